@@ -1,0 +1,51 @@
+"""Settings, read from `VICINAL_*` environment variables."""
+
+import os
+
+from platformdirs import user_data_path
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 2**20
+GIB = 2**30
+
+
+class Limits(BaseSettings):
+    """The size of one request, one dataset and one answer."""
+
+    model_config = SettingsConfigDict(env_prefix="VICINAL_", frozen=True)
+
+    max_json_bytes: PositiveInt = 128 * MIB
+    max_file_bytes: PositiveInt = 1 * GIB
+    max_expanded_bytes: PositiveInt = 2 * GIB
+    max_rows: PositiveInt = 20_000_000
+    max_columns: PositiveInt = 16_384
+    max_cells: PositiveInt = 250_000_000
+    max_classes: PositiveInt = 100_000
+    max_text_length: PositiveInt = 10_000
+    max_queries: PositiveInt = 2_000_000
+    max_k: PositiveInt = 100_000
+    max_work: PositiveInt = 20 * 10**12
+    max_answer_values: PositiveInt = 20_000_000
+
+
+def _default_database_url() -> str:
+    return f"sqlite:///{user_data_path('vicinal', ensure_exists=True) / 'vicinal.db'}"
+
+
+class Settings(Limits):
+    database_url: str = Field(default_factory=_default_database_url)
+    cache_bytes: PositiveInt = 2 * GIB
+    request_memory_bytes: PositiveInt = 4 * GIB
+    cors_origins: list[str] = []
+
+    quota_storage_bytes: PositiveInt = 50 * GIB
+    quota_queued_jobs: PositiveInt = 200
+    quota_running_jobs: PositiveInt = 2
+    quota_requests_per_second: PositiveInt = 50_000
+
+    job_slots: PositiveInt = Field(default_factory=lambda: max(4, os.cpu_count() or 1))
+    job_attempts: PositiveInt = 3
+    job_retention_seconds: PositiveFloat = 7 * 24 * 3600
+    worker_timeout_seconds: PositiveFloat = 15
+    drain_seconds: NonNegativeInt = 25

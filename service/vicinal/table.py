@@ -1,0 +1,104 @@
+"""Labelled rows in memory, holding the user's own values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.errors import Invalid
+from vicinal.terms import ColumnType, Label
+
+# int64, or an object array of str.
+Ids = NDArray[Any]
+Category = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature column, and how its cells are held as float64. NaN is a missing cell.
+
+    A number is itself, a boolean is 0 or 1, a date is its seconds since 1970 in UTC, and a
+    category is its position in `categories`, which only ever grows.
+    """
+
+    name: str
+    type: ColumnType = "numeric"
+    categories: tuple[Category, ...] = ()
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each row's label, as a position in `classes`: the labels in use, sorted, all of one type."""
+
+    classes: tuple[Label, ...]
+    codes: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, labels: Sequence[Label]) -> Self:
+        classes = _sorted_classes(set(labels))
+        code_of = {label: code for code, label in enumerate(classes)}
+        return cls(classes, np.array([code_of[label] for label in labels], np.int32))
+
+    @classmethod
+    def join(cls, parts: Sequence["Labels"]) -> Self:
+        classes = _sorted_classes({label for part in parts for label in part.classes})
+        return cls(classes, np.concatenate([part.codes_in(classes) for part in parts]))
+
+    def codes_in(self, classes: tuple[Label, ...]) -> NDArray[np.int32]:
+        """Each row's position in other classes. A label that they lack gets one past their end."""
+        if classes == self.classes:
+            return self.codes
+        code_of = {label: code for code, label in enumerate(classes)}
+        recoded = [code_of.get(label, len(classes)) for label in self.classes]
+        return np.array(recoded, np.int32)[self.codes]
+
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes, minlength=len(self.classes))
+
+    def take(self, indices: NDArray[Any]) -> Self:
+        codes = self.codes[indices]
+        used = np.bincount(codes, minlength=len(self.classes)) > 0
+        classes = tuple(label for label, kept in zip(self.classes, used, strict=True) if kept)
+        return type(self)(classes, (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes])
+
+    def tolist(self) -> list[Label]:
+        labels: list[Label] = np.array(self.classes, object)[self.codes].tolist()
+        return labels
+
+
+def _sorted_classes(labels: set[Label]) -> tuple[Label, ...]:
+    example = {type(label): label for label in labels}
+    if len(example) > 1:
+        raise Invalid(
+            "A dataset's labels are all integers or all text, "
+            f"but these hold both {example[int]} and {example[str]!r}."
+        )
+    return tuple(sorted(labels))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Training rows. `values` is C-ordered, (n_rows, n_columns); `ids` is None until given."""
+
+    columns: tuple[Column, ...]
+    values: NDArray[np.float64]
+    labels: Labels
+    ids: Ids | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, indices: NDArray[Any]) -> Self:
+        ids = None if self.ids is None else self.ids[indices]
+        return replace(self, values=self.values[indices], labels=self.labels.take(indices), ids=ids)
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Rows to classify, in a dataset's columns. `columns` also lists categories new to it."""
+
+    columns: tuple[Column, ...]
+    values: NDArray[np.float64]
+    ids: Ids | None = None

@@ -1,0 +1,23 @@
+"""The names that every layer shares."""
+
+from typing import Literal
+
+Label = int | str
+RowId = int | str
+Value = bool | int | float | str | None
+
+ColumnType = Literal["numeric", "categorical", "boolean", "date"]
+Metric = Literal["sqeuclidean", "manhattan", "cosine"]
+Scaling = Literal["none", "standard", "minmax"]
+TieBreak = Literal["nearest", "lowest_label", "abstain"]
+Weights = Literal["uniform", "distance", "gaussian"]
+
+CondenseMethod = Literal["hart", "fcnn", "boundary"]
+EditMethod = Literal["wilson", "repeated", "all_knn", "tomek"]
+PrototypeMethod = Literal["lvq", "kmeans"]
+ExportFormat = Literal["csv", "parquet", "npz"]
+
+# Two values of this size, in any allowed number of columns, are a finite distance apart.
+MAX_MAGNITUDE = 1e150
+# Past this size, float64 skips integers.
+MAX_EXACT_INTEGER = 2**53
