@@ -2,13 +2,35 @@
 
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    Strict,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+)
 
 Item = TypeVar("Item")
 
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 DatasetReference = Annotated[str, Field(pattern=f"^({NAME_PATTERN}:)?{NAME_PATTERN}$")]
+
+
+def _as_integer(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+# An integer as JSON Schema has it: 3.0 is one, and "3" and true are not.
+Whole = Annotated[int, Strict(), BeforeValidator(_as_integer)]
+# A label or an id.
+Key = StrictStr | Whole
+Cell = StrictInt | StrictFloat | StrictStr | StrictBool | None
+Cells = Annotated[list[Cell], Field(fail_fast=True)] | dict[str, Cell]
 
 
 class Request(BaseModel):

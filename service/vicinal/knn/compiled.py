@@ -1,0 +1,89 @@
+"""How kernels are compiled: from their annotations, on import, so no request waits for numba.
+
+A kernel gets exactly the types that it declares. Arrays are C-ordered, and read-only unless they
+are marked `Out`. A `NamedTuple` of such fields is one argument.
+"""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
+
+import numba
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array = TypeVar("Array", bound=NDArray[Any])
+
+Vector = Annotated[NDArray[np.float64], "float64", 1]
+Matrix = Annotated[NDArray[np.float64], "float64", 2]
+Cube = Annotated[NDArray[np.float64], "float64", 3]
+Ints = Annotated[NDArray[np.int32], "int32", 1]
+IntMatrix = Annotated[NDArray[np.int32], "int32", 2]
+IntCube = Annotated[NDArray[np.int32], "int32", 3]
+Mask = Annotated[NDArray[np.bool_], "boolean", 1]
+Out = Annotated[Array, "writable"]
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def _cache_folder() -> str:
+    # numba notices an edit to a kernel's own file, but not to the files that it inlines from.
+    # Only the search package is inlined across files, so the folder is named for its text.
+    here = Path(__file__)
+    sources = [here, *sorted(here.with_name("search").glob("*.py"))]
+    digest = sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return str(Path(numba.config.CACHE_DIR or user_cache_path("vicinal")) / digest[:16])
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def _numba_type(hint: Any) -> Any:
+    if get_origin(hint) is Annotated:
+        _, dtype, n_axes, *marks = get_args(hint)
+        return types.Array(getattr(types, dtype), n_axes, "C", readonly=not marks)
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    return types.BaseTuple.from_types(_argument_types(hint), hint)
+
+
+def _argument_types(annotated: Any) -> tuple[Any, ...]:
+    hints = get_type_hints(annotated, include_extras=True)
+    return tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+
+
+def _compile(function: Function, allocates: bool) -> Function:
+    shared, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        jit = numba.njit(_argument_types(function), cache=True, _nrt=allocates, **_OPTIONS)
+        return cast(Function, jit(function))
+    finally:
+        numba.config.CACHE_DIR = shared
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that works in its caller's buffers, and so counts no references."""
+    return _compile(function, allocates=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a function that makes arrays of its own."""
+    return _compile(function, allocates=True)
+
+
+def inline(function: Function) -> Function:
+    """Compile a step of a kernel into each place that calls it. It makes and returns no arrays."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view, as a tuple's field must be unless it is marked `Out`."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

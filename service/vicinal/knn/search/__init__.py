@@ -1,0 +1,22 @@
+"""Exact nearest-neighbor search.
+
+One formula, in `space.py`, ranks rows and is what gets reported. Everything else only decides
+which rows it need not be applied to, by bounds that provably keep the true neighbors. So an
+answer is the same, bit for bit, whatever the strategy, batch size, thread count or CPU.
+
+Duplicates are set aside (`twins.py`) and the rest is cut into boxes (`partition.py`). Then:
+
+- With few columns the leaves are small, and a query measures every row of each leaf that its
+  boxes cannot rule out (`tree.py`).
+- With many, boxes rule out little. The leaves are large and rounded to small integers
+  (`grid.py`), packets of queries score them with the CPU's integer products (`scan.py`,
+  `tile.py`), and only the few rows that the scores cannot rule out are measured (`shortlist.py`).
+
+`index.py` chooses between the two and spreads the queries over threads.
+"""
+
+from vicinal.knn.search.best import NOBODY
+from vicinal.knn.search.index import Index, LabelledIndex, Neighbors
+from vicinal.knn.search.space import Space
+
+__all__ = ["NOBODY", "Index", "LabelledIndex", "Neighbors", "Space"]

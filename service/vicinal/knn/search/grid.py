@@ -1,0 +1,252 @@
+"""Rows rounded to small integers, on a grid of its own for each leaf, and what that proves.
+
+With x̂ and q̂ the rounded row and query, in steps of the grid, the triangle inequality puts the
+true distance within the two rounding residuals of the exact integer distance between x̂ and q̂.
+A query beyond the grid is first moved to its edge, and the gap is accounted for apart.
+
+Rounding in float64 adds a relative error far below SLACK, and an absolute one far below MARGIN
+steps. No step is finer than MIN_STEP, so MARGIN also covers squares that underflow.
+
+A categorical column becomes indicator coordinates. Categories past MAX_INDICATORS share them,
+which can only shorten a distance: lower bounds hold, and upper bounds are not used.
+"""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.knn.compiled import (
+    IntCube,
+    IntMatrix,
+    Ints,
+    Matrix,
+    Out,
+    Vector,
+    frozen,
+    inline,
+    kernel,
+)
+from vicinal.knn.search.lanes import (
+    LANES,
+    Lanes,
+    greater,
+    lane_sum,
+    lesser,
+    load,
+    magnitude,
+    padded,
+    rounded,
+    splat,
+    store,
+)
+from vicinal.knn.search.partition import SLACK, START, STOP, Partition, look_ahead
+from vicinal.knn.search.space import Rows, Space, read_point
+from vicinal.knn.search.tile import PANEL_ROWS
+from vicinal.knn.threads import spread
+
+Bytes = Annotated[NDArray[np.uint8], "uint8", 2]
+Shorts = Annotated[NDArray[np.int16], "int16", 2]
+
+MARGIN = 1e-3
+MIN_STEP = 1e-140
+MAX_INDICATORS = 24
+# Scores stay within ±SCORE_RANGE, so that a score minus a threshold fits in int32.
+SCORE_RANGE = 2**29
+NEVER = SCORE_RANGE + 1  # a threshold that no row reaches
+ALWAYS = -SCORE_RANGE  # a threshold that every row reaches, but no padding
+_PADDING_SCORE = -2 * SCORE_RANGE + 2**20
+
+
+class Grids(NamedTuple):
+    """The coordinates that points are rounded in, and each leaf's grid."""
+
+    first_coordinates: Ints  # of each column, and then the number of coordinates
+    indicators: bool  # whether any column is categorical
+    in_bytes: bool  # or else in int16
+    levels: float  # the largest integer
+    origins: Matrix  # (n_nodes, padded coordinates)
+    steps: Vector
+
+
+class Packed(NamedTuple):
+    panels: IntCube  # (n_panels, n_words, 32)
+    first_scores: IntMatrix  # (n_panels, 32). With these, a score is q̂·x̂ − ⌊x̂·x̂ / 2⌋.
+    residuals: Vector  # the largest in each leaf, in steps
+
+
+class Words(NamedTuple):
+    """One buffer of rounded points, seen in three ways."""
+
+    words: Out[IntMatrix]
+    octets: Out[Bytes]
+    shorts: Out[Shorts]
+
+    @classmethod
+    def make(cls, n_points: int, grids: Grids) -> "Words":
+        words = np.zeros((n_points, grids.origins.shape[1] // 2), np.int32)
+        return cls(words, words.view(np.uint8), words.view(np.int16))
+
+
+def lay_grids(space: Space, part: Partition, in_bytes: bool) -> Grids:
+    """Center a grid on each box, with the finest step that still covers it."""
+    categorical = space.categorical
+    low, high = (part.boxes[:, side, : len(categorical)] for side in (0, 1))
+    n_codes = np.clip(high[0] - low[0] + 2, 2, MAX_INDICATORS)
+    widths = np.where(categorical, n_codes, 1).astype(np.int32)
+    first_coordinates = np.append(np.int32(0), np.cumsum(widths, dtype=np.int32))
+    n_coordinates = int(first_coordinates[-1])
+
+    middles = np.where(categorical, 0.0, low + (high - low) / 2)
+    reach = np.where(categorical, 1.0, np.maximum(high - middles, middles - low)).max(axis=1)
+    origins = np.zeros((len(middles), padded(n_coordinates)))
+    origins[:, first_coordinates[:-1]] = middles
+    room = SCORE_RANGE / 2 / n_coordinates
+    levels = min(127 if in_bytes else 16_000, int(room / 2 if space.manhattan else room**0.5))
+    steps = np.maximum(reach / levels * (1 + SLACK), MIN_STEP)
+    return Grids(
+        frozen(first_coordinates),
+        bool(categorical.any()),
+        in_bytes,
+        float(levels),
+        frozen(origins),
+        frozen(steps),
+    )
+
+
+def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
+    n_words = -(-int(grids.first_coordinates[-1]) // (4 if grids.in_bytes else 2))
+    n_panels = len(part.slots) // PANEL_ROWS
+    panels = _aligned_zeros(n_panels * n_words * PANEL_ROWS).reshape(n_panels, n_words, PANEL_ROWS)
+    first_scores = _aligned_zeros(n_panels * PANEL_ROWS).reshape(n_panels, PANEL_ROWS)
+    residuals, leaves = np.zeros(len(part.nodes)), part.leaves()
+
+    def pack_leaves(start: int, stop: int) -> None:
+        points, words = np.zeros((2, grids.origins.shape[1])), Words.make(1, grids)
+        _pack(rows, part, grids, leaves[start:stop], points, words, panels, first_scores, residuals)
+
+    spread(pack_leaves, len(leaves), 1 + 64 // n_words)
+    return Packed(frozen(panels), frozen(first_scores), frozen(residuals))
+
+
+def _aligned_zeros(size: int) -> Ints:
+    """Zeros that start on a cache line, so that no load straddles two."""
+    spacious = np.zeros(size + 16, np.int32)
+    skip = -spacious.ctypes.data % 64 // 4
+    return spacious[skip : skip + size]
+
+
+@inline
+def embed(space: Space, grids: Grids, point: Vector, coordinates: Out[Vector]) -> None:
+    if not grids.indicators:
+        for column in range(len(space.fill)):
+            coordinates[column] = point[column]
+        return
+    for column in range(len(space.fill)):
+        first, stop = grids.first_coordinates[column], grids.first_coordinates[column + 1]
+        cap = space.caps[column]
+        if cap == np.inf:
+            coordinates[first] = point[column]
+        else:
+            for coordinate in range(first, stop):
+                coordinates[coordinate] = 0.0
+            # Two indicators differ in a mismatch. Codes lie `cap` apart.
+            height = cap / 2 if space.manhattan else np.sqrt(cap / 2)
+            coordinates[first + int(point[column] / cap) % (stop - first)] = height
+
+
+@inline
+def _size(space: Space, values: Lanes) -> Lanes:
+    return magnitude(values) if space.manhattan else values * values
+
+
+@inline
+def _root(space: Space, total: float) -> float:
+    return total if space.manhattan else float(np.sqrt(total))
+
+
+@inline
+def _power(space: Space, length: float) -> float:
+    return length if space.manhattan else length * length
+
+
+@inline
+def round_point(
+    space: Space, grids: Grids, leaf: int, point: Vector, words: Words, place: int
+) -> tuple[float, float, float, float]:
+    """Round onto a leaf's grid. Returns the gap, the residual, p̂·p̂ and the sum of p̂."""
+    edge, zoom = grids.levels * grids.steps[leaf], 1 / grids.steps[leaf]
+    gaps = residuals = squares = sums = splat(0.0)
+    for coordinate in range(0, len(point), LANES):
+        offset = load(point, (coordinate,)) - load(grids.origins, (leaf, coordinate))
+        inside = lesser(greater(offset, -edge), edge)
+        whole = rounded(inside * zoom)
+        gaps += _size(space, offset - inside)
+        residuals += _size(space, inside * zoom - whole)
+        squares += whole * whole
+        sums += whole
+        if grids.in_bytes:
+            store(words.octets, (place, coordinate), whole + 128.0)
+        else:
+            store(words.shorts, (place, coordinate), whole)
+    return lane_sum(gaps), _root(space, lane_sum(residuals)), lane_sum(squares), lane_sum(sums)
+
+
+@inline
+def threshold(space: Space, step: float, gap: float, blur: float, norm: float, limit: float) -> int:
+    """The lowest score of a row that may lie within `limit`. `blur` is the sum of residuals."""
+    left = limit * (1 + SLACK) - gap * (1 - SLACK) + _power(space, MARGIN * step)
+    if left < 0:
+        return NEVER
+    reach = _power(space, _root(space, left) / step + blur + MARGIN)
+    score = -reach if space.manhattan else (norm - reach) / 2
+    return int(np.floor(greater(score, ALWAYS)))
+
+
+@inline
+def bounds(
+    space: Space, step: float, gap: float, blur: float, norm: float, score: int
+) -> tuple[float, float]:
+    """What a score proves: the least and the most that the distance can be."""
+    between = -float(score) if space.manhattan else norm - 2.0 * score
+    length = _root(space, greater(between, 0.0))
+    # Halving x̂·x̂ dropped up to 1 from the square, and so up to 1 from a length below 1.
+    dropped = 0.0 if space.manhattan else 0.02 if length >= 25 else 1.0
+    least = gap + _power(space, step * greater(length - blur - MARGIN, 0.0))
+    most = step * (length + dropped + blur + MARGIN)
+    if gap > 0:
+        most += _root(space, gap)
+    lowered = least * (1 - SLACK) - _power(space, MARGIN * step)
+    return lowered, _power(space, most) * (1 + SLACK)
+
+
+@kernel
+def _pack(
+    rows: Rows,
+    part: Partition,
+    grids: Grids,
+    leaves: Ints,
+    points: Out[Matrix],
+    words: Words,
+    panels: Out[IntCube],
+    first_scores: Out[IntMatrix],
+    residuals: Out[Vector],
+) -> None:
+    space = rows.space
+    for leaf in leaves:
+        for slot in range(part.nodes[leaf, START], part.nodes[leaf, STOP]):
+            panel, lane = slot // PANEL_ROWS, slot % PANEL_ROWS
+            if part.slots[slot] < 0:
+                first_scores[panel, lane] = _PADDING_SCORE
+                continue
+            look_ahead(rows, part.slots, slot)
+            read_point(rows, part.slots[slot], points[0])
+            embed(space, grids, points[0], points[1])
+            _, residual, square, total = round_point(space, grids, leaf, points[1], words, 0)
+            residuals[leaf] = greater(residuals[leaf], residual)
+            # Queries keep the 128 that was added to each byte; rows shed it and cancel theirs.
+            bias = 0x80808080 if grids.in_bytes else 0
+            for word in range(panels.shape[1]):
+                panels[panel, word, lane] = words.words[0, word] ^ bias
+            if not space.manhattan:
+                first_scores[panel, lane] = -(int(square) // 2) - grids.in_bytes * 128 * int(total)

@@ -1,0 +1,227 @@
+"""Eight float64 values as one value in a kernel, with IEEE arithmetic lane by lane.
+
+This is portable LLVM IR: a CPU with narrower registers runs it in pieces. Nothing is fused or
+reordered, so each lane holds what the scalar formula gives. Operations take plain floats too,
+which lets one function state a formula for both.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8
+Lanes = Any
+
+_I32 = ir.IntType(32)
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+register_model(LanesType)(_LanesModel)
+_LANES = LanesType()
+
+
+def padded(width: int) -> int:
+    """A width rounded up to whole lanes."""
+    return -(-width // LANES) * LANES
+
+
+def repeat(builder: Any, value: Any, count: int) -> Any:
+    """IR for a vector that holds one scalar `count` times."""
+    empty = ir.Constant(ir.VectorType(value.type, count), None)
+    first = builder.insert_element(empty, value, _I32(0))
+    return shuffle(builder, first, [0] * count)
+
+
+def shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(picks))(picks))
+
+
+def call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, indices: list[Any]) -> Any:
+    view = context.make_array(array_type)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, array_type, view, indices)
+
+
+def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The address of `array[index]`, for a call whose first arguments are those two."""
+    array_type, index_type = signature.args[:2]
+    values = cgutils.unpack_tuple(builder, args[1])
+    indices = [
+        context.cast(builder, value, kind, types.intp)
+        for value, kind in zip(values, index_type, strict=True)
+    ]
+    return _address(context, builder, array_type, args[0], indices)
+
+
+def _lanewise(emit: Callable[..., Any]) -> Any:
+    """An operation on two values, each lanes or a number. Two numbers give a float."""
+
+    def operation(typing: Any, a: Any, b: Any) -> Any:
+        wide = _LANES in (a, b)
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            def operand(value: Any, kind: Any) -> Any:
+                if kind == _LANES:
+                    return value
+                value = context.cast(builder, value, kind, types.float64)
+                return repeat(builder, value, LANES) if wide else value
+
+            return emit(builder, *map(operand, args, signature.args))
+
+        return (_LANES if wide else types.float64)(a, b), generate
+
+    return intrinsic(operation)
+
+
+def _define_operator(function: Any, emit: Callable[..., Any]) -> None:
+    operation = _lanewise(emit)
+
+    def implementation(a: Any, b: Any) -> Any:
+        return (lambda a, b: operation(a, b)) if _LANES in (a, b) else None
+
+    overload(function, strict=False, jit_options={"forceinline": True})(implementation)
+
+
+for _function, _emit in [
+    (operator.add, ir.IRBuilder.fadd),
+    (operator.iadd, ir.IRBuilder.fadd),
+    (operator.sub, ir.IRBuilder.fsub),
+    (operator.mul, ir.IRBuilder.fmul),
+    (operator.truediv, ir.IRBuilder.fdiv),
+]:
+    _define_operator(_function, _emit)
+
+lesser = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered("<", a, b), a, b))
+greater = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b))
+# The first value, or the second where the first is NaN.
+or_else = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered("ord", a, a), a, b))
+
+
+def _unary(name: str) -> Any:
+    def operation(typing: Any, value: Any) -> Any:
+        suffix = f"v{LANES}f64" if value == _LANES else "f64"
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return call(builder, f"llvm.{name}.{suffix}", args[0].type, args[0])
+
+        return value(value), generate
+
+    return intrinsic(operation)
+
+
+magnitude = _unary("fabs")
+rounded = _unary("rint")
+
+
+def _splat(typing: Any, value: Any) -> Any:
+    """`splat(value)`: the value in every lane."""
+    return _LANES(types.float64), lambda context, builder, _, args: repeat(builder, args[0], LANES)
+
+
+def _load(typing: Any, array: Any, index: Any) -> Any:
+    """`load(array, index)`: the eight values that start at a tuple index."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_element(context, builder, signature, args), typ=_VECTOR, align=8)
+
+    return _LANES(array, index), generate
+
+
+def _store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`store(array, index, lanes)`: write eight values, converted if the array holds integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        values = args[2]
+        if isinstance(array.dtype, types.Integer):
+            values = builder.fptosi(values, ir.VectorType(_I32, LANES))
+            values = builder.trunc(values, ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
+        address = _element(context, builder, signature, args)
+        builder.store(values, builder.bitcast(address, values.type.as_pointer()), align=1)
+
+    return types.void(array, index, lanes), generate
+
+
+def _gather(typing: Any, matrix: Any, rows: Any, column: Any) -> Any:
+    """`gather(matrix, rows, column)`: one column of the eight rows that `rows` starts with."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        intp = context.get_value_type(types.intp)
+        values = _VECTOR(None)
+        for lane in range(LANES):
+            row = builder.load(_address(context, builder, rows, args[1], [intp(lane)]))
+            cell = _address(context, builder, matrix, args[0], [builder.sext(row, intp), args[2]])
+            values = builder.insert_element(values, builder.load(cell), _I32(lane))
+        return values
+
+    return _LANES(matrix, rows, types.intp), generate
+
+
+def _lane_sum(typing: Any, lanes: Any) -> Any:
+    """`lane_sum(lanes)`: the sum in no fixed order, so only good for bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = args[0]
+        while (count := values.type.count) > 1:
+            low = shuffle(builder, values, list(range(count // 2)))
+            values = builder.fadd(low, shuffle(builder, values, list(range(count // 2, count))))
+        return builder.extract_element(values, _I32(0))
+
+    return types.float64(lanes), generate
+
+
+def _at_most(typing: Any, lanes: Any, limit: Any) -> Any:
+    """`at_most(lanes, limit)`: a bit for each lane that does not exceed the limit."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        passed = builder.fcmp_ordered("<=", args[0], repeat(builder, args[1], LANES))
+        return builder.zext(builder.bitcast(passed, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(lanes, types.float64), generate
+
+
+def _lowest_bit(typing: Any, bits: Any) -> Any:
+    """`lowest_bit(bits)`: the position of the first bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), generate
+
+
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """`prefetch(array, index)`: start to bring an element into the CPU's cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_element(context, builder, signature, args), cgutils.voidptr_t)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+    return types.void(array, index), generate
+
+
+splat = intrinsic(_splat)
+load = intrinsic(_load)
+store = intrinsic(_store)
+gather = intrinsic(_gather)
+lane_sum = intrinsic(_lane_sum)
+at_most = intrinsic(_at_most)
+lowest_bit = intrinsic(_lowest_bit)
+prefetch = intrinsic(_prefetch)

@@ -1,0 +1,275 @@
+"""The integer scan, for many columns: large leaves that a packet of queries filters together."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vicinal.knn.compiled import IntMatrix, Ints, Matrix, Out, inline, kernel
+from vicinal.knn.search import shortlist
+from vicinal.knn.search.best import Search, avoids, begin, finish
+from vicinal.knn.search.grid import (
+    NEVER,
+    Grids,
+    Packed,
+    Words,
+    bounds,
+    embed,
+    lay_grids,
+    pack,
+    round_point,
+    threshold,
+)
+from vicinal.knn.search.lanes import lowest_bit, padded
+from vicinal.knn.search.partition import (
+    COLUMN,
+    LEAF,
+    MAX_DEPTH,
+    RIGHT,
+    START,
+    STOP,
+    Partition,
+    box_distance,
+    partition,
+)
+from vicinal.knn.search.shortlist import Shortlists
+from vicinal.knn.search.space import Rows
+from vicinal.knn.search.tile import (
+    HAS_BYTE_PRODUCT,
+    PANEL_ROWS,
+    TILE_QUERIES,
+    byte_line,
+    byte_tile,
+    manhattan_line,
+    manhattan_tile,
+    short_line,
+    short_tile,
+)
+
+PACKET_QUERIES = 128
+# The words of the panels that all tiles pass over before the next ones are fetched.
+_STRETCH_WORDS = 1024
+
+
+class Leaves(NamedTuple):
+    rows: Rows
+    partition: Partition
+    grids: Grids
+    packed: Packed
+
+
+class Packet(NamedTuple):
+    """Work space for the queries that travel down the partition together."""
+
+    lists: Shortlists
+    points: Out[Matrix]  # padded
+    coordinates: Out[Matrix]
+    stack: Out[IntMatrix]  # (node, depth)
+    active: Out[IntMatrix]  # at each depth: a count, then the members that got this far
+    # The rest is for the members that visit one leaf, in the order of their visit.
+    visitors: Out[Ints]
+    words: Words
+    roundings: Out[Matrix]  # (gap, blur, norm)
+    thresholds: Out[Ints]
+    scores: Out[IntMatrix]
+    masks: Out[Ints]
+
+
+@dataclass(frozen=True)
+class Scan:
+    leaves: Leaves
+
+    @classmethod
+    def build(cls, rows: Rows) -> Self:
+        leaf_rows = min(4096, 128 * rows.values.shape[1])
+        part = partition(rows, leaf_rows, PANEL_ROWS, shed_strays=True)
+        grids = lay_grids(rows.space, part, HAS_BYTE_PRODUCT and not rows.space.manhattan)
+        return cls(Leaves(rows, part, grids, pack(rows, part, grids)))
+
+    @property
+    def rows(self) -> Rows:
+        return self.leaves.rows
+
+    @property
+    def partition(self) -> Partition:
+        return self.leaves.partition
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (*self.partition, *self.leaves.packed, self.leaves.grids.origins)
+        return sum(array.nbytes for array in arrays)
+
+    def grain(self, k: int) -> int:
+        """How many queries are worth a thread's while."""
+        return max(PACKET_QUERIES, 2**26 // (self.leaves.packed.panels.size + 20_000 * k))
+
+    def search(self, search: Search, order: Ints, homes: Ints) -> None:
+        k, grids = search.distances.shape[1], self.leaves.grids
+        size = min(len(order), PACKET_QUERIES, 1 + 100_000 // k)
+        # Without upper bounds, only settling a full list tightens its limit.
+        capacity = 2 * PANEL_ROWS + (k if grids.indicators else 6 * k + 256)
+        packet = Packet(
+            lists=Shortlists.make(size, k, capacity),
+            points=np.zeros((size, padded(search.queries.shape[1]))),
+            coordinates=np.zeros((size, grids.origins.shape[1])),
+            stack=np.empty((MAX_DEPTH + 1, 2), np.int32),
+            active=np.empty((MAX_DEPTH + 1, size + 1), np.int32),
+            visitors=np.empty(size, np.int32),
+            words=Words.make(size + TILE_QUERIES, grids),
+            roundings=np.empty((size, 3)),
+            thresholds=np.empty(size + TILE_QUERIES, np.int32),
+            scores=np.empty((TILE_QUERIES, PANEL_ROWS), np.int32),
+            masks=np.empty(TILE_QUERIES, np.int32),
+        )
+        _search(self.leaves, search, order, homes, packet)
+
+
+@inline
+def _set_threshold(leaves: Leaves, packet: Packet, leaf: int, visitor: int) -> None:
+    rounding, limit = packet.roundings[visitor], packet.lists.limits[packet.visitors[visitor]]
+    packet.thresholds[visitor] = threshold(
+        leaves.rows.space, leaves.grids.steps[leaf], rounding[0], rounding[1], rounding[2], limit
+    )
+
+
+@inline
+def _next_hit(
+    leaves: Leaves, packet: Packet, visitor: int, alone: bool, start: int, stop: int
+) -> tuple[int, int]:
+    """The first panel where a tile of visitors has hits, and a bit for each that has some."""
+    words, thresholds = packet.words.words[visitor:], packet.thresholds[visitor:]
+    for panel in range(start, stop):
+        rows, first_scores = leaves.packed.panels[panel], leaves.packed.first_scores[panel]
+        arrays = (rows, first_scores, words, thresholds, packet.scores, packet.masks)
+        if leaves.grids.in_bytes:
+            hits = byte_line(arrays) if alone else byte_tile(arrays)
+        elif leaves.rows.space.manhattan:
+            hits = manhattan_line(arrays) if alone else manhattan_tile(arrays)
+        else:
+            hits = short_line(arrays) if alone else short_tile(arrays)
+        if hits:
+            return panel, hits
+    return stop, 0
+
+
+@inline
+def _list_hits(
+    leaves: Leaves, search: Search, packet: Packet, leaf: int, panel: int, first: int, line: int
+) -> None:
+    """Shortlist the rows of a panel that passed for one line of a tile."""
+    lists, visitor = packet.lists, first + line
+    member, rounding = packet.visitors[visitor], packet.roundings[visitor]
+    space, step = leaves.rows.space, leaves.grids.steps[leaf]
+    passed = np.int64(np.uint32(packet.masks[line]))
+    while passed:
+        lane = lowest_bit(passed)
+        passed &= passed - 1
+        slot, score = panel * PANEL_ROWS + lane, packet.scores[line, lane]
+        if not avoids(search, lists.queries[member], search.classes.of_slots, slot):
+            lower, upper = bounds(space, step, rounding[0], rounding[1], rounding[2], score)
+            shortlist.add(lists, member, slot, lower, np.inf if leaves.grids.indicators else upper)
+    room = lists.slots.shape[1] - PANEL_ROWS
+    if lists.sizes[member] > room:
+        shortlist.prune(lists, member)
+        if lists.sizes[member] > room * 3 // 4:
+            _settle(leaves, search, lists, member)
+    _set_threshold(leaves, packet, leaf, visitor)
+
+
+@kernel
+def _settle(leaves: Leaves, search: Search, lists: Shortlists, member: int) -> None:
+    shortlist.settle(leaves.rows, leaves.partition, search, lists, member)
+
+
+@kernel
+def _visit(leaves: Leaves, search: Search, packet: Packet, leaf: int, n_visitors: int) -> None:
+    for visitor in range(n_visitors):
+        point = packet.coordinates[packet.visitors[visitor]]
+        gap, residual, norm, _ = round_point(
+            leaves.rows.space, leaves.grids, leaf, point, packet.words, visitor
+        )
+        rounding = packet.roundings[visitor]
+        rounding[0], rounding[1], rounding[2] = gap, residual + leaves.packed.residuals[leaf], norm
+        _set_threshold(leaves, packet, leaf, visitor)
+    for unused in range(n_visitors, n_visitors + TILE_QUERIES):
+        packet.thresholds[unused] = NEVER
+
+    nodes, stretch = leaves.partition.nodes, 1 + _STRETCH_WORDS // leaves.packed.panels.shape[1]
+    end = nodes[leaf, STOP] // PANEL_ROWS
+    for start in range(nodes[leaf, START] // PANEL_ROWS, end, stretch):
+        stop, first = min(start + stretch, end), 0
+        while first < n_visitors:
+            alone, panel = 4 * (n_visitors - first) <= TILE_QUERIES or n_visitors == 1, start
+            while panel < stop:
+                panel, hits = _next_hit(leaves, packet, first, alone, panel, stop)
+                while hits:
+                    _list_hits(leaves, search, packet, leaf, panel, first, lowest_bit(hits))
+                    hits &= hits - 1
+                panel += 1
+            first += 1 if alone else TILE_QUERIES
+
+
+@inline
+def _visit_homes(leaves: Leaves, search: Search, packet: Packet, order: Ints, homes: Ints) -> None:
+    """A query's own leaf gives it a tight limit at once."""
+    n_visitors = 0
+    for member, query in enumerate(order):
+        packet.visitors[n_visitors] = member
+        n_visitors += 1
+        if member + 1 == len(order) or homes[order[member + 1]] != homes[query]:
+            _visit(leaves, search, packet, homes[query], n_visitors)
+            n_visitors = 0
+
+
+@inline
+def _visit_others(leaves: Leaves, search: Search, packet: Packet, order: Ints, homes: Ints) -> None:
+    """Walk the partition, at each node with the members that its box may still serve."""
+    part, stack, active = leaves.partition, packet.stack, packet.active
+    active[0, 0] = len(order)
+    for member in range(len(order)):
+        active[0, 1 + member] = member
+    stack[0, 0], stack[0, 1], n_pending = 0, 1, 1
+    while n_pending:
+        n_pending -= 1
+        node, depth = stack[n_pending, 0], stack[n_pending, 1]
+        right, count, n_beyond = part.nodes[node, RIGHT], 0, 0
+        reached = packet.visitors if right == LEAF else active[depth, 1:]
+        for member in active[depth - 1, 1 : 1 + active[depth - 1, 0]]:
+            query = order[member]
+            if homes[query] == node or avoids(search, query, search.classes.of_nodes, node):
+                continue
+            nearest = box_distance(leaves.rows.space, part.boxes, node, packet.points, member)
+            serves = nearest <= packet.lists.limits[member]
+            reached[count] = member
+            count += serves
+            n_beyond += serves & (
+                packet.points[member, part.nodes[node, COLUMN]] >= part.splits[node]
+            )
+        if count and right == LEAF:
+            _visit(leaves, search, packet, node, count)
+        elif count:
+            active[depth, 0] = count
+            near, far = (right, node + 1) if 2 * n_beyond > count else (node + 1, right)
+            stack[n_pending, 0], stack[n_pending + 1, 0] = far, near
+            stack[n_pending, 1] = stack[n_pending + 1, 1] = depth + 1
+            n_pending += 2
+
+
+@kernel
+def _search(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Packet) -> None:
+    size = len(packet.points)
+    for first in range(0, len(order), size):
+        members = order[first : first + size]
+        for member, query in enumerate(members):
+            begin(search, query)
+            shortlist.clear(packet.lists, member, query, search.distances[query, 0])
+            for column in range(search.queries.shape[1]):
+                packet.points[member, column] = search.queries[query, column]
+            embed(
+                leaves.rows.space, leaves.grids, packet.points[member], packet.coordinates[member]
+            )
+        _visit_homes(leaves, search, packet, members, homes)
+        _visit_others(leaves, search, packet, members, homes)
+        for member, query in enumerate(members):
+            _settle(leaves, search, packet.lists, member)
+            finish(search, query)

@@ -1,0 +1,45 @@
+"""One thread pool for all kernels.
+
+numba's own `parallel=True` aborts the process when two threads enter it at once on the fallback
+threading layer, so work is split here and the kernels only release the GIL.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+
+from vicinal.knn.progress import Progress, unwatched
+
+N_THREADS: int = numba.config.NUMBA_NUM_THREADS
+_pool = ThreadPoolExecutor(max(1, N_THREADS - 1), thread_name_prefix="vicinal-kernel")
+
+
+def spread(
+    work: Callable[[int, int], None], n_items: int, grain: int, progress: Progress = unwatched
+) -> None:
+    """Call `work(start, stop)` on each run of `grain` items, on as many cores as are free.
+
+    The calling thread takes runs too, so a small request never queues behind a large one.
+    """
+    if n_items <= grain:
+        work(0, n_items)
+        progress(1.0)
+        return
+    starts = iter(range(0, n_items, grain))
+
+    def take_runs(report: Progress) -> None:
+        for start in starts:
+            stop = min(start + grain, n_items)
+            work(start, stop)
+            report(stop / n_items)
+
+    helpers = [_pool.submit(take_runs, unwatched) for _ in range(N_THREADS - 1)]
+    try:
+        take_runs(progress)
+    finally:
+        for _ in starts:  # After a cancel, leave the helpers nothing to take.
+            pass
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

@@ -1,0 +1,177 @@
+"""Datasets, their rows, and the changes that make new versions."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, FailFast, Field
+
+from vicinal.schemas.base import (
+    Answer,
+    Cells,
+    DatasetReference,
+    Key,
+    Name,
+    Notice,
+    Request,
+    Whole,
+)
+from vicinal.schemas.lineage import Derivation
+from vicinal.schemas.reading import ColumnSpec, Reading, ReadOptions
+from vicinal.terms import ColumnType, Label, Metric, RowId, Scaling, Value
+
+Role = Literal["reader", "writer"]
+Operation = Literal["create", "replace", "change", "derive"]
+
+# Never all digits, which would name a version by its number.
+TAG_PATTERN = "[A-Za-z][A-Za-z0-9._-]{0,99}"
+
+
+class NewRows(Request):
+    rows: Annotated[list[Cells], FailFast(), Field(min_length=1)]
+    """Each a list of values, or an object keyed by column. Null is a missing value."""
+    labels: Annotated[list[Key], FailFast(), Field(min_length=1)]
+    ids: Annotated[list[Key], FailFast()] | None = None
+    """Lasting names for the rows. Without them, rows are numbered."""
+
+
+class NewDataset(NewRows):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "name": "six",
+                    "rows": [[0, 0], [2, 0], [0, 2], [3, 3], [3, 1], [1, 3]],
+                    "labels": ["A", "A", "A", "B", "B", "B"],
+                }
+            ]
+        }
+    )
+
+    name: Name
+    columns: list[str | ColumnSpec] | None = None
+    metric: Metric = "sqeuclidean"
+    scaling: Scaling = "none"
+
+
+class ImportOptions(ReadOptions):
+    name: DatasetReference
+    """The dataset to create, append to or replace."""
+    mode: Literal["create", "append", "replace"] = "create"
+    metric: Metric | None = None
+    """Defaults to what the file carries, then to what the dataset has, then to `sqeuclidean`."""
+    scaling: Scaling | None = None
+    """Defaults to what the file carries, then to what the dataset has, then to `none`."""
+    dry_run: bool = False
+    """Answer as if the file were imported, and store nothing."""
+
+
+class Relabelling(Request):
+    id: Key
+    label: Key
+
+
+class Changes(Request):
+    """One step in a dataset's history. Rows are relabelled, then deleted, then appended."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "append": {"rows": [[4, 4]], "labels": ["B"]},
+                    "delete": [0],
+                    "relabel": [{"id": 5, "label": "A"}],
+                }
+            ]
+        }
+    )
+
+    append: NewRows | None = None
+    delete: Annotated[list[Key], FailFast()] = []
+    relabel: Annotated[list[Relabelling], FailFast()] = []
+
+
+class ColumnInfo(Answer):
+    name: str
+    type: ColumnType
+
+
+class ClassCount(Answer):
+    label: Label
+    count: int
+
+
+class Contents(Answer):
+    """What a version holds, whoever owns it."""
+
+    fingerprint: str
+    """Covers the values, labels, ids, order, column types, metric and preparation."""
+    n_rows: int
+    n_features: int
+    columns: list[ColumnInfo]
+    classes: list[ClassCount]
+    metric: Metric
+    scaling: Scaling
+    label_column: str | None
+    """What the label was called in the imported file."""
+    id_column: str | None
+    derived_from: Derivation | None
+    warnings: list[Notice]
+
+
+class Dataset(Contents):
+    name: str
+    owner: str
+    version: int
+
+
+class ImportedDataset(Dataset):
+    reading: Reading
+    dry_run: bool
+
+
+class Row(Answer):
+    index: int
+    id: RowId
+    values: list[Value]
+    label: Label
+
+
+class Step(Answer):
+    """How a version came from the one before it."""
+
+    operation: Operation
+    n_appended: int = 0
+    n_deleted: int = 0
+    n_relabelled: int = 0
+
+
+class Version(Step):
+    version: int
+    parent: int | None
+    fingerprint: str
+    n_rows: int
+    derived_from: Derivation | None
+    tags: list[str]
+    created_at: datetime
+
+
+class TagTarget(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 1}]})
+
+    version: Annotated[Whole, Field(ge=1, le=2**31 - 1)]
+
+
+class Tag(Answer):
+    tag: str
+    version: int
+
+
+class NewGrant(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"role": "reader"}]})
+
+    role: Role
+
+
+class Grant(Answer):
+    account: str
+    role: Role

@@ -1,0 +1,114 @@
+"""One version of a dataset in memory, ready to be searched."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.errors import Invalid
+from vicinal.knn.search import Index, Space
+from vicinal.knn.training import TrainingSet
+from vicinal.schemas.datasets import Contents
+from vicinal.schemas.lineage import Preparation
+from vicinal.table import Column, Ids, Labels, Table
+from vicinal.terms import Label
+
+# A Python string and the pointer to it, before its text.
+_STRING_BYTES = 64
+
+
+def space_of(columns: tuple[Column, ...], preparation: Preparation) -> Space:
+    categorical = np.array([column.type == "categorical" for column in columns])
+    return Space.of(
+        preparation.metric, categorical, preparation.fill, preparation.shift, preparation.scale
+    )
+
+
+@dataclass(frozen=True)
+class RowIds:
+    """A version's ids: a base that it shares with its neighbors, and those appended since."""
+
+    base: Ids
+    tail: Ids
+    base_bytes: int
+
+    @classmethod
+    def of(cls, ids: Ids) -> Self:
+        return cls(ids, ids[:0], _size(ids))
+
+    def extended(self, ids: Ids) -> Self:
+        tail = np.concatenate([self.tail, ids])
+        if 16 * len(tail) > len(self.base):
+            return self.of(np.concatenate([self.base, tail]))
+        return type(self)(self.base, tail, self.base_bytes)
+
+    @property
+    def are_text(self) -> bool:
+        return bool(self.base.dtype == object)
+
+    def all(self) -> Ids:
+        return np.concatenate([self.base, self.tail]) if len(self.tail) else self.base
+
+    def __getitem__(self, indices: NDArray[Any]) -> Ids:
+        ids: Ids = self.base.take(indices, mode="clip")
+        if len(self.tail):
+            late = indices >= len(self.base)
+            ids[late] = self.tail[indices[late] - len(self.base)]
+        return ids
+
+
+def _size(ids: Ids) -> int:
+    return ids.nbytes if ids.dtype != object else _STRING_BYTES * len(ids) + sum(map(len, ids))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    contents: Contents
+    columns: tuple[Column, ...]
+    preparation: Preparation
+    classes: tuple[Label, ...]
+    ids: RowIds
+    training: TrainingSet
+
+    @classmethod
+    def build(cls, contents: Contents, table: Table, preparation: Preparation) -> Self:
+        assert table.ids is not None
+        index = Index.build(table.values, space_of(table.columns, preparation))
+        classes = table.labels.classes
+        training = TrainingSet(index, table.labels.codes, len(classes))
+        return cls(contents, table.columns, preparation, classes, RowIds.of(table.ids), training)
+
+    def __len__(self) -> int:
+        return len(self.training)
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.classes, self.training.labels)
+
+    def table(self) -> Table:
+        """Every row, with the user's own values."""
+        return Table(self.columns, self.training.index.values(), self.labels, self.ids.all())
+
+    def names_of(self, codes: NDArray[np.int32]) -> Any:
+        """The labels with these codes, as (nested) lists. ABSTAIN is None."""
+        return np.array([*self.classes, None], object)[codes].tolist()
+
+    def code_of(self, label: Label) -> int:
+        """The code of a class that a request names. A JSON key names an integer class as text."""
+        for code, known in enumerate(self.classes):
+            if str(known) == str(label):
+                return code
+        raise Invalid(f"The dataset has no class {label!r}.")
+
+    def memory(self) -> dict[int, int]:
+        """The bytes of each piece by its identity, so that shared pieces can be counted once."""
+        parts = self.training.index.parts
+        pieces = {id(part): part.nbytes + part.rows.values.nbytes for part in parts}
+        pieces[id(self.ids.base)] = self.ids.base_bytes
+        pieces[id(self.ids)] = _size(self.ids.tail)
+        # Labels are held twice once a trace has asked where each class lies.
+        pieces[id(self.training)] = 2 * self.training.labels.nbytes
+        n_names = len(self.classes) + sum(4 + len(column.categories) for column in self.columns)
+        pieces[id(self)] = 4096 + 4 * _STRING_BYTES * n_names
+        return pieces

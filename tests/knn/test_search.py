@@ -1,0 +1,181 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests import reference
+from vicinal.errors import Invalid
+from vicinal.knn.search import NOBODY, Index, LabelledIndex, Space
+
+
+def with_outliers(rng, shape):
+    values = rng.normal(size=shape)
+    values[rng.random(shape[0]) < 0.02] *= 1e9
+    return values
+
+
+SHAPES = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "grid": lambda rng, shape: rng.integers(1, 4, shape).astype(float),
+    "duplicates": lambda rng, shape: rng.normal(size=(7, shape[1]))[rng.integers(0, 7, shape[0])],
+    "offset": lambda rng, shape: 1e9 + rng.normal(size=shape).round(2),
+    "last bits": lambda rng, shape: 1e9 + rng.integers(0, 3, shape) * np.spacing(1e9),
+    "scales": lambda rng, shape: rng.normal(size=shape) * np.logspace(-6, 6, shape[1]),
+    "constant columns": lambda rng, shape: 1 + rng.normal(size=shape) * (np.arange(shape[1]) % 2),
+    "outliers": with_outliers,
+    "heavy tails": lambda rng, shape: rng.standard_cauchy(shape),
+    "sorted": lambda rng, shape: np.sort(rng.normal(size=shape), axis=0)[::-1].copy(),
+    "sparse": lambda rng, shape: 1e-3 + (rng.random(shape) < 0.02),
+    "underflow": lambda rng, shape: rng.normal(size=shape) * 1e-161,
+    "near the finest step": lambda rng, shape: rng.normal(size=shape) * 1e-139,
+    "huge": lambda rng, shape: rng.normal(size=shape) * 1e145,
+}
+STRATEGIES = ["tree", "scan"]
+
+
+def rows_and_queries(shape, n_rows, n_columns, seed=0):
+    rng = np.random.default_rng(seed)
+    values = SHAPES[shape](rng, (n_rows + 20, n_columns))
+    rows, fresh = values[:n_rows], values[n_rows:]
+    far = np.clip(fresh[:6] * [[3], [-10], [1e3], [-1e6], [1e12], [1e-9]], -1e150, 1e150)
+    return rows, np.vstack([fresh, rows[:5], far])
+
+
+def assert_same(found, expected):
+    np.testing.assert_array_equal(found.distances, expected[1])
+    np.testing.assert_array_equal(found.indices, expected[0])
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(900, 1), (3000, 3), (5000, 17), (90, 1000)])
+@pytest.mark.parametrize("metric", ["sqeuclidean", "manhattan", "cosine"])
+def test_neighbors_equal_the_reference_bit_for_bit(shape, n_rows, n_columns, metric):
+    if metric == "cosine" and shape in ("underflow", "near the finest step"):
+        shape = "normal"  # The reference's lengths underflow; short vectors have their own test.
+    rows, queries = rows_and_queries(shape, n_rows, n_columns)
+    space = Space.plain(n_columns, metric)
+    indices, distances = reference.nearest(rows, queries, n_rows, metric)
+    for strategy in STRATEGIES:
+        index = Index.build(rows, space, strategy)
+        for k in (1, 2, 5, 33, 70, n_rows):
+            found = index.nearest(space.prepare(queries), k)
+            assert_same(found, (indices[:, :k], distances[:, :k]))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("metric", ["sqeuclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("n_categories", [2, 9, 3000])
+def test_mixed_scaled_columns_with_gaps(strategy, metric, n_categories):
+    rng = np.random.default_rng(1)
+    categorical = np.array([False, True, False, True, True, False])
+    values = np.where(
+        categorical, rng.integers(0, n_categories, (4040, 6)), rng.normal(50, 9, (4040, 6))
+    )
+    values[rng.random(values.shape) < 0.05] = np.nan
+    values[-10:, 1] = n_categories + 5
+    fill, shift, scale = rng.normal(50, 1, 6), rng.normal(50, 1, 6), rng.uniform(5, 15, 6)
+    filled = np.where(np.isnan(values), np.where(categorical, -1, fill), values)
+    points = np.where(categorical, filled, (filled - shift) / scale)
+
+    space = Space.of(metric, categorical, fill, shift, scale)
+    found = Index.build(values[:4000], space, strategy).nearest(space.prepare(values[4000:]), 7)
+    assert_same(found, reference.nearest(points[:4000], points[4000:], 7, metric, (1, 3, 4)))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("n_rows", [1, 2, 8, 9, 32, 33])
+def test_tiny_sets(strategy, n_rows):
+    rows, queries = rows_and_queries("grid", n_rows, 2)
+    found = Index.build(rows, Space.plain(2), strategy).nearest(queries, n_rows)
+    assert_same(found, reference.nearest(rows, queries, n_rows))
+
+
+@pytest.mark.parametrize("n_columns", [2, 24])
+def test_batch_size_and_threads_change_nothing(n_columns):
+    rng = np.random.default_rng(2)
+    rows, queries = (rng.normal(size=(n, n_columns)).round(1) for n in (9000, 6000))
+    index = Index.build(rows, Space.plain(n_columns))
+    whole = index.nearest(queries, 5)
+    with ThreadPoolExecutor(4) as pool:
+        batches = np.split(queries, [1, 3, 10, 500, 3000])
+        pieces = list(pool.map(lambda batch: index.nearest(batch, 5), batches))
+    assert_same(whole, [np.vstack(arrays) for arrays in zip(*pieces, strict=True)])
+
+
+@pytest.mark.parametrize("n_columns", [2, 12])
+def test_an_extended_index_shares_its_base_and_answers_as_a_fresh_one(n_columns):
+    rows, queries = rows_and_queries("grid", 6400, n_columns)
+    index = base = Index.build(rows[:6000], Space.plain(n_columns))
+    for start in range(6000, 6400, 10):
+        index = index.extended(rows[start : start + 10])
+    assert index.parts[0] is base.parts[0]
+    assert len(index.parts) <= 3
+    assert_same(index.nearest(queries, 50), reference.nearest(rows, queries, 50))
+    picks = np.array([6399, 0, 6000, 5999], np.int32)
+    np.testing.assert_array_equal(index.values(picks), rows[picks])
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("shape", ["grid", "duplicates", "normal"])
+def test_leaving_one_out_goes_by_index(strategy, shape):
+    rows, _ = rows_and_queries(shape, 300, 3)
+    found = Index.build(rows, Space.plain(3), strategy).nearest_others(4)
+    assert_same(found, reference.nearest_others(rows, 4))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("shape", ["grid", "normal"])
+def test_nearest_row_outside_a_class(strategy, shape):
+    rows, queries = rows_and_queries(shape, 3000, 4)
+    labels = ((rows[:, 0] > 1) + (np.arange(3000) % 97 == 0)).astype(np.int32)
+    index = Index.build(rows[:2900], Space.plain(4), strategy).extended(rows[2900:])
+    for avoided in range(3):
+        others = np.flatnonzero(labels != avoided)
+        indices, distances = reference.nearest(rows[others], queries, 3)
+        found = LabelledIndex.build(index, labels).nearest_outside(
+            queries, np.full(len(queries), avoided, np.int32), 3
+        )
+        assert_same(found, (others[indices], distances))
+
+
+def test_nobody_is_outside_the_only_class():
+    index = LabelledIndex.build(Index.build(np.eye(3), Space.plain(3)), np.zeros(3, np.int32))
+    found = index.nearest_outside(np.eye(3)[:1], np.zeros(1, np.int32))
+    assert (found.indices.item(), found.distances.item()) == (NOBODY, np.inf)
+
+
+def test_cosine_takes_very_short_vectors_and_refuses_zero():
+    space = Space.plain(2, "cosine")
+    np.testing.assert_allclose(space.prepare(np.array([[3e-200, 4e-200]])), [[0.6, 0.8]])
+    with pytest.raises(Invalid, match="Query 1 is a zero vector"):
+        space.prepare(np.array([[1.0, 0], [0, 0]]))
+
+
+def test_values_that_scaling_would_overflow_are_refused():
+    space = Space.of("sqeuclidean", np.array([False]), [0], [0], [1e-100])
+    with pytest.raises(Invalid, match="overflow"):
+        space.prepare(np.array([[1e100]]))
+
+
+def test_progress_can_cancel_a_search():
+    rows = np.random.default_rng(3).normal(size=(50_000, 3))
+
+    def cancel(done):
+        raise InterruptedError(done)
+
+    with pytest.raises(InterruptedError) as raised:
+        Index.build(rows, Space.plain(3)).nearest(rows, 5, cancel)
+    assert raised.value.args[0] < 1
+
+
+@pytest.mark.parametrize(
+    ("name", "features"), [("generic", ""), ("haswell", "+avx,+avx2,+fma,+bmi,+bmi2")]
+)
+def test_other_cpus_give_the_same_answers(name, features):
+    environment = {**os.environ, "NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not other_cpus"]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-3000:]
