@@ -1,0 +1,68 @@
+"""Which labels are likely to be wrong."""
+
+from typing import Annotated
+
+from pydantic import ConfigDict, Field, StrictFloat
+
+from vicinal.schemas.analyses import AnalysisRequest
+from vicinal.schemas.base import Answer
+from vicinal.terms import Label, RowId
+
+MAX_RELABELLINGS = 10_000
+MAX_CONFLICTS = 100
+MAX_ROWS_OF_CONFLICT = 20
+
+
+class AuditRequest(AnalysisRequest):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"threshold": 0.5}]})
+
+    threshold: Annotated[StrictFloat, Field(ge=0, le=1)] = 0.5
+    """Flag the rows whose score is above this. 0.5 aims at the fewest wrong plus missed flags."""
+
+
+class LabelledId(Answer):
+    id: RowId
+    label: Label
+
+
+class ConflictingRows(Answer):
+    """Rows at one point that do not all have the same label."""
+
+    n_rows: int
+    rows: list[LabelledId]
+    """Up to 20 of them, starting with the first of each label."""
+
+
+class AuditResult(Answer):
+    n_flagged: int
+    n_rows: int
+    noise_rate: float
+    """The estimated share of wrong labels, including those that cannot be singled out."""
+    relabel: list[LabelledId]
+    """Up to 10,000 flagged rows with their suggested labels, as `changes` takes them."""
+    n_conflicts: int
+    """Points at which rows have different labels."""
+    conflicts: list[ConflictingRows]
+    """The first 100 of them."""
+
+
+class Witness(Answer):
+    index: int
+    id: RowId
+    label: Label
+    distance: float
+
+
+class AuditRow(Answer):
+    index: int
+    id: RowId
+    label: Label
+    score: float
+    """The estimated probability that the label is wrong."""
+    flagged: bool
+    suggested_label: Label
+    """The likeliest other label if the row is flagged, and otherwise its own."""
+    neighbors: list[Witness]
+    """The five nearest other rows, nearest first."""
+    conflict: int | None
+    """If rows at this point have different labels, the index of the first of them."""
