@@ -1,0 +1,261 @@
+"""Rows as JSON holds them. Values are taken as typed: text is never trimmed or read as a number."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.errors import Fault
+from vicinal.schemas.base import Notice
+from vicinal.schemas.reading import ColumnSpec
+from vicinal.settings import Limits
+from vicinal.table import Column, Labels, Queries, Table
+from vicinal.tables import categories, checks
+from vicinal.tables.dates import format_date, parse_iso
+from vicinal.tables.faults import Locate, refusal, show, show_all
+from vicinal.tables.target import Target, all_numeric, generated_name
+from vicinal.terms import MAX_EXACT_INTEGER, ColumnType, Label, RowId, Value
+
+Row = Sequence[Value] | Mapping[str, Value]
+Matrix = NDArray[np.float64]
+
+_NUMBERS = {int, float}
+_EXPECTED = {"numeric": "a number", "boolean": "true or false", "date": "an ISO 8601 date"}
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Rows of a request, and the JSON pointer to them."""
+
+    rows: Sequence[Row]
+    pointer: str
+    limits: Limits
+    queries: bool = False
+
+    def in_column(self, position: int, name: str) -> Locate:
+        def locate(row: int, detail: str) -> Fault:
+            step = _step(name) if isinstance(self.rows[row], Mapping) else position
+            return Fault(detail, pointer=f"{self.pointer}/{row}/{step}", column=name)
+
+        return locate
+
+
+def table_from_json(
+    rows: Sequence[Row],
+    labels: Sequence[Label],
+    ids: Sequence[RowId] | None,
+    columns: Sequence[ColumnSpec] | None,
+    limits: Limits,
+    target: Target | None = None,
+    pointer: str = "",
+) -> tuple[Table, list[Notice]]:
+    """`pointer` leads to the object that holds the rows. A target's columns replace `columns`."""
+    source = _Rows(rows, f"{pointer}/rows", limits)
+    _check_not_empty(source)
+    for field, entries in (("labels", labels), ("ids", ids)):
+        if entries is not None and len(entries) != len(rows):
+            detail = f"there are {len(entries)} {field} for {len(rows)} rows"
+            raise refusal([Fault(detail, f"{pointer}/{field}")], "Each row needs exactly one.")
+
+    if target:
+        found, values, notices = _fit(source, target)
+    else:
+        found, values, notices = _infer(source, columns, _items(f"{pointer}/columns"))
+
+    text_labels, text_ids = (target.text_labels, target.text_ids) if target else (None, None)
+    checks.check_keys(labels, "labels", text_labels, limits, _items(f"{pointer}/labels"))
+    coded = Labels.of(labels)
+    checks.check_limit(len(coded.classes), "classes", limits, "max_classes")
+    notices += categories.case_notices("`labels`", coded.classes, categories.Vocabulary(()))
+    row_ids = checks.unique_ids(ids, text_ids, limits, _items(f"{pointer}/ids")) if ids else None
+    return Table(found, values, coded, row_ids), notices
+
+
+def queries_from_json(
+    rows: Sequence[Row], limits: Limits, target: Target, pointer: str = "/queries"
+) -> tuple[Queries, list[Notice]]:
+    checks.check_shape(len(rows), len(target.columns), limits, queries=True)
+    if target.all_numeric and (values := _plain_matrix(rows, len(target.columns))) is not None:
+        return Queries(target.columns, values), []
+    source = _Rows(rows, pointer, limits, queries=True)
+    _check_not_empty(source)
+    columns, values, notices = _fit(source, target)
+    checks.check_not_blank(values, _items(pointer))
+    return Queries(columns, values), notices
+
+
+def to_json_rows(columns: Sequence[Column], values: Matrix) -> list[list[Value]]:
+    """The user's own values: null if missing, whole numbers as integers, dates in ISO 8601."""
+    rows = values.tolist()
+    if all_numeric(tuple(columns)):
+        return [list(map(_number, row)) for row in rows]
+    decoders = [decoder_of(column) for column in columns]
+    return [[decode(cell) for decode, cell in zip(decoders, row, strict=True)] for row in rows]
+
+
+def decoder_of(column: Column) -> Callable[[float], Value]:
+    """The function from a stored cell of this column to the user's own value."""
+    match column.type:
+        case "numeric":
+            return _number
+        case "boolean":
+            return lambda cell: bool(cell) if cell in (0, 1) else _number(cell)
+        case "date":
+            return lambda cell: None if math.isnan(cell) else format_date(cell)
+        case "categorical":
+            return lambda cell: None if math.isnan(cell) else column.categories[int(cell)]
+
+
+def _number(cell: float) -> Value:
+    if cell.is_integer():
+        return int(cell) if abs(cell) <= MAX_EXACT_INTEGER else cell
+    return None if cell != cell else cell
+
+
+def _plain_matrix(rows: Sequence[Any], width: int) -> Matrix | None:
+    """The usual request, lists of ordinary numbers, without a Python step for each value."""
+    if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
+        return None
+    if not set(map(type, chain.from_iterable(rows))) <= _NUMBERS:
+        return None
+    try:
+        values = np.array(rows, np.float64)
+    except OverflowError:
+        return None
+    return values if np.abs(values).max() < MAX_EXACT_INTEGER else None
+
+
+def _fit(source: _Rows, target: Target) -> tuple[tuple[Column, ...], Matrix, list[Notice]]:
+    cells = _transpose(source, [column.name for column in target.columns])
+    return _encode_all(source, target.columns, cells)
+
+
+def _infer(
+    source: _Rows, specs: Sequence[ColumnSpec] | None, locate_spec: Locate
+) -> tuple[tuple[Column, ...], Matrix, list[Notice]]:
+    names = [spec.name for spec in specs] if specs else _names_in(source)
+    if not names:
+        raise refusal([Fault("the row is empty", f"{source.pointer}/0")], "A row needs a value.")
+    checks.check_shape(len(source.rows), len(names), source.limits)
+    checks.check_texts(names, source.limits, locate_spec)
+    checks.check_names(names)
+    types = [spec.type for spec in specs] if specs else [None] * len(names)
+    if set(types) <= {None, "numeric"}:
+        values = _plain_matrix(source.rows, len(names))
+        if values is not None:
+            return tuple(map(Column, names)), values, []
+
+    cells = _transpose(source, names)
+    mixed: list[Notice] = []
+    columns = [
+        Column(name, kind or _guess_type(name, column, mixed))
+        for name, kind, column in zip(names, types, cells, strict=True)
+    ]
+    found, values, notices = _encode_all(source, columns, cells)
+    return found, values, mixed + notices
+
+
+def _names_in(source: _Rows) -> list[str]:
+    if isinstance(source.rows[0], Mapping):
+        objects = (row for row in source.rows if isinstance(row, Mapping))
+        return list(dict.fromkeys(chain.from_iterable(objects)))
+    checks.check_shape(1, len(source.rows[0]), source.limits)
+    return [generated_name(at) for at in range(len(source.rows[0]))]
+
+
+def _transpose(source: _Rows, names: list[str]) -> list[Sequence[Value]]:
+    checks.check_shape(len(source.rows), len(names), source.limits, source.queries)
+    known = set(names)
+
+    def listed(at: int, row: Row) -> Iterable[Value]:
+        if isinstance(row, Mapping):
+            if row.keys() <= known:
+                return list(map(row.get, names))
+            key = next(key for key in row if key not in known)
+            fault = Fault(f"there is no column {show(key)}", f"{source.pointer}/{at}/{_step(key)}")
+            raise refusal([fault], f"The columns are {show_all(names)}.")
+        if len(row) != len(names):
+            fault = Fault(f"the row has {len(row)} values", f"{source.pointer}/{at}")
+            raise refusal([fault], f"Each needs {len(names)}, one for each column.")
+        return row
+
+    return list(zip(*(listed(at, row) for at, row in enumerate(source.rows)), strict=True))
+
+
+def _guess_type(name: str, cells: Sequence[Value], notices: list[Notice]) -> ColumnType:
+    present = [cell for cell in cells if cell is not None]
+    others = [cell for cell in present if type(cell) not in _NUMBERS]
+    if not others or checks.are_strays(len(others), len(present) - len(others)):
+        return "numeric"
+    if len(others) < len(present):
+        notices.append(checks.mixed_column(name, "numbers", others[0]))
+    if all(isinstance(cell, bool) for cell in present):
+        return "boolean"
+    if all(isinstance(cell, str) and parse_iso(cell) is not None for cell in present):
+        return "date"
+    return "categorical"
+
+
+def _encode_all(
+    source: _Rows, columns: Sequence[Column], cells: list[Sequence[Value]]
+) -> tuple[tuple[Column, ...], Matrix, list[Notice]]:
+    values = np.empty((len(source.rows), len(columns)))
+    found, notices = list(columns), []
+    for at, column in enumerate(columns):
+        locate = source.in_column(at, column.name)
+        if column.type == "categorical":
+            checks.check_texts(cells[at], source.limits, locate)
+            checks.check_numbers(_floats_in(cells[at]), locate)
+            found[at], values[:, at] = categories.encode(column, cells[at])
+            notices += categories.growth_notices(column, found[at], source.queries)
+        else:
+            values[:, at] = _measure(column.type, cells[at], locate)
+    return tuple(found), values, notices
+
+
+def _floats_in(cells: Sequence[Value]) -> Iterable[tuple[int, float]]:
+    return ((at, cell) for at, cell in enumerate(cells) if isinstance(cell, float))
+
+
+def _measure(kind: ColumnType, cells: Sequence[Value], locate: Locate) -> list[float]:
+    convert = _CONVERTERS[kind]
+    numbers = [math.nan if cell is None else convert(cell) for cell in cells]
+    if None in numbers:
+        raise refusal(
+            (
+                locate(at, f"{show(cells[at])} is not {_EXPECTED[kind]}")
+                for at, number in enumerate(numbers)
+                if number is None
+            ),
+            f"The column is {kind}: send null for a missing value, "
+            "or create the dataset with this column's type as categorical.",
+        )
+    measured = cast("list[float]", numbers)
+    large = ((at, cell) for at, cell in enumerate(measured) if abs(cell) > MAX_EXACT_INTEGER)
+    checks.check_numbers(large, locate)
+    return measured
+
+
+_CONVERTERS: dict[ColumnType, Callable[[Any], float | None]] = {
+    "numeric": lambda cell: cell if type(cell) in _NUMBERS else None,
+    "boolean": lambda cell: cell if cell in (0, 1) else None,
+    "date": lambda cell: parse_iso(cell) if isinstance(cell, str) else None,
+}
+
+
+def _check_not_empty(source: _Rows) -> None:
+    if not source.rows:
+        raise refusal([Fault("the list is empty", source.pointer)], "Send at least one row.")
+
+
+def _items(pointer: str) -> Locate:
+    return lambda at, detail: Fault(detail, f"{pointer}/{at}")
+
+
+def _step(key: str) -> str:
+    """A key as a step of a JSON pointer (RFC 6901)."""
+    return key.replace("~", "~0").replace("/", "~1").encode(errors="replace").decode()

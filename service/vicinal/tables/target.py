@@ -1,0 +1,33 @@
+"""The dataset that new rows must fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from vicinal.table import Column
+
+
+@dataclass(frozen=True)
+class Target:
+    """The existing dataset that appended rows or queries must fit."""
+
+    columns: tuple[Column, ...]
+    label_column: str | None
+    id_column: str | None
+    text_labels: bool
+    text_ids: bool
+
+    @cached_property
+    def all_numeric(self) -> bool:
+        return all_numeric(self.columns)
+
+    @cached_property
+    def unnamed(self) -> bool:
+        return all(column.name == generated_name(at) for at, column in enumerate(self.columns))
+
+
+def all_numeric(columns: tuple[Column, ...]) -> bool:
+    return {column.type for column in columns} == {"numeric"}
+
+
+def generated_name(position: int) -> str:
+    return f"x{position}"
