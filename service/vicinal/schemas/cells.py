@@ -9,7 +9,7 @@ from vicinal.schemas.base import Answer
 from vicinal.schemas.bounds import Interval
 from vicinal.terms import Label, RowId
 
-Cause = Literal["wrong_label", "boundary", "sparse"]
+Cause = Literal["wrong_label", "boundary", "sparse", "noise"]
 
 
 class CellErrorsRequest(TestedRequest):
@@ -23,8 +23,13 @@ class CellErrorsRequest(TestedRequest):
 
 class CauseCounts(Answer):
     wrong_label: int
+    """The cell's own row is probably mislabelled."""
     boundary: int
+    """Another class reaches into the cell."""
     sparse: int
+    """There are too few rows nearby, or in the class."""
+    noise: int
+    """The neighborhood agrees with the cell, and its few errors are stray test rows."""
 
 
 class CellErrorsResult(Answer):

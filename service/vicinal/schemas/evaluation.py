@@ -7,11 +7,10 @@ from pydantic import ConfigDict, Field, StrictFloat
 from vicinal.schemas.analyses import TestedRequest
 from vicinal.schemas.base import Answer, Request, Whole
 from vicinal.schemas.bounds import Bounds, Interval
+from vicinal.schemas.reductions import Count, ReductionSpec, Seed
 from vicinal.terms import Label, Metric, Scaling, TieBreak, Weights
 
 MAX_LISTED_CLASSES = 200
-
-K = Annotated[Whole, Field(ge=1, le=2**31 - 1)]
 
 
 class Alternatives(Request):
@@ -27,7 +26,7 @@ class EvaluateRequest(TestedRequest):
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"ks": [1, 3, 5]}]})
 
-    ks: Annotated[list[K], Field(min_length=1, max_length=100)] | None = None
+    ks: Annotated[list[Count], Field(min_length=1, max_length=100)] | None = None
     """Defaults to the odd numbers up to 15 that there are rows for, or to 1 with a `reduction`."""
     tie_break: TieBreak | None = None
     """Defaults to `nearest`, but must be named for an even k with uniform weights."""
@@ -36,9 +35,11 @@ class EvaluateRequest(TestedRequest):
     """How fast `gaussian` weights fall with the squared distance."""
     compare: Alternatives | None = None
     """Other metrics, scalings and weights to score in the same job."""
+    reduction: ReductionSpec | None = None
+    """Score the rows that this leaves. It is done inside each fold, or once with a `test`."""
     folds: Annotated[Whole, Field(ge=2, le=20)] = 5
-    """How many folds a `reduction` is cross-validated in, unless there is a `test`."""
-    seed: Annotated[Whole, Field(ge=0, le=2**32 - 1)] = 0
+    """How many folds a `reduction` is cross-validated in."""
+    seed: Seed = 0
     """Draws the folds and the rows of the learning curve."""
 
 

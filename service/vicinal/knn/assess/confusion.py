@@ -1,0 +1,29 @@
+"""Which classes are taken for which."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.knn.compiled import Ints
+
+Counts = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class ConfusionTable:
+    """Counts for some classes. The last row and column stand for all others, and for abstaining."""
+
+    codes: NDArray[np.intp]
+    counts: Counts  # (n_listed + 1, n_listed + 1), by true and then by predicted class
+
+
+def confusion_table(truth: Ints, winners: Ints, n_classes: int, limit: int) -> ConfusionTable:
+    """The table of all classes or, past `limit`, of those with the most errors."""
+    errors = np.bincount(truth[truth != winners], minlength=n_classes)
+    codes = np.sort(np.argsort(-errors, kind="stable")[:limit])
+    size = len(codes) + 1
+    places = np.full(n_classes + 1, len(codes))  # ABSTAIN reads the last.
+    places[codes] = np.arange(len(codes))
+    counts = np.bincount(places[truth] * size + places[winners], minlength=size * size)
+    return ConfusionTable(codes, counts.reshape(size, size))

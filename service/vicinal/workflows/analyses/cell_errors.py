@@ -1,0 +1,74 @@
+"""The `cell-errors` job."""
+
+import numpy as np
+import polars as pl
+
+from vicinal.knn.assess.cells import FEW_TEST_ROWS, Cause, Cells, diagnose
+from vicinal.knn.assess.intervals import wilson_interval
+from vicinal.knn.progress import Progress
+from vicinal.schemas.base import Notice
+from vicinal.schemas.cells import CauseCounts, CellErrorsRequest, CellErrorsResult
+from vicinal.schemas.datasets import Dataset
+from vicinal.snapshot import Snapshot
+from vicinal.workflows.analyses.base import Analysis, Outcome, TestRows, row_frame
+from vicinal.workflows.analyses.evaluate import check_leaving_one_out, trial_of, trial_warnings
+
+_CAUSE_NAMES = [cause.name.lower() for cause in Cause]
+
+
+def check(request: CellErrorsRequest, dataset: Dataset) -> None:
+    if request.test is None:
+        check_leaving_one_out(dataset)
+
+
+def run(
+    request: CellErrorsRequest, source: Snapshot, test: TestRows | None, progress: Progress
+) -> Outcome:
+    trial = trial_of(source.training, test)
+    cells = diagnose(trial, source.contents.derived_from is not None, progress)
+    rows = _rows(source, cells, request.threshold)
+    n_errors = int(cells.errors.sum())
+    result = CellErrorsResult(
+        error=n_errors / len(trial),
+        interval=wilson_interval(n_errors, len(trial)).tolist(),
+        n_test=len(trial),
+        n_cells=len(source),
+        n_empty=int((cells.counts == 0).sum()),
+        n_high_error=int(rows["high_error"].sum()),
+        threshold=request.threshold,
+        causes=CauseCounts(**{name: int((rows["cause"] == name).sum()) for name in _CAUSE_NAMES}),
+    )
+    return Outcome(result, [*trial_warnings(source.contents, test), *_thin_warnings(cells)], rows)
+
+
+def _rows(source: Snapshot, cells: Cells, threshold: float) -> pl.DataFrame:
+    occupied = pl.Series(cells.counts > 0)
+    high_error = cells.rates > threshold
+    bad = pl.Series(high_error | (cells.estimated > threshold))
+    distances = pl.Series(cells.other_class_distances)
+    return row_frame(source, np.arange(len(source))).with_columns(
+        count=cells.counts,
+        errors=cells.errors,
+        mass=cells.counts / cells.counts.sum(),
+        error_rate=pl.when(occupied).then(pl.Series(cells.rates)),
+        interval=pl.when(occupied).then(pl.Series(cells.intervals).arr.to_list()),
+        high_error=high_error,
+        estimated_error=cells.estimated,
+        error_share=cells.errors / max(1, cells.errors.sum()),
+        other_class_distance=pl.when(distances.is_finite()).then(distances),
+        cause=pl.when(bad).then(pl.Series(_CAUSE_NAMES).gather(cells.causes)),
+    )
+
+
+def _thin_warnings(cells: Cells) -> list[Notice]:
+    n_thin = int((cells.counts < FEW_TEST_ROWS).sum())
+    if 2 * n_thin <= len(cells.counts):
+        return []
+    message = (
+        f"{n_thin} of the {len(cells.counts)} cells hold fewer than {FEW_TEST_ROWS} test rows, so "
+        "their counted rates say little. Go by estimated_error."
+    )
+    return [Notice(code="few_test_rows", message=message)]
+
+
+ANALYSIS = Analysis("cell-errors", CellErrorsRequest, check, run)
