@@ -35,7 +35,8 @@ def error_against_k(
     top = 1.1 * max(everything[:, 1].max(), intervals.max(), *bayes_bounds or (), 0.001)
     margin = max(0.04 * np.ptp(ks), 0.5)
     box = Box(ks[0] - margin, 0, ks[-1] + margin, top)
-    frame = Frame(box, Axis("k, the number of neighbors", whole=True), Axis("Error", percent=True))
+    across = Axis("k, the number of neighbors", marked=_spaced(ks))
+    frame = Frame(box, across, Axis("Error", percent=True))
 
     whiskers = frame.pixels(np.stack(np.broadcast_arrays(ks[:, None], intervals), axis=-1))
     whisker: Paint = {"stroke": COLOURS[0], "stroke_opacity": 0.3, "stroke_width": 5}
@@ -55,7 +56,7 @@ def error_against_k(
         lower, upper = bayes_bounds
         band = [(box.xmin, lower), (box.xmax, lower), (box.xmax, upper), (box.xmin, upper)]
         drawn.insert(0, svg.path(svg.line(frame.pixels(np.array(band))), fill=GREY, opacity=0.15))
-        legend.append(Entry("asymptotic Bayes error", swatch(tint(GREY, 0.15))))
+        legend.append(Entry("Bayes error, in the limit", swatch(tint(GREY, 0.15))))
     return figure(heading, frame, drawn, legend)
 
 
@@ -86,6 +87,15 @@ def error_against_distance(
         Entry(f"threshold, {100 * threshold:g}%", dash(**_GUIDE)),
     ]
     return figure(heading, frame, drawn, legend)
+
+
+def _spaced(ks: Vector) -> tuple[int, ...]:
+    """Those ks that are far enough apart to be written side by side."""
+    chosen = [int(ks[0])]
+    for k in ks[1:]:
+        if k - chosen[-1] >= np.ptp(ks) / 16:
+            chosen.append(int(k))
+    return tuple(chosen)
 
 
 def _binned(distances: Vector, counts: Vector, errors: Vector) -> Matrix:

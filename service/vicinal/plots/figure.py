@@ -15,7 +15,9 @@ from vicinal.plots.palette import marker
 WIDTH = 720
 
 _LEFT, _TOP, _BOTTOM = 84, 76, 60
-_LEGEND_WIDTH, _LEGEND_LINE = 190, 22
+_LEGEND_LINE = 22
+# In letters.
+_LEGEND_ROOM = 34
 _GRID = "#e6e8ec"
 _FONT = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 
@@ -36,20 +38,24 @@ class Entry(NamedTuple):
 class Axis:
     name: str
     percent: bool = False
-    whole: bool = False  # whether ticks fall only on whole numbers
+    marked: tuple[int, ...] = ()  # where to put the ticks, if not at round values
 
     def ticks(self, low: float, high: float, pixels: int) -> tuple[str, Vector, list[str]]:
         """The axis's caption, and round values with their texts."""
+        name = svg.shortened(self.name, pixels // 8)
+        if self.marked:
+            return name, np.array(self.marked, float), [str(value) for value in self.marked]
         rough = (high - low) / max(2, pixels // 75)
         power = 10.0 ** math.floor(math.log10(rough))
-        step = max(next(power * m for m in (1, 2, 5, 10) if power * m >= 0.9 * rough), self.whole)
+        step = next(power * m for m in (1, 2, 5, 10) if power * m >= 0.9 * rough)
         values = np.arange(math.ceil(low / step - 1e-9), high / step + 1e-9) * step
         if self.percent:
-            return self.name, values, [f"{100 * value:.6g}%" for value in values]
+            return name, values, [f"{100 * value:.6g}%" for value in values]
         if max(-low, high) < 1e5 * step or not len(values):
-            return self.name, values, [f"{value:.6g}".replace("-", "−") for value in values]
+            return name, values, [f"{value:.6g}".replace("-", "−") for value in values]
         # Ticks that differ only in a late digit are written as steps from the first.
-        caption = f"{self.name} {'−' if low > 0 else '+'} {abs(values[0]):.15g}"
+        offset = f" {'−' if low > 0 else '+'} {abs(values[0]):.15g}"
+        caption = svg.shortened(name, pixels // 8 - len(offset)) + offset
         return caption, values, [f"{n * step:.6g}" for n in range(len(values))]
 
 
@@ -69,7 +75,7 @@ class Frame:
 
 
 def swatch(fill: str) -> str:
-    return svg.path("M-10,-8h20v16h-20z", fill=fill, stroke=svg.FAINT_INK, stroke_width=0.5)
+    return svg.path("M-14,-8h28v16h-28z", fill=fill, stroke=svg.FAINT_INK, stroke_width=0.5)
 
 
 def dot(shape: str, **paint: str | float) -> str:
@@ -77,13 +83,15 @@ def dot(shape: str, **paint: str | float) -> str:
 
 
 def dash(**paint: str | float) -> str:
-    return svg.path("M-10,0h20", **paint)
+    return svg.path("M-14,0h28", **paint)
 
 
 def figure(heading: Heading, frame: Frame, layers: Sequence[str], legend: Sequence[Entry]) -> bytes:
     """A whole document. The layers are in the frame's pixels, lowest first."""
     per_column = max(frame.height // _LEGEND_LINE, 20)
-    width = _LEFT + frame.width + 20 + _LEGEND_WIDTH * math.ceil(len(legend) / per_column)
+    widest = max(svg.width_of(svg.shortened(entry.name, _LEGEND_ROOM)) for entry in legend)
+    column_width = 48 + round(7.5 * widest)
+    width = _LEFT + frame.width + 20 + column_width * math.ceil(len(legend) / per_column)
     height = _TOP + max(frame.height + _BOTTOM, _LEGEND_LINE * (min(len(legend), per_column) + 1))
     size = {"width": frame.width, "height": frame.height}
     plot = svg.element(
@@ -91,13 +99,13 @@ def figure(heading: Heading, frame: Frame, layers: Sequence[str], legend: Sequen
         _axes(frame),
         svg.element("svg", *layers, fill="none", stroke_linejoin="round", **size),
         svg.element("rect", fill="none", stroke=svg.FAINT_INK, **size),
-        _legend(legend, frame.width + 32, per_column),
+        _legend(legend, frame.width + 36, per_column, column_width),
         transform=f"translate({_LEFT},{_TOP})",
     )
     document = svg.element(
         "svg",
-        svg.element("title", svg.plain(heading.title, 200)),
-        svg.element("desc", svg.plain(heading.note, 400)),
+        svg.description("title", heading.title),
+        svg.description("desc", heading.note),
         svg.element("rect", width=width, height=height, fill=svg.PAPER),
         svg.text(heading.title, _LEFT, 34, (width - _LEFT) // 11, font_size=19, font_weight=600),
         svg.text(heading.note, _LEFT, 57, (width - _LEFT) // 7, fill=svg.FAINT_INK),
@@ -135,18 +143,20 @@ def _axes(frame: Frame) -> str:
         svg.path(svg.stamps(across, f"v{-height}") + svg.stamps(up, f"h{width}"), stroke=_GRID),
         svg.path(svg.stamps(across, "v5") + svg.stamps(up, "h-5"), stroke=svg.FAINT_INK),
         svg.element("g", *ticks, font_size=12, fill=svg.FAINT_INK),
-        svg.text(x_caption, width / 2, height + 44, width // 8, text_anchor="middle"),
-        svg.text(
-            y_caption, -height / 2, -64, height // 6, text_anchor="middle", transform="rotate(-90)"
-        ),
+        svg.text(x_caption, width / 2, height + 44, text_anchor="middle"),
+        svg.text(y_caption, -height / 2, -64, text_anchor="middle", transform="rotate(-90)"),
     )
 
 
-def _legend(entries: Sequence[Entry], left: int, per_column: int) -> str:
+def _legend(entries: Sequence[Entry], left: int, per_column: int, column_width: int) -> str:
     lines = []
     for number, (name, symbol) in enumerate(entries):
         column, line = divmod(number, per_column)
-        words = svg.text(name, 18, 4.5, 23) if symbol else svg.text(name, -10, 4.5, font_weight=600)
-        place = f"translate({left + column * _LEGEND_WIDTH},{9 + line * _LEGEND_LINE})"
+        words = (
+            svg.text(name, 22, 4.5, _LEGEND_ROOM)
+            if symbol
+            else svg.text(name, -14, 4.5, font_weight=600)
+        )
+        place = f"translate({left + column * column_width},{9 + line * _LEGEND_LINE})"
         lines.append(svg.element("g", symbol, words, transform=place))
     return "".join(lines)

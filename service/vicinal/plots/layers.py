@@ -6,7 +6,7 @@ import numpy as np
 
 from vicinal.knn.compiled import IntMatrix, Ints, Matrix
 from vicinal.knn.geometry.diagram import decision_boundary
-from vicinal.knn.geometry.polygons import Polygons
+from vicinal.knn.geometry.polygons import Polygons, Positions
 from vicinal.plots import svg
 from vicinal.plots.figure import Frame
 from vicinal.plots.palette import marker
@@ -22,17 +22,20 @@ def radius_for(n_marks: int) -> float:
     return round(float(np.clip(90 / np.sqrt(n_marks or 1), 0.6, 4.0)), 1)
 
 
-def outlined(colour: str, radius: float) -> Paint:
-    return {"fill": colour, "stroke": svg.PAPER, "stroke_width": 0.7 if radius >= 2 else 0}
+def outlined(colour: str, radius: float, outline: str = svg.PAPER) -> Paint:
+    return {"fill": colour, "stroke": outline, "stroke_width": 0.7 if radius >= 2 else 0}
+
+
+def visible(frame: Frame, points: Matrix) -> Positions:
+    """A random one of the points in each pixel. That bounds a picture's size, fairly."""
+    inside = np.random.default_rng(0).permutation(np.flatnonzero(frame.box.holds(points)))
+    pixels = frame.pixels(points[inside]).astype(np.int64) @ [frame.height + 1, 1]
+    return inside[np.unique(pixels, return_index=True)[1]]
 
 
 def marks(frame: Frame, points: Matrix, shape: str, radius: float, paint: Paint) -> str:
-    """At most one to a pixel, which bounds the size of a picture."""
-    pixels = frame.pixels(points[frame.box.holds(points)])
-    _, shown = np.unique(pixels.astype(np.int64) @ [frame.height + 1, 1], return_index=True)
-    return svg.path(
-        svg.stamps(pixels[shown], marker(shape if radius > 1 else "square", radius)), **paint
-    )
+    pixels = frame.pixels(points[visible(frame, points)])
+    return svg.path(svg.stamps(pixels, marker(shape if radius > 1 else "square", radius)), **paint)
 
 
 def regions(frame: Frame, cells: Polygons, groups: Ints, fills: Sequence[str]) -> str:
@@ -49,13 +52,13 @@ def walls(frame: Frame, cells: Polygons) -> str:
     if len(cells.starts) > MAX_WALLED_CELLS:
         return ""
     ends = frame.pixels(cells.segments(np.flatnonzero(cells.twins > np.arange(len(cells.twins)))))
-    return svg.path(svg.segments(ends), stroke=svg.INK, stroke_opacity=0.22, stroke_width=0.5)
+    return svg.path(svg.segments(ends), stroke=svg.INK, stroke_opacity=0.3, stroke_width=0.6)
 
 
 def boundary(frame: Frame, cells: Polygons, labels: Ints, paint: Paint) -> str:
     """The decision boundary, thinner the more of it there is."""
     ends = frame.pixels(cells.segments(decision_boundary(cells, labels)))
-    width = round(float(np.clip(45 / np.sqrt(len(ends) or 1), 0.15, 1.5)), 2)
+    width = round(float(np.clip(45 / np.sqrt(len(ends) or 1), 0.3, 1.5)), 2)
     return svg.path(svg.segments(ends), stroke_width=width, stroke_linecap="round", **paint)
 
 

@@ -75,10 +75,11 @@ def cells_by_error(
         legend.append(Entry(f"{100 * low:g}–{high:.0%}", swatch(shade)))
     legend += [_BOUNDARY_ENTRY, Entry("Bad cells, by cause")]
     radius = layers.radius_for(max(len(cells.starts) // 3, sum(map(len, bad.values()))))
-    colours = (svg.INK, COLOURS[0], COLOURS[2])
+    colours = (svg.PAPER, COLOURS[6], COLOURS[2])
     for (cause, points), shape, colour in zip(bad.items(), SHAPES, colours, strict=False):
-        drawn.append(layers.marks(frame, points, shape, radius, layers.outlined(colour, radius)))
-        legend.append(Entry(cause, dot(shape, fill=colour)))
+        paint = layers.outlined(colour, radius, svg.INK)
+        drawn.append(layers.marks(frame, points, shape, radius, paint))
+        legend.append(Entry(cause, dot(shape, fill=colour, stroke=svg.INK, stroke_width=0.7)))
     return figure(heading, frame, drawn, legend)
 
 
@@ -124,20 +125,24 @@ def kept_and_removed(
             Entry("boundary after", dash(stroke_width=1.5, **_BOUNDARY)),
         ]
     # The smaller part is the news, so it goes on top.
-    parts = [_rows(frame, sites, ~kept, hollow=True), _rows(frame, sites, kept)]
+    parts = [_rows(frame, sites, ~kept, outline=None), _rows(frame, sites, kept, outline=svg.INK)]
     drawn += parts if 2 * kept.sum() <= len(kept) else parts[::-1]
     return figure(heading, frame, drawn, [*_classes(sites.palette), Entry("Rows"), *legend])
 
 
-def _rows(frame: Frame, sites: Sites, shown: Mask, hollow: bool = False) -> str:
-    positions, looks = sites.positions[shown], sites.looks[shown]
-    radius = layers.radius_for(int(frame.box.holds(positions).sum()))
+def _rows(frame: Frame, sites: Sites, shown: Mask, outline: str | None = svg.PAPER) -> str:
+    """Solid marks with an outline, or else hollow ones."""
+    rows = np.flatnonzero(shown)[layers.visible(frame, sites.positions[shown])]
+    positions, looks = sites.positions[rows], sites.looks[rows]
+    radius = layers.radius_for(len(rows))
     drawn = []
     for number, look in enumerate(sites.palette.looks):
-        paint = layers.outlined(look.colour, radius)
-        if hollow:
-            paint = {"fill": tint(look.colour, 0.05), "stroke": look.colour}
-            paint["stroke_width"] = radius / 3
+        hollow: Paint = {
+            "fill": tint(look.colour, 0.05),
+            "stroke": look.colour,
+            "stroke_width": radius / 3,
+        }
+        paint = layers.outlined(look.colour, radius, outline) if outline else hollow
         drawn.append(layers.marks(frame, positions[looks == number], look.shape, radius, paint))
     return "".join(drawn)
 

@@ -26,26 +26,35 @@ def element(tag: str, *children: str, **attributes: str | float) -> str:
     return f"<{tag}{written}>{''.join(children)}</{tag}>"
 
 
-def plain(words: str, room: int) -> str:
-    """Anyone's text as markup, shortened to about the width of `room` ordinary letters."""
-    shown, width = [], 0.0
+def shortened(words: str, room: int) -> str:
+    """Anyone's text, made printable and cut to about the width of `room` ordinary letters."""
+    shown, used = "", 0.0
     for letter in words:
-        width += _width(letter)
-        if width > room or len(shown) > 2 * room:
-            shown[-1:] = "…"
-            break
-        shown.append("\ufffd" if unicodedata.category(letter) in _UNPRINTABLE else letter)
-    return escape("".join(shown))
+        used += _letter_width(letter)
+        if used > room:
+            return shown[:-1] + "…"
+        shown += "\ufffd" if unicodedata.category(letter) in _UNPRINTABLE else letter
+    return shown
 
 
-def _width(letter: str) -> float:
-    if unicodedata.east_asian_width(letter) in "WF" or letter in "WMmw@%":
+def width_of(words: str) -> float:
+    """In ordinary letters. The font is the reader's, so this is a generous guess."""
+    return sum(map(_letter_width, words))
+
+
+def _letter_width(letter: str) -> float:
+    if unicodedata.east_asian_width(letter) in "WF" or letter in "WMmw@%<>&":
         return 1.8
     return 1.3 if letter.isupper() else 1.0
 
 
-def text(words: str, x: float, y: float, room: int = 24, **attributes: str | float) -> str:
-    return element("text", plain(words, room), x=x, y=y, **attributes)
+def text(words: str, x: float, y: float, room: int = 100, **attributes: str | float) -> str:
+    return element("text", escape(shortened(words, room)), x=x, y=y, **attributes)
+
+
+def description(tag: str, words: str) -> str:
+    """A `title` or `desc`, for screen readers."""
+    return element(tag, escape(shortened(words, 400)))
 
 
 def path(data: str, **attributes: str | float) -> str:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import Mask, Matrix, Vector
 from vicinal.knn.geometry import diagram
-from vicinal.knn.geometry.plane import Plane
+from vicinal.knn.geometry.plane import MIN_SIDE, Plane
 from vicinal.knn.geometry.polygons import Box, Polygons, Positions
 from vicinal.schemas.geometry import VoronoiQuery
 from vicinal.settings import Limits
@@ -28,8 +28,6 @@ from vicinal.workflows.analyses.base import label_series, row_frame
 _VALUES_A_ROW = 6
 # Cells average six corners.
 _VALUES_A_POLYGON = 12
-# Below this, the squares of lengths underflow.
-_MIN_SIDE = 1e-150
 # Leaves room for a margin around any rows.
 _MAX_CORNER = 2 * MAX_MAGNITUDE
 
@@ -226,9 +224,9 @@ def _box(plane: Plane, text: str | None) -> Box:
     if not abs(corners).max() <= _MAX_CORNER:
         detail = f"A box must lie within ±{_MAX_CORNER:g}, also once scaled, but it is {list(box)}."
         raise bad_option("box", detail)
-    if not (corners[1] - corners[0] >= _MIN_SIDE).all():
+    if not (corners[1] - corners[0] >= MIN_SIDE).all():
         detail = (
-            f"A box is xmin,ymin,xmax,ymax with each minimum at least {_MIN_SIDE:g} below its "
+            f"A box is xmin,ymin,xmax,ymax with each minimum at least {MIN_SIDE:g} below its "
             f"maximum, also once scaled, but it is {list(box)}."
         )
         raise bad_option("box", detail)

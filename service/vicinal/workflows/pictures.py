@@ -115,9 +115,7 @@ def _cells_by_error(
     places = cells.middles() if window.is_slice else window.plane.positions[owners]
     causes = rows["cause"].gather(owners)
     bad = {words: places[causes.eq_missing(cause).to_numpy()] for cause, words in _CAUSES.items()}
-    note = (
-        f"1-NN error {result['error']:.1%}. A bad cell's is above {100 * result['threshold']:g}%."
-    )
+    note = f"1-NN error {result['error']:.1%}. A cell is bad above {100 * result['threshold']:g}%."
     heading = Heading(f"Cell errors of {name}", f"{note} {_place(window)}")
     labels, errors = window.source.training.labels, rows["estimated_error"].to_numpy()
     return maps.cells_by_error(heading, _frame(window), labels, cells, errors, bad)
@@ -155,13 +153,6 @@ def _error_against_distance(
 
 def _error_against_k(name: str, result: dict[str, Any]) -> bytes:
     scores = sorted(result["scores"], key=lambda score: score["k"])
-    curves = [_curve("as requested" if result["comparisons"] else "error", scores)]
-    if result["reduction"]:
-        curves = [
-            _curve("reduced", scores),
-            _curve("not reduced", result["reduction"]["scores_before"]),
-        ]
-    curves += _compared(result["comparisons"])
     best = next(score for score in scores if score["k"] == result["best_k"])
     note = (
         f"{_METHODS[result['method']]}, {best['n_test']:,} test rows. "
@@ -171,7 +162,19 @@ def _error_against_k(name: str, result: dict[str, Any]) -> bytes:
     bayes = result["bayes_error"]
     bounds = (bayes["lower"], bayes["upper"]) if bayes else None
     heading = Heading(f"Error against k for {name}", note)
-    return charts.error_against_k(heading, curves, intervals, best["k"], bounds)
+    return charts.error_against_k(heading, _curves(result), intervals, best["k"], bounds)
+
+
+def _curves(result: dict[str, Any]) -> list[charts.Curve]:
+    """First the job's own scores, then whatever it compared them with."""
+    scores, others = result["scores"], _compared(result["comparisons"])
+    if result["reduction"]:
+        before = _curve("not reduced", result["reduction"]["scores_before"])
+        return [_curve("reduced", scores), before, *others]
+    own = _curve("as requested" if others else "error", scores)
+    # A comparison usually includes the job's own options, and has a better name for them.
+    own = next((other for other in others if np.array_equal(other.points, own.points)), own)
+    return [own, *(other for other in others if other is not own)]
 
 
 def _compared(comparisons: list[dict[str, Any]]) -> list[charts.Curve]:

@@ -111,6 +111,13 @@ def test_no_query_changes_its_answer(rows, labels):
     assert_same_answers(rows, labels, condense(rows, labels), queries)
 
 
+def test_a_far_outlier_leaves_the_other_rows_in_no_doubt():
+    rows = np.random.default_rng(6).random((500, 3))
+    labels = rows[:, 0] > 0.5
+    kept = condense(np.vstack([rows, [1e9, 0, 0]]), np.append(labels, True))
+    assert kept[:-1].sum() <= condense(rows, labels).sum() + 5
+
+
 def test_every_tiny_set_keeps_its_answers():
     nodes, halves = grid(3, 2), grid(9, 2) / 2 - 1
     for size in (2, 3, 4):

@@ -345,8 +345,8 @@ def _search(crowd: _Crowd, ray: _Ray, for_rival: bool, stack: Out[Ints]) -> int:
                     near = half - along <= doubt + _formula_error(ray.length) / 2
                     if near and crowd.labels[other] != label:
                         return int(other)
-                elif half + 2 * doubt < share * along:
-                    first, share = other, (half + 2 * doubt) / along
+                elif half < share * (along - 2 * doubt):
+                    first, share = other, half / (along - 2 * doubt)
                 other = tree.twins[other] if len(tree.twins) else -1
     return first
 

@@ -13,6 +13,9 @@ from vicinal.knn.threads import spread
 from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
 
+# Below this, the area of a box underflows.
+MIN_SIDE = 1e-150
+
 _MARGIN = 0.05
 _CELLS_AT_ONCE = 500_000
 
@@ -41,7 +44,7 @@ class Plane:
         margins = _MARGIN * (high - low)
         # An axis on which all rows agree borrows the other's length.
         margins[low == high] = (high - low).max() / 2 or 1.0
-        margins = np.maximum(margins, 16 * np.spacing(np.maximum(-low, high)))
+        margins = np.maximum(margins, 16 * np.spacing(np.maximum(-low, high)) + MIN_SIDE)
         return Box(*(low - margins).tolist(), *(high + margins).tolist())
 
     def prepared(self, positions: Matrix) -> Matrix:
