@@ -1,6 +1,32 @@
-"""Tables as people have them: JSON rows and files in, `Table` and `Queries` out, and exports."""
+"""Tables as people have them: JSON rows and files in, `Table` and `Queries` out, and exports.
 
+No library reads users' files safely with its own guessing, so libraries only parse, and every
+guess is made here, reported in a `Reading` and open to an override. A file goes three steps:
+
+1. `formats` turns the bytes into a `Grid`: columns of cells, and the line of each row. The layout
+   of text is found on its head, and a strict reader then parses the body.
+2. `roles` says which columns are the labels, the ids and the features.
+3. `keys` reads the labels and ids, and `features` gives each other column its type and values.
+
+JSON is already typed, so `json_rows` needs none of this. Both ways end in the same `checks`.
+
+Two promises hold throughout. No row is dropped without a report, and what is ambiguous is refused
+with the line and the option that settles it. Sizes are checked before the memory is spent.
+"""
+
+from vicinal.tables.exports import export, frame_to_csv
+from vicinal.tables.files import Imported, read_queries, read_table
 from vicinal.tables.json_rows import queries_from_json, table_from_json, to_json_rows
 from vicinal.tables.target import Target
 
-__all__ = ["Target", "queries_from_json", "table_from_json", "to_json_rows"]
+__all__ = [
+    "Imported",
+    "Target",
+    "export",
+    "frame_to_csv",
+    "queries_from_json",
+    "read_queries",
+    "read_table",
+    "table_from_json",
+    "to_json_rows",
+]

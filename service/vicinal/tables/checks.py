@@ -45,7 +45,8 @@ def check_expansion(n_bytes: int, limits: Limits) -> None:
 
 def is_ordinary(values: NDArray[Any]) -> bool:
     """Whether no value is missing, or large enough to need a closer look."""
-    return -MAX_EXACT_INTEGER < values.min().item() and values.max().item() < MAX_EXACT_INTEGER
+    low, high = float(values.min()), float(values.max())
+    return low > -MAX_EXACT_INTEGER and high < MAX_EXACT_INTEGER
 
 
 def check_numbers(numbers: Iterable[tuple[int, int | float]], locate: Locate) -> None:
