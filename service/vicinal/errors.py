@@ -87,6 +87,4 @@ class StorageFull(VicinalError):
     status, code, title = 507, "storage-full", "The database has no room left"
 
 
-ERRORS: dict[str, type[VicinalError]] = {
-    kind.code: kind for kind in (VicinalError, *VicinalError.__subclasses__())
-}
+ERRORS = {kind.code: kind for kind in [VicinalError, *VicinalError.__subclasses__()]}

@@ -1,6 +1,7 @@
 """Settings, read from `VICINAL_*` environment variables."""
 
 import os
+from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -15,7 +16,7 @@ class Limits(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="VICINAL_", frozen=True)
 
-    max_json_bytes: PositiveInt = 128 * MIB
+    max_json_bytes: PositiveInt = 64 * MIB
     max_file_bytes: PositiveInt = 1 * GIB
     max_expanded_bytes: PositiveInt = 2 * GIB
     max_rows: PositiveInt = 20_000_000
@@ -37,13 +38,16 @@ class Settings(Limits):
     database_url: str = Field(default_factory=_default_database_url)
     cache_bytes: PositiveInt = 2 * GIB
     request_memory_bytes: PositiveInt = 4 * GIB
+    max_requests: PositiveInt = 1024
     cors_origins: list[str] = []
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
     quota_storage_bytes: PositiveInt = 50 * GIB
     quota_queued_jobs: PositiveInt = 200
     quota_running_jobs: PositiveInt = 2
     quota_requests_per_second: PositiveInt = 50_000
 
+    run_jobs: bool = True
     job_slots: PositiveInt = Field(default_factory=lambda: max(4, os.cpu_count() or 1))
     job_attempts: PositiveInt = 3
     job_retention_seconds: PositiveFloat = 7 * 24 * 3600

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.change import Change
 from vicinal.errors import Invalid
 from vicinal.knn.search import Index, Space
 from vicinal.knn.training import TrainingSet
@@ -79,6 +80,19 @@ class Snapshot:
         training = TrainingSet(index, table.labels.codes, len(classes))
         return cls(contents, table.columns, preparation, classes, RowIds.of(table.ids), training)
 
+    def changed(self, change: Change, contents: Contents) -> Self:
+        """A later version. Unless rows were deleted, it shares this one's index and ids."""
+        if len(change.deleted):
+            return self.build(contents, change.apply(self.table()), self.preparation)
+        index, ids = self.training.index, self.ids
+        if len(change.appended):
+            index = index.extended(change.appended.values)
+            ids = ids.extended(np.asarray(change.appended.ids))
+        labels = change.labels_after(self.labels)
+        training = TrainingSet(index, labels.codes, len(labels.classes))
+        columns = change.columns_after(self.columns)
+        return type(self)(contents, columns, self.preparation, labels.classes, ids, training)
+
     def __len__(self) -> int:
         return len(self.training)
 
@@ -89,6 +103,11 @@ class Snapshot:
     def table(self) -> Table:
         """Every row, with the user's own values."""
         return Table(self.columns, self.training.index.values(), self.labels, self.ids.all())
+
+    def take(self, indices: NDArray[np.int32]) -> Table:
+        """Some rows, at a cost that does not grow with the rest."""
+        values = self.training.index.values(indices)
+        return Table(self.columns, values, self.labels.take(indices), self.ids[indices])
 
     def names_of(self, codes: NDArray[np.int32]) -> Any:
         """The labels with these codes, as (nested) lists. ABSTAIN is None."""

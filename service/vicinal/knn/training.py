@@ -45,13 +45,19 @@ class TrainingSet:
     def vote(self, neighbors: Neighbors, rule: VoteRule, with_totals: bool = False) -> Votes:
         return vote(neighbors, self.labels, self.n_classes, rule, self.space, with_totals)
 
-    def classify(self, queries: Matrix, rule: VoteRule, progress: Progress = unwatched) -> Votes:
+    def classify(
+        self,
+        queries: Matrix,
+        rule: VoteRule,
+        progress: Progress = unwatched,
+        with_totals: bool = False,
+    ) -> Votes:
         """Vote on prepared queries, holding only a bounded number of neighbors at a time."""
         size = 1 + MAX_NEIGHBORS // rule.k
         if len(queries) <= size:
-            return self.vote(self.index.nearest(queries, rule.k, progress), rule)
+            return self.vote(self.index.nearest(queries, rule.k, progress), rule, with_totals)
         batches = [
-            self.classify(queries[start:stop], rule, part)
+            self.classify(queries[start:stop], rule, part, with_totals)
             for start, stop, part in batches_of(len(queries), size, progress)
         ]
         return Votes(*(np.concatenate(arrays) for arrays in zip(*batches, strict=True)))

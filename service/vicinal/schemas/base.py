@@ -1,6 +1,6 @@
 """What all requests and answers are made of."""
 
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -57,7 +57,13 @@ class Notice(Answer):
     message: str
 
 
+class Health(Answer):
+    status: Literal["ok"]
+
+
 class Page(Answer, Generic[Item]):
+    # pydantic would look for docstrings in the source of each place that subscripts this class.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[Item]
-    next_cursor: str | None
-    """Pass this as `cursor` for the next page. Null on the last one."""
+    next_cursor: str | None = Field(description="The `cursor` of the next page, if there is one.")

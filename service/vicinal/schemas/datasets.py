@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, FailFast, Field
+from pydantic import ConfigDict, Field
 
 from vicinal.schemas.base import (
     Answer,
@@ -12,6 +12,7 @@ from vicinal.schemas.base import (
     Key,
     Name,
     Notice,
+    Page,
     Request,
     Whole,
 )
@@ -27,10 +28,10 @@ TAG_PATTERN = "[A-Za-z][A-Za-z0-9._-]{0,99}"
 
 
 class NewRows(Request):
-    rows: Annotated[list[Cells], FailFast(), Field(min_length=1)]
+    rows: Annotated[list[Cells], Field(min_length=1, fail_fast=True)]
     """Each a list of values, or an object keyed by column. Null is a missing value."""
-    labels: Annotated[list[Key], FailFast(), Field(min_length=1)]
-    ids: Annotated[list[Key], FailFast()] | None = None
+    labels: Annotated[list[Key], Field(min_length=1, fail_fast=True)]
+    ids: Annotated[list[Key], Field(fail_fast=True)] | None = None
     """Lasting names for the rows. Without them, rows are numbered."""
 
 
@@ -86,8 +87,8 @@ class Changes(Request):
     )
 
     append: NewRows | None = None
-    delete: Annotated[list[Key], FailFast()] = []
-    relabel: Annotated[list[Relabelling], FailFast()] = []
+    delete: Annotated[list[Key], Field(fail_fast=True)] = []
+    relabel: Annotated[list[Relabelling], Field(fail_fast=True)] = []
 
 
 class ColumnInfo(Answer):
@@ -134,6 +135,10 @@ class Row(Answer):
     id: RowId
     values: list[Value]
     label: Label
+
+
+class RowPage(Page[Row]):
+    version: int
 
 
 class Step(Answer):

@@ -1,6 +1,13 @@
 """From the options of a request to the rule that votes."""
 
+import numpy as np
+
 from vicinal.errors import Fault, Invalid
+from vicinal.knn.compiled import Vector
+from vicinal.knn.vote import VoteRule
+from vicinal.schemas.classifying import ClassifyOptions, ClassWeights, Rule
+from vicinal.settings import Limits
+from vicinal.snapshot import Snapshot
 from vicinal.terms import TieBreak, Weights
 
 
@@ -13,3 +20,35 @@ def tie_break_for(k: int, weights: Weights, named: TieBreak | None) -> TieBreak:
         )
         raise Invalid(detail, [Fault(detail, pointer="/k")])
     return named or "nearest"
+
+
+def vote_rule(options: ClassifyOptions | Rule, source: Snapshot, limits: Limits) -> VoteRule:
+    k = options.k
+    if k > min(len(source), limits.max_k):
+        most = f"the dataset has only {len(source)} rows"
+        detail = f"k is {k}, but {most if k > len(source) else f'the limit is {limits.max_k}'}."
+        raise Invalid(detail, [Fault(detail, pointer="/k")])
+    if options.gamma is not None and options.weights != "gaussian":
+        raise Invalid(f"gamma is for gaussian weights, but weights is {options.weights!r}.")
+    return VoteRule(
+        k=k,
+        weights=options.weights,
+        tie_break=tie_break_for(k, options.weights, options.tie_break),
+        gamma=options.gamma or 1.0,
+        class_weights=_class_weights(options.class_weights, source),
+        max_distance=options.max_distance,
+        min_share=options.min_share,
+    )
+
+
+def _class_weights(named: ClassWeights | None, source: Snapshot) -> Vector | None:
+    if named is None:
+        return None
+    if named == "balanced":
+        classes = source.contents.classes
+        return np.array([len(source) / (len(classes) * each.count) for each in classes])
+    # The keys of a JSON object are text, even where the labels are integers.
+    labels = [str(label) for label in source.classes]
+    if unknown := named.keys() - labels:
+        raise Invalid(f"class_weights names {min(unknown)!r}, which is no class of the dataset.")
+    return np.array([named.get(label, 1.0) for label in labels])

@@ -1,0 +1,41 @@
+# uv makes the environment. Where it is not installed, a private copy is.
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+HOST ?= 127.0.0.1
+PORT ?= 8000
+
+.PHONY: run test lint format openapi benchmark setup
+
+run: $(UV)
+	$(UV) sync --locked --inexact --no-dev
+	$(BIN)/vicinal serve --demo --host $(HOST) --port $(PORT)
+
+setup: $(UV)
+	$(UV) sync --locked --inexact
+
+# Compile the kernels once, before the test processes all want them.
+test: setup
+	$(BIN)/python -c "import vicinal.app"
+	$(BIN)/pytest -n auto --dist loadfile $(TESTS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: setup
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+openapi: setup
+	$(BIN)/python -c "import pathlib, vicinal.api.routes as routes; \
+		pathlib.Path('openapi/openapi.json').write_bytes(routes.openapi_json())"
+
+benchmark: $(UV)
+	$(UV) sync --locked --inexact --group benchmark
+	$(BIN)/python -m tests.benchmarks $(DATA) $(ONLY)
+
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv

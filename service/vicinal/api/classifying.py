@@ -1,0 +1,49 @@
+"""Classifying, and checking a trace."""
+
+from typing import Any
+
+from vicinal.api.plumbing.call import Call
+from vicinal.api.plumbing.operation import route
+from vicinal.api.plumbing.replies import Reply, reply
+from vicinal.schemas.classifying import (
+    Classification,
+    ClassifyFileQuery,
+    ClassifyRequest,
+    Verdict,
+    VerifyRequest,
+)
+from vicinal.schemas.queries import VersionQuery
+from vicinal.store.access import Access
+from vicinal.workflows import classifying, verifying
+
+
+@route("POST", "/v1/datasets/{name}/classify", Classification)
+async def classify(call: Call, access: Access, query: VersionQuery, body: ClassifyRequest) -> Reply:
+    """Classify queries by the vote of their nearest rows.
+
+    `include` adds the neighbors, each class's share of the vote, and a trace to check by hand.
+    """
+
+    def answer() -> Reply:
+        return reply(classifying.classify_rows(call.service, access, body, call))
+
+    return (
+        answer() if classifying.is_quick(call.service, access, body) else await call.offload(answer)
+    )
+
+
+@route("POST", "/v1/datasets/{name}/classify-file", Classification)
+def classify_file(
+    call: Call, access: Access, query: ClassifyFileQuery, body: bytes
+) -> dict[str, Any]:
+    """Classify the rows of a file.
+
+    The body is an `.npy` matrix, which is fastest, or any table that can be imported.
+    """
+    return classifying.classify_file(call.service, access, body, query, call)
+
+
+@route("POST", "/v1/datasets/{name}/verify", Verdict)
+def verify_trace(call: Call, access: Access, query: VersionQuery, body: VerifyRequest) -> Verdict:
+    """Make a trace again on the version that it names, and list what differs."""
+    return verifying.verify(call.service, access, body.trace, query.version, call)

@@ -1,0 +1,87 @@
+"""Creating, reading, changing and deleting datasets."""
+
+from typing import Any
+
+from vicinal.api.plumbing.call import Call
+from vicinal.api.plumbing.operation import route
+from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, reply
+from vicinal.errors import Conflict, Forbidden, NotFound
+from vicinal.schemas.base import Page
+from vicinal.schemas.datasets import (
+    Changes,
+    Dataset,
+    ImportedDataset,
+    ImportOptions,
+    NewDataset,
+    RowPage,
+)
+from vicinal.schemas.queries import ExportQuery, PageQuery, RowsQuery, VersionQuery
+from vicinal.store.access import Access
+from vicinal.workflows import changes, datasets, imports
+from vicinal.workflows.writing import etag
+
+_WRITES = {"status": 201, "errors": (Forbidden, NotFound, Conflict)}
+_GUARDED = ("If-Match", "Idempotency-Key")
+
+
+def _tagged(dataset: dict[str, Any], status: int) -> Reply:
+    return reply(dataset, status, {"ETag": etag(dataset["version"], dataset["fingerprint"])})
+
+
+@route("POST", "/v1/datasets", Dataset, headers=("Idempotency-Key",), **_WRITES)
+def create_dataset(call: Call, body: NewDataset) -> Reply:
+    """Create a dataset from rows of JSON."""
+    return _tagged(imports.create_dataset(call.service, call.caller, body, call.guards()), 201)
+
+
+@route("POST", "/v1/imports", ImportedDataset, headers=_GUARDED, **_WRITES)
+def import_file(call: Call, query: ImportOptions, body: bytes) -> Reply:
+    """Create, append to or replace a dataset from a file.
+
+    The body is the file, under any content type. `reading` says what was guessed about it, and
+    each guess has a parameter that overrides it.
+    """
+    return _tagged(imports.import_file(call.service, call.caller, body, query, call.guards()), 201)
+
+
+@route("GET", "/v1/datasets", Page[Dataset])
+def list_datasets(call: Call, query: PageQuery) -> Page[Dataset]:
+    """List your datasets and those shared with you."""
+    return datasets.list_datasets(call.service, call.caller, query)
+
+
+@route("GET", "/v1/datasets/{name}", Dataset)
+def get_dataset(call: Call, access: Access, query: VersionQuery) -> Reply:
+    """Describe a dataset."""
+    return _tagged(datasets.get_dataset(call.service, access).model_dump(), 200)
+
+
+@route(
+    "DELETE", "/v1/datasets/{name}", None, status=204, errors=(Forbidden,), headers=("If-Match",)
+)
+def delete_dataset(call: Call, access: Access) -> None:
+    """Delete a dataset, with all its versions and the jobs that read it."""
+    datasets.delete_dataset(call.service, access, call.if_match)
+
+
+@route("GET", "/v1/datasets/{name}/rows", RowPage)
+def list_rows(call: Call, access: Access, query: RowsQuery) -> dict[str, Any]:
+    """Read a dataset's rows, as they were sent."""
+    return datasets.list_rows(call.service, access, query)
+
+
+@route("POST", "/v1/datasets/{name}/changes", Dataset, headers=_GUARDED, **_WRITES)
+def change_rows(call: Call, access: Access, body: Changes) -> Reply:
+    """Append, delete and relabel rows, as one new version."""
+    return _tagged(changes.change_rows(call.service, access, body, call.guards()), 201)
+
+
+@route("GET", "/v1/datasets/{name}/export", (BINARY, CSV))
+def export_dataset(call: Call, access: Access, query: ExportQuery) -> Reply:
+    """Download a dataset as CSV, Parquet or npz."""
+    return download(
+        datasets.export_dataset(call.service, access, query.format),
+        CSV if query.format == "csv" else BINARY,
+        f"{access.name}-v{access.version}.{query.format}",
+        **{"Vicinal-Version": str(access.version)},
+    )

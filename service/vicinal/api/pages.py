@@ -1,0 +1,5 @@
+"""The pages that need no key."""
+
+from litestar.types import ControllerRouterHandler
+
+HANDLERS: list[ControllerRouterHandler] = []

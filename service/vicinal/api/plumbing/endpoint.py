@@ -1,0 +1,92 @@
+"""The way of a request to its handler: key and permissions first, and only then the body."""
+
+import inspect
+import re
+from typing import Any
+
+from litestar.handlers import HTTPRouteHandler
+
+from vicinal.api.plumbing import parsing
+from vicinal.api.plumbing.call import Call, HttpRequest, Server
+from vicinal.api.plumbing.operation import PATH_PARAMETERS, Operation
+from vicinal.api.plumbing.replies import Reply, reply
+from vicinal.errors import Fault, Invalid, NotFound, Unauthenticated, VicinalError
+from vicinal.schemas.base import Request
+from vicinal.workflows import permissions
+
+# Parsing more than this would hold up the event loop's other requests.
+_INLINE_BYTES = 32 * 2**10
+
+
+def endpoint(operation: Operation, server: Server) -> HTTPRouteHandler:
+    is_async = inspect.iscoroutinefunction(operation.handler)
+
+    def respond(arguments: dict[str, Any]) -> Reply:
+        return reply(operation.handler(**arguments), operation.status)
+
+    async def handle(request: HttpRequest) -> Reply:
+        request.scope["state"]["operation"] = operation.id
+        call = Call(server, request)
+        try:
+            arguments = {} if operation.public else await _admit(operation, call)
+            arguments |= await _body(operation, call)
+            arguments["call"] = call
+            if is_async:
+                return reply(await operation.handler(**arguments), operation.status)
+            return await call.offload(respond, arguments)
+        finally:
+            call.release()
+
+    path = operation.path.replace("}", ":str}")
+    return HTTPRouteHandler(path, http_method=operation.method, status_code=200)(handle)
+
+
+async def _admit(operation: Operation, call: Call) -> dict[str, Any]:
+    """Nothing is said about a request until its key is known to be good."""
+    scheme, _, key = (call.header(b"authorization") or "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
+    scope, query, refusal = call.request.scope, None, None
+    try:
+        query = parsing.parse_query(operation.takes.get("query", Request), scope["query_string"])
+    except VicinalError as error:
+        refusal = error
+    path = dict(scope["path_params"])
+    name, version = path.pop("name", None), getattr(query, "version", None)
+
+    lookup = permissions.lookup(permissions.hash_key(key.strip()), name, version)
+    found = await call.server.gate.enter(lookup)
+    call.caller = permissions.caller_of(found)
+    scope["state"]["account"] = call.caller.account
+    call.server.rate.admit(call.caller.account_id)
+
+    arguments: dict[str, Any] = {"query": query} if "query" in operation.takes else {}
+    if name is not None:
+        arguments["access"] = permissions.access_of(found, name, version)
+    if refusal:
+        raise refusal
+    for parameter, value in path.items():
+        arguments[parameter] = _path_parameter(operation, parameter, value)
+    return arguments
+
+
+def _path_parameter(operation: Operation, parameter: str, value: str) -> str:
+    pattern = PATH_PARAMETERS[parameter][0]
+    if re.fullmatch(pattern, value):
+        return value
+    detail = f"The {parameter} {value[:120]!r} does not have the form {pattern}."
+    if operation.method == "PUT":
+        raise Invalid(detail, [Fault(detail, parameter=parameter)])
+    raise NotFound(detail)
+
+
+async def _body(operation: Operation, call: Call) -> dict[str, Any]:
+    model = operation.takes.get("body")
+    if model is None:
+        return {}
+    call.body = await parsing.read_body(call, is_file=model is bytes)
+    if model is bytes:
+        return {"body": call.body}
+    if len(call.body) <= _INLINE_BYTES:
+        return {"body": parsing.parse_body(model, call.body)}
+    return {"body": await call.offload(parsing.parse_body, model, call.body)}

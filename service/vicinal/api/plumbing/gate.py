@@ -1,0 +1,44 @@
+"""Looking up keys and permissions, off the event loop and in batches.
+
+Requests that arrive during one batch share the next. Every lookup so starts after its request
+arrived, and sees each write and revocation that was acknowledged before then.
+"""
+
+import asyncio
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+from vicinal.store.access import Found, Lookup
+from vicinal.workflows.permissions import resolve_all
+from vicinal.workflows.service import Service
+
+
+class Gate:
+    def __init__(self, service: Service) -> None:
+        self._database = service.database
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="vicinal-gate")
+        self._waiting: defaultdict[Lookup, list[asyncio.Future[Found]]] = defaultdict(list)
+        self._worker: asyncio.Task[None] | None = None
+
+    def enter(self, lookup: Lookup) -> asyncio.Future[Found]:
+        loop = asyncio.get_running_loop()
+        self._waiting[lookup].append(future := loop.create_future())
+        self._worker = self._worker or loop.create_task(self._work())
+        return future
+
+    async def _work(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            batch, self._waiting = self._waiting, defaultdict(list)
+            lookups = loop.run_in_executor(self._thread, resolve_all, self._database, list(batch))
+            try:
+                for found, futures in zip(await lookups, batch.values(), strict=True):
+                    for future in futures:
+                        if not future.done():
+                            future.set_result(found)
+            except Exception as error:
+                for futures in batch.values():
+                    for future in futures:
+                        if not future.done():
+                            future.set_exception(error)
+        self._worker = None

@@ -1,0 +1,112 @@
+"""From the bytes of a request to models, or to an error that points at what is wrong."""
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from io import BytesIO
+from typing import Any, get_origin
+from urllib.parse import parse_qs
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from vicinal.api.plumbing.call import Call
+from vicinal.errors import Fault, Invalid, TooLarge, Unreadable
+
+_MAX_PARAMETERS = 2000
+# The memory that a body takes at most while it is parsed, for each of its bytes.
+_JSON_GROWTH, _FILE_GROWTH, _PACKED_GROWTH = 16, 4, 32
+_PACKED = (b"\x1f\x8b", b"PK", b"PA")
+
+
+async def read_body(call: Call, is_file: bool) -> bytes:
+    """Memory is claimed as bytes arrive, so a client cannot hold it with a promise."""
+    settings = call.service.settings
+    limit = settings.max_file_bytes if is_file else settings.max_json_bytes
+    growth, buffer, more = _FILE_GROWTH if is_file else _JSON_GROWTH, BytesIO(), True
+    size = int(call.header(b"content-length") or 0)
+    while more and size <= limit:
+        message: Any = await call.request.receive()
+        if message["type"] == "http.disconnect":
+            raise Unreadable("The client hung up before the body was whole.")
+        chunk, more = message["body"], message.get("more_body", False)
+        if is_file and not buffer.tell() and chunk.startswith(_PACKED):
+            growth = _PACKED_GROWTH
+        call.reserve(growth * buffer.write(chunk))
+        size = max(size, buffer.tell())
+    if size > limit:
+        advice = "Split it." if is_file else "Send large data as a file."
+        raise TooLarge(f"The body has {size} bytes or more, past the limit of {limit}. {advice}")
+    return buffer.getvalue()
+
+
+def parse_body(model: type[BaseModel], body: bytes) -> BaseModel:
+    try:
+        # A job whose options all have defaults may be started without a body.
+        return model.model_validate_json(body or b"{}", extra="forbid")
+    except ValidationError as error:
+        problems = error.errors(include_url=False, include_context=False)
+        if problems[0]["type"] == "json_invalid":
+            raise Unreadable(f"The body is not JSON. {problems[0]['msg']}.") from None
+        faults = [Fault(detail, pointer=place) for place, detail in _faults(problems)]
+        raise _invalid(faults[0].pointer or "The body", faults) from None
+
+
+@lru_cache(maxsize=256)
+def parse_query(model: type[BaseModel], query: bytes) -> BaseModel:
+    try:
+        text = query.decode()
+        given = parse_qs(text, True, errors="strict", max_num_fields=_MAX_PARAMETERS)
+    except ValueError as error:
+        raise Unreadable(f"The query string cannot be read: {error}.") from None
+    values: dict[str, Any] = {}
+    for name, texts in given.items():
+        if name not in _list_fields(model) and len(texts) > 1:
+            raise _invalid(name, [Fault("Given more than once", parameter=name)])
+        values[name] = texts if name in _list_fields(model) else texts[0]
+    try:
+        return model.model_validate(values, strict=False)
+    except ValidationError as error:
+        found = _faults(error.errors(include_url=False, include_context=False))
+        faults = [Fault(detail, parameter=f"{place}/".split("/")[1]) for place, detail in found]
+        raise _invalid(faults[0].parameter or "The query", faults) from None
+
+
+@cache
+def _list_fields(model: type[BaseModel]) -> set[str]:
+    return {name for name, it in model.model_fields.items() if get_origin(it.annotation) is list}
+
+
+def _invalid(place: str, faults: list[Fault]) -> Invalid:
+    return Invalid(f"{place}: {faults[0].detail}.", faults)
+
+
+def _faults(problems: list[ErrorDetails]) -> Iterator[tuple[str, str]]:
+    """One fault for each place. Of the ways that a value fails a union, the deepest is told."""
+    details: dict[str, list[ErrorDetails]] = {}
+    for problem in problems[:200]:
+        steps = [str(step) for step in problem["loc"] if not _names_a_type(step, problem)]
+        pointer = "".join(f"/{step.replace('~', '~0').replace('/', '~1')}" for step in steps)
+        details.setdefault(pointer, []).append(problem)
+    for pointer, found in details.items():
+        if not any(other.startswith(f"{pointer}/") for other in details):
+            yield pointer, _detail(found)
+
+
+def _names_a_type(step: int | str, problem: ErrorDetails) -> bool:
+    """pydantic puts the member of a union that was tried into an error's location."""
+    if isinstance(step, int) or (
+        problem["type"] == "extra_forbidden" and step == problem["loc"][-1]
+    ):
+        return False
+    return step in ("int", "float", "str", "bool") or "[" in step or step[:1].isupper()
+
+
+def _detail(problems: list[ErrorDetails]) -> str:
+    if problems[0]["type"] == "extra_forbidden":
+        return "There is no such field"
+    if any(problem["type"] == "finite_number" for problem in problems):
+        return "Numbers must be finite, not infinite or NaN. A missing value is null"
+    messages = dict.fromkeys(problem["msg"].removeprefix("Value error, ") for problem in problems)
+    detail = ", or ".join(messages).replace(", or Input should be", ", or").rstrip(".")
+    value = problems[0]["input"]
+    return detail if isinstance(value, dict | list) else f"{detail}, not {repr(value)[:60]}"

@@ -1,0 +1,78 @@
+"""From results and errors to HTTP answers."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from litestar import Response
+from litestar.exceptions import HTTPException
+from litestar.response import Stream
+from pydantic import BaseModel
+
+from vicinal.errors import MethodNotAllowed, NotFound, Unauthenticated, Unreadable, VicinalError
+from vicinal.schemas.problem import Problem
+
+log = logging.getLogger(__name__)
+
+Reply = Response[Any]
+
+JSON = "application/json"
+PROBLEM = "application/problem+json"
+SVG = "image/svg+xml"
+CSV = "text/csv"
+BINARY = "application/octet-stream"
+
+
+def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None) -> Reply:
+    """A model, or plain values and arrays, as JSON."""
+    if isinstance(result, Response):
+        return result
+    if result is None:
+        return Response(b"", status_code=status)
+    if isinstance(result, BaseModel):
+        content = result.__pydantic_serializer__.to_json(result)
+    else:
+        content = orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
+    return Response(content, status_code=status, headers=headers, media_type=JSON)
+
+
+def _plain(value: Any) -> Any:
+    """What orjson leaves over: models, and arrays that are not contiguous."""
+    return value.model_dump(mode="json") if isinstance(value, BaseModel) else value.tolist()
+
+
+def picture(svg: bytes) -> Reply:
+    return Response(svg, media_type=SVG, headers={"Content-Security-Policy": "default-src 'none'"})
+
+
+def download(chunks: Iterator[bytes], media_type: str, filename: str, **headers: str) -> Reply:
+    headers["Content-Disposition"] = f'attachment; filename="{filename}"'
+    return Stream(chunks, media_type=media_type, headers=headers)
+
+
+def problem(request: Any, error: Exception) -> Reply:
+    """The one place where an error becomes a status."""
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    known = _explained(request, error)
+    if known.status in (500, 507):
+        log.error("A request failed.", exc_info=error, extra={"fields": {"problem": known.code}})
+    if known.retry_after is not None:
+        headers["Retry-After"] = str(known.retry_after)
+    if isinstance(known, Unauthenticated):
+        headers["WWW-Authenticate"] = "Bearer"
+    fields = Problem.of(known).model_dump(exclude_none=True)
+    return Response(fields, status_code=known.status, headers=headers, media_type=PROBLEM)
+
+
+def _explained(request: Any, error: Exception) -> VicinalError:
+    if isinstance(error, VicinalError):
+        return error
+    status = error.status_code if isinstance(error, HTTPException) else 500
+    if status == 404:
+        return NotFound("There is no such route. See /docs for all of them.")
+    if status == 405:
+        return MethodNotAllowed(f"This route does not take {request.method}.")
+    if status < 500:
+        return Unreadable(str(error))
+    return VicinalError("The service hit a fault. Its log has this request's X-Request-ID.")

@@ -1,0 +1,61 @@
+"""The only wiring: settings in, an ASGI application out."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from litestar import Litestar
+from litestar.config.cors import CORSConfig
+from litestar.types import ASGIApp
+
+from vicinal import logs
+from vicinal.api import pages
+from vicinal.api.plumbing.call import Server
+from vicinal.api.plumbing.endpoint import endpoint
+from vicinal.api.plumbing.observing import observed
+from vicinal.api.plumbing.replies import problem
+from vicinal.api.routes import OPERATIONS, serve_openapi
+from vicinal.settings import Settings
+from vicinal.workflows.service import Service
+from vicinal.workflows.worker import Worker
+
+# A small request changes threads a few times, and waits this long for the GIL at each.
+_GIL_SECONDS = 0.001
+_EXPOSED_HEADERS = ["ETag", "Location", "Retry-After", "X-Request-ID", "Vicinal-Version"]
+
+
+def create_app(settings: Settings) -> ASGIApp:
+    """The database must be migrated. Importing this module has compiled the kernels."""
+    server = Server(Service(settings))
+
+    @asynccontextmanager
+    async def lifespan(app: Litestar) -> AsyncIterator[None]:
+        worker = await asyncio.to_thread(Worker, server.service) if settings.run_jobs else None
+        yield
+        if worker:
+            await asyncio.to_thread(worker.stop)
+        server.service.close()
+
+    cors = CORSConfig(allow_origins=settings.cors_origins, expose_headers=_EXPOSED_HEADERS)
+    app = Litestar(
+        [
+            *(endpoint(operation, server) for operation in OPERATIONS),
+            serve_openapi,
+            *pages.HANDLERS,
+        ],
+        exception_handlers={Exception: problem},
+        cors_config=cors if settings.cors_origins else None,
+        lifespan=[lifespan],
+        openapi_config=None,
+        logging_config=None,
+    )
+    return observed(app, server.metrics)
+
+
+def from_environment() -> ASGIApp:
+    """What each process of `vicinal serve` runs."""
+    settings = Settings()
+    logs.configure(settings.log_level)
+    sys.setswitchinterval(_GIL_SECONDS)
+    return create_app(settings)

@@ -1,0 +1,85 @@
+"""Versions that are ready to be searched, least recently used out first, bounded in bytes.
+
+Versions never change and their ids are never reused, so nothing here is ever invalidated.
+"""
+
+from collections import Counter, OrderedDict
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Lock
+from typing import Generic, Protocol, TypeVar
+
+
+class Sized(Protocol):
+    def memory(self) -> dict[int, int]:
+        """The bytes of each piece, by an identity that entries which share it have in common."""
+
+
+Entry = TypeVar("Entry", bound=Sized)
+
+
+class Cache(Generic[Entry]):
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self.nbytes = 0
+        self.events = Counter({"hit": 0, "load": 0, "eviction": 0})
+        self._entries: OrderedDict[str, tuple[Entry, dict[int, int]]] = OrderedDict()
+        self._holders: Counter[int] = Counter()
+        self._loading: dict[str, Future[Entry]] = {}
+        self._lock = Lock()
+
+    def peek(self, key: str) -> Entry | None:
+        with self._lock:
+            return self._touch(key)
+
+    def get(self, key: str, load: Callable[[], Entry]) -> Entry:
+        """Of many threads that ask for one missing entry, one loads it and the rest wait."""
+        with self._lock:
+            if (entry := self._touch(key)) is not None:
+                return entry
+            mine: Future[Entry] = Future()
+            loading = self._loading.setdefault(key, mine)
+            self.events["load"] += loading is mine
+        if loading is not mine:
+            return loading.result()
+        try:
+            entry = load()
+            self.put(key, entry)
+            mine.set_result(entry)
+            return entry
+        except BaseException as error:
+            mine.set_exception(error)
+            raise
+        finally:
+            with self._lock:
+                del self._loading[key]
+
+    def put(self, key: str, entry: Entry, superseding: str | None = None) -> None:
+        """Keep an entry unless it alone is past the budget. One it supersedes goes out first."""
+        pieces = entry.memory()
+        with self._lock:
+            if key in self._entries or sum(pieces.values()) > self.budget:
+                return
+            self._entries[key] = entry, pieces
+            self.nbytes += sum(size for piece, size in pieces.items() if not self._holders[piece])
+            self._holders.update(pieces.keys())
+            if superseding and superseding in self._entries:
+                self._entries.move_to_end(superseding, last=False)
+            while self.nbytes > self.budget:
+                self._evict()
+
+    def _touch(self, key: str) -> Entry | None:
+        if key not in self._entries:
+            return None
+        self._entries.move_to_end(key)
+        self.events["hit"] += 1
+        return self._entries[key][0]
+
+    def _evict(self) -> None:
+        _, (_, pieces) = self._entries.popitem(last=False)
+        self.events["eviction"] += 1
+        for piece, size in pieces.items():
+            self._holders[piece] -= 1
+            if not self._holders[piece]:
+                del self._holders[piece]
+                self.nbytes -= size

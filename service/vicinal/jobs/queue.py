@@ -1,0 +1,61 @@
+"""The queue, as every process sees it."""
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from sqlalchemy import Connection
+
+APPLICATION = "vicinal"
+# Pinned, or DBOS would strand queued jobs whenever the code changes.
+APPLICATION_VERSION = "1"
+QUEUE = "jobs"
+WORKFLOW = "run_job"
+
+_LIVE = ["ENQUEUED", "PENDING"]
+_ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+
+
+def migrate(database_url: str) -> None:
+    DBOS.migrate(database_url)
+
+
+class Queue:
+    def __init__(self, database_url: str) -> None:
+        self._client = DBOSClient(
+            system_database_url=database_url,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            system_database_pool_size=2,
+            lazy=True,
+            retry_connection_errors=False,
+        )
+
+    def enqueue(self, connection: Connection, job_id: str, account_id: str) -> None:
+        """Takes effect with the connection's transaction. Does nothing if the job is queued."""
+        self._client.enqueue_in_transaction(
+            connection,
+            {
+                "workflow_name": WORKFLOW,
+                "queue_name": QUEUE,
+                "workflow_id": job_id,
+                "app_version": APPLICATION_VERSION,
+                "queue_partition_key": account_id,
+            },
+            job_id,
+        )
+
+    def holders(self) -> dict[str, str | None]:
+        """Each job in the queue, and the worker that has taken it, if one has."""
+        live = self._client.list_workflows(status=_LIVE, load_input=False, load_output=False)
+        return {
+            item.workflow_id: item.executor_id if item.status == "PENDING" else None
+            for item in live
+        }
+
+    def forget_ended(self) -> None:
+        ended = self._client.list_workflows(
+            status=_ENDED, load_input=False, load_output=False, limit=1000
+        )
+        if ended:
+            self._client.delete_workflows([item.workflow_id for item in ended])
+
+    def close(self) -> None:
+        self._client.destroy()

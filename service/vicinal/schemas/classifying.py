@@ -1,0 +1,199 @@
+"""Classifying, traces, and checking a trace."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, JsonValue, StrictFloat, field_validator
+
+from vicinal.schemas.base import Answer, Cell, Cells, Notice, Request, Whole
+from vicinal.schemas.queries import VersionQuery
+from vicinal.schemas.reading import FileOptions
+from vicinal.terms import Label, Metric, RowId, TieBreak, Value, Weights
+
+Include = Literal["neighbors", "probabilities", "trace"]
+Count = Annotated[Whole, Field(ge=1, le=2**31 - 1)]
+Gamma = Annotated[StrictFloat, Field(gt=0)]
+Distance = Annotated[StrictFloat, Field(ge=0)]
+Share = Annotated[StrictFloat, Field(gt=0, le=1)]
+ClassWeight = Annotated[StrictFloat, Field(ge=1e-12, le=1e12)]
+ClassWeights = Literal["balanced"] | dict[str, ClassWeight]
+
+
+class ClassifyOptions(Request):
+    k: Count = 1
+    weights: Weights = "uniform"
+    """`distance` is 1 / distance, and `gaussian` is exp(−gamma · distance²)."""
+    tie_break: TieBreak | None = None
+    """By default `nearest`. An even k with uniform weights must name one."""
+    gamma: Gamma | None = None
+    """For gaussian weights. By default 1."""
+    class_weights: ClassWeights | None = None
+    """Multiplies each class's vote: `balanced`, or factors by label. Others count 1."""
+    max_distance: Distance | None = None
+    """Answer null if even the nearest row is farther than this, in the metric's own units."""
+    min_share: Share | None = None
+    """Answer null if the winner has less than this share of the vote."""
+    include: list[Include] = []
+    trace_rows: Count = 20
+    """How many of the nearest rows a trace lists. Never fewer than k + 1."""
+
+
+class ClassifyRequest(ClassifyOptions):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"queries": [[1, 1]], "k": 3, "include": ["trace"]}]}
+    )
+
+    queries: Annotated[list[Cells], Field(min_length=1, fail_fast=True)]
+    """Each a list of values, or an object keyed by column."""
+
+
+class ClassifyFileQuery(VersionQuery, FileOptions, ClassifyOptions):
+    @field_validator("class_weights", mode="before")
+    @classmethod
+    def _from_json(cls, value: Any) -> Any:
+        return json.loads(value) if isinstance(value, str) and value.startswith("{") else value
+
+
+class Rule(Answer):
+    """Options that were not used are left out."""
+
+    k: Count
+    weights: Weights
+    tie_break: TieBreak
+    gamma: Gamma | None = None
+    class_weights: dict[str, ClassWeight] | None = None
+    max_distance: Distance | None = None
+    min_share: Share | None = None
+
+
+class TraceRow(Answer):
+    index: int
+    id: RowId
+    values: list[Value]
+    label: Label
+    distance: float
+    rank: int
+    missing: list[str] | None = None
+    """The columns that were filled in, if any were."""
+    prepared: list[float] | None = None
+    """The values as they are measured, if the trace has a `prepared_query`."""
+
+
+class Vote(Answer):
+    label: Label
+    weight: float
+
+
+class Contribution(Answer):
+    """One of the k nearest rows."""
+
+    index: int
+    weight: float
+    """Its vote, before class weights."""
+    parts: list[float]
+    """Each column's part of its distance."""
+
+
+class OtherRow(Answer):
+    index: int
+    id: RowId
+    label: Label
+    distance: float
+
+
+class Trace(Answer):
+    """Four steps: the query, each row's distance, the nearest k, and the vote."""
+
+    version: Count
+    fingerprint: str
+    metric: Metric
+    query: list[Cell]
+    missing: list[str] | None = None
+    """The query's columns that were filled in, if any were."""
+    prepared_query: list[float] | None = None
+    """The query as it is measured, if scaling or filling in changes any value in the trace."""
+    rule: Rule
+    rows: list[TraceRow]
+    """The nearest rows, in training order."""
+    nearest: list[int]
+    """The indices of the k nearest, nearest first."""
+    distance_tied: bool
+    """Ranks k and k + 1 are equally far, so the index decided."""
+    contributions: list[Contribution] | None = None
+    votes: list[Vote]
+    strict_majority: bool
+    vote_tied: bool
+    label: Label | None
+    abstained: Literal["max_distance", "min_share", "tie"] | None = None
+    """Why the label is null."""
+    nearest_other: OtherRow | None = None
+    """The nearest row of a class other than the one that leads the vote."""
+    safe_radius: float | None = None
+    """No query nearer than this to this one gets another label. Not squared; after preparation."""
+
+
+class NeighborLists(Answer):
+    """A list for each query, nearest first."""
+
+    index: list[list[int]]
+    id: list[list[RowId]]
+    distance: list[list[float]]
+
+
+class Probabilities(Answer):
+    classes: list[Label]
+    values: list[list[float]]
+    """Each class's share of the vote, for each query."""
+
+
+class Classification(Answer):
+    dataset: str
+    version: int
+    labels: list[Label | None]
+    vote_tied: list[bool]
+    warnings: list[Notice]
+    ids: list[RowId] | None = None
+    """The ids of a query file's rows, if it has any."""
+    neighbors: NeighborLists | None = None
+    probabilities: Probabilities | None = None
+    traces: list[Trace] | None = None
+
+
+_EXAMPLE_TRACE: JsonValue = {
+    "version": 1,
+    "fingerprint": "the dataset's fingerprint",
+    "metric": "sqeuclidean",
+    "query": [0, 0.5],
+    "rule": {"k": 1, "weights": "uniform", "tie_break": "nearest"},
+    "rows": [
+        {"index": 0, "id": 0, "values": [0, 0], "label": "A", "distance": 0.25, "rank": 1},
+        {"index": 2, "id": 2, "values": [0, 2], "label": "A", "distance": 2.25, "rank": 2},
+    ],
+    "nearest": [0],
+    "distance_tied": False,
+    "votes": [{"label": "A", "weight": 1}],
+    "strict_majority": True,
+    "vote_tied": False,
+    "label": "A",
+}
+
+
+class VerifyRequest(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"trace": _EXAMPLE_TRACE}]})
+
+    trace: Trace
+
+
+class Mismatch(Answer):
+    pointer: str
+    """A JSON pointer into the trace."""
+    claimed: Any
+    actual: Any
+
+
+class Verdict(Answer):
+    dataset: str
+    version: int
+    valid: bool
+    mismatches: list[Mismatch]
+    """The first 100."""

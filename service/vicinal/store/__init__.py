@@ -1,0 +1,7 @@
+"""All SQL, with one code path for SQLite and PostgreSQL. The database holds everything.
+
+A version is a row and one blob. The blob is either a checkpoint, with every row of the dataset,
+or the change from the version before. Blobs are immutable and cut into checksummed segments.
+
+Functions here take a connection and never commit; a workflow owns the transaction.
+"""

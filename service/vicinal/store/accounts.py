@@ -1,0 +1,60 @@
+"""Accounts and their keys."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, RowMapping, func, select
+
+from vicinal.store.schema import Now, accounts, keys, new_id
+
+
+def add(connection: Connection, name: str, admin: bool) -> RowMapping:
+    values = {"id": new_id(), "name": name, "admin": admin}
+    return connection.execute(accounts.insert().values(values).returning(accounts)).mappings().one()
+
+
+def id_of(connection: Connection, name: str) -> str | None:
+    query = select(accounts.c.id).where(accounts.c.name == name)
+    account_id: str | None = connection.scalar(query)
+    return account_id
+
+
+def page(connection: Connection, after: str, limit: int | None) -> Sequence[RowMapping]:
+    query = select(accounts).where(accounts.c.name > after).order_by(accounts.c.name).limit(limit)
+    return connection.execute(query).mappings().all()
+
+
+def lock(connection: Connection, account_id: str) -> None:
+    """Take turns with other writers to an account's datasets, jobs and quotas."""
+    query = select(accounts.c.id).where(accounts.c.id == account_id)
+    connection.execute(query.with_for_update(key_share=True))
+
+
+def add_key(connection: Connection, account_id: str, **values: Any) -> RowMapping:
+    insert = keys.insert().values(id=new_id(), account_id=account_id, **values)
+    return connection.execute(insert.returning(keys)).mappings().one()
+
+
+def page_keys(
+    connection: Connection, account_id: str, after: str, limit: int
+) -> Sequence[RowMapping]:
+    query = select(keys).where(keys.c.account_id == account_id, keys.c.id > after)
+    return connection.execute(query.order_by(keys.c.id).limit(limit)).mappings().all()
+
+
+def expire_key(
+    connection: Connection, account_id: str, key_id: str, expires_at: float | None
+) -> RowMapping | None:
+    return _update_key(connection, account_id, key_id, expires_at=expires_at)
+
+
+def revoke_key(connection: Connection, account_id: str, key_id: str) -> RowMapping | None:
+    revoked_at = func.coalesce(keys.c.revoked_at, Now())
+    return _update_key(connection, account_id, key_id, revoked_at=revoked_at)
+
+
+def _update_key(
+    connection: Connection, account_id: str, key_id: str, **values: Any
+) -> RowMapping | None:
+    update = keys.update().where(keys.c.account_id == account_id, keys.c.id == key_id)
+    return connection.execute(update.values(values).returning(keys)).mappings().first()

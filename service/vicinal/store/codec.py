@@ -1,0 +1,97 @@
+"""The bytes of a version's blob, in format 1.
+
+Eight bytes give the length of a JSON header, which lists the little-endian arrays that follow it.
+Each starts at a multiple of eight bytes. Nothing is pickled.
+"""
+
+from dataclasses import asdict
+from math import prod
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from vicinal.change import Change
+from vicinal.schemas.lineage import Preparation
+from vicinal.store.blobs import Pieces
+from vicinal.table import Column, Labels, Table
+
+FORMAT = 1
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def encode_checkpoint(table: Table, preparation: Preparation) -> Pieces:
+    header = {"columns": list(map(asdict, table.columns)), "preparation": preparation.model_dump()}
+    return _encode(table, header, {})
+
+
+def decode_checkpoint(blob: memoryview) -> tuple[Table, Preparation]:
+    header, arrays = _decode(blob)
+    columns = tuple(
+        Column(column["name"], column["type"], tuple(column["categories"]))
+        for column in header["columns"]
+    )
+    return _table(columns, header, arrays), Preparation.model_validate(header["preparation"])
+
+
+def encode_change(change: Change) -> Pieces:
+    header = {
+        "new_categories": list(change.new_categories.items()),
+        "new_classes": change.new_labels.classes,
+    }
+    arrays: Arrays = {
+        "relabelled": change.relabelled,
+        "new_labels": change.new_labels.codes,
+        "deleted": change.deleted,
+    }
+    return _encode(change.appended, header, arrays)
+
+
+def decode_change(blob: memoryview) -> Change:
+    header, arrays = _decode(blob)
+    return Change(
+        appended=_table((), header, arrays),
+        new_categories=dict(header["new_categories"]),
+        relabelled=arrays["relabelled"],
+        new_labels=Labels(tuple(header["new_classes"]), arrays["new_labels"]),
+        deleted=arrays["deleted"],
+    )
+
+
+def _table(columns: tuple[Column, ...], header: dict[str, Any], arrays: Arrays) -> Table:
+    ids = arrays["ids"] if "ids" in arrays else np.array(header["ids"], object)
+    return Table(columns, arrays["values"], Labels(tuple(header["classes"]), arrays["labels"]), ids)
+
+
+def _encode(table: Table, header: dict[str, Any], arrays: Arrays) -> Pieces:
+    assert table.ids is not None
+    header = {"format": FORMAT, "classes": table.labels.classes, **header}
+    arrays = {"values": table.values, "labels": table.labels.codes, **arrays}
+    if table.ids.dtype == object:
+        header["ids"] = table.ids.tolist()
+    else:
+        arrays["ids"] = table.ids
+    header["arrays"] = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+    text = orjson.dumps(header)
+    pieces: list[bytes | memoryview] = [
+        len(text).to_bytes(8, "little") + text + _padding(len(text))
+    ]
+    for array in arrays.values():
+        pieces += [array.ravel().view(np.uint8).data, _padding(array.nbytes)]
+    return pieces
+
+
+def _decode(blob: memoryview) -> tuple[dict[str, Any], Arrays]:
+    end = 8 + int.from_bytes(blob[:8], "little")
+    header, arrays = orjson.loads(blob[8:end]), {}
+    for name, dtype, shape in header["arrays"]:
+        start = end + len(_padding(end))
+        arrays[name] = np.frombuffer(blob, dtype, prod(shape), start).reshape(shape)
+        end = start + arrays[name].nbytes
+    return header, arrays
+
+
+def _padding(length: int) -> bytes:
+    return bytes(-length % 8)

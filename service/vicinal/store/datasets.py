@@ -1,0 +1,73 @@
+"""Datasets, and who they are shared with."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, RowMapping, and_, case, func, or_, select
+
+from vicinal.store.access import Caller
+from vicinal.store.schema import accounts, datasets, grants, new_id, versions
+
+
+def add(connection: Connection, account_id: str, name: str) -> str:
+    dataset_id = new_id()
+    values = {"id": dataset_id, "account_id": account_id, "name": name, "latest": 0}
+    connection.execute(datasets.insert(), values)
+    return dataset_id
+
+
+def delete(connection: Connection, dataset_id: str) -> None:
+    """Its versions, blobs, tags, grants and jobs go with it."""
+    connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
+
+
+def count(connection: Connection, account_id: str) -> int:
+    return connection.scalar(select(func.count()).where(datasets.c.account_id == account_id)) or 0
+
+
+def readable(account_id: str, dataset_id: ColumnElement[Any]) -> ColumnElement[bool]:
+    owned = datasets.alias()
+    return or_(
+        dataset_id.in_(select(owned.c.id).where(owned.c.account_id == account_id)),
+        dataset_id.in_(select(grants.c.dataset_id).where(grants.c.account_id == account_id)),
+    )
+
+
+def page(connection: Connection, caller: Caller, after: str, limit: int) -> Sequence[RowMapping]:
+    """The latest version of each dataset that the caller may read, in order of its reference."""
+    reference = case(
+        (datasets.c.account_id == caller.account_id, datasets.c.name),
+        else_=accounts.c.name + ":" + datasets.c.name,
+    ).label("reference")
+    latest = and_(versions.c.dataset_id == datasets.c.id, versions.c.number == datasets.c.latest)
+    query = (
+        select(reference, datasets.c.name, accounts.c.name.label("owner"))
+        .add_columns(versions.c.number.label("version"), versions.c.contents)
+        .select_from(datasets.join(accounts).join(versions, latest))
+        .where(readable(caller.account_id, datasets.c.id), reference > after)
+    )
+    if caller.datasets is not None:
+        query = query.where(reference.in_(caller.datasets))
+    return connection.execute(query.order_by(reference).limit(limit)).mappings().all()
+
+
+def grant(connection: Connection, dataset_id: str, account_id: str, role: str) -> None:
+    revoke(connection, dataset_id, account_id)
+    values = {"dataset_id": dataset_id, "account_id": account_id, "role": role}
+    connection.execute(grants.insert(), values)
+
+
+def revoke(connection: Connection, dataset_id: str, account_id: str) -> bool:
+    held = and_(grants.c.dataset_id == dataset_id, grants.c.account_id == account_id)
+    return connection.execute(grants.delete().where(held)).rowcount > 0
+
+
+def page_grants(
+    connection: Connection, dataset_id: str, after: str, limit: int
+) -> Sequence[RowMapping]:
+    query = (
+        select(accounts.c.name.label("account"), grants.c.role)
+        .select_from(grants.join(accounts))
+        .where(grants.c.dataset_id == dataset_id, accounts.c.name > after)
+    )
+    return connection.execute(query.order_by(accounts.c.name).limit(limit)).mappings().all()

@@ -1,0 +1,53 @@
+"""Bringing a database up to date. Of several processes that start together, one does it."""
+
+import time
+from importlib.resources import files
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import Connection, func, select
+
+from vicinal.errors import Conflict, Unavailable
+from vicinal.store.database import Database
+
+_ADVISORY_LOCK = int.from_bytes(b"vicinal")
+# The first two take effect only in an empty file. Large pages suit blobs, and vacuuming gives
+# the space of deleted data back.
+_SQLITE_FILE_PRAGMAS = ("page_size=8192", "auto_vacuum=FULL", "journal_mode=WAL")
+
+
+def alembic_config(connection: Connection) -> Config:
+    package = Path(str(files("vicinal")))
+    in_wheel, in_checkout = package / "migrations", package.parent.parent / "migrations"
+    config = Config(attributes={"connection": connection})
+    location = in_wheel if in_wheel.exists() else in_checkout
+    config.set_main_option("script_location", str(location).replace("%", "%%"))
+    return config
+
+
+def migrate(database: Database) -> None:
+    if database.is_sqlite:
+        _set_up_file(database)
+    with database.write() as connection:
+        if not database.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        try:
+            command.upgrade(alembic_config(connection), "head")
+        except CommandError as error:
+            raise Conflict(f"The database is from a later release of Vicinal. {error}") from error
+
+
+def _set_up_file(database: Database, attempts: int = 50) -> None:
+    """SQLite does not wait for its turn to switch to WAL, so a loser of that race tries again."""
+    try:
+        with database.read() as connection:
+            if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
+                for pragma in _SQLITE_FILE_PRAGMAS:
+                    connection.exec_driver_sql(f"PRAGMA {pragma}")
+    except Unavailable:
+        if attempts == 1:
+            raise
+        time.sleep(0.05)
+        _set_up_file(database, attempts - 1)

@@ -1,0 +1,109 @@
+"""Appending, deleting and relabelling rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vicinal import tables
+from vicinal.change import Change, Positions
+from vicinal.errors import Conflict, Fault, Invalid
+from vicinal.schemas.base import Notice
+from vicinal.schemas.datasets import Changes, Relabelling
+from vicinal.snapshot import Snapshot
+from vicinal.store.access import Access
+from vicinal.table import Ids, Labels, Table
+from vicinal.terms import RowId
+from vicinal.workflows import writing
+from vicinal.workflows.drafts import Draft, draft_change, numbered
+from vicinal.workflows.loading import load, target_of
+from vicinal.workflows.service import Service
+from vicinal.workflows.writing import Guards, Head
+
+
+def change_rows(
+    service: Service, access: Access, request: Changes, guards: Guards
+) -> dict[str, Any]:
+    if not (request.append or request.delete or request.relabel):
+        raise Invalid("There is nothing to change. Give append, delete or relabel.")
+
+    def plan(head: Head) -> Draft:
+        source, new = load(service, head.access), request.append
+        appended, warnings = source.take(np.empty(0, np.int32)), list[Notice]()
+        if new:
+            appended, warnings = tables.table_from_json(
+                new.rows, new.labels, new.ids, None, service.settings, target_of(source), "/append"
+            )
+        return plan_change(service, head, appended, warnings, request.delete, request.relabel)
+
+    return writing.update(service, access, guards, plan)
+
+
+def plan_change(
+    service: Service,
+    head: Head,
+    appended: Table,
+    warnings: list[Notice],
+    delete: Sequence[RowId] = (),
+    relabel: Sequence[Relabelling] = (),
+) -> Draft:
+    source = load(service, head.access)
+    deleted = _positions(source, delete, "/delete")
+    _check_new_ids(source, appended.ids, head.record.next_id, deleted)
+    appended, next_id = numbered(appended, head.record.next_id)
+    pairs = enumerate(zip(source.columns, appended.columns, strict=True))
+    change = Change(
+        appended=appended,
+        new_categories={
+            position: list(new.categories[len(old.categories) :])
+            for position, (old, new) in pairs
+            if len(new.categories) > len(old.categories)
+        },
+        relabelled=_positions(source, [row.id for row in relabel], "/relabel"),
+        new_labels=Labels.of([row.label for row in relabel]),
+        deleted=deleted,
+    )
+    draft = draft_change(source, head.record, change, next_id, service.settings)
+    warnings = [*source.contents.warnings, *warnings]
+    return replace(draft, answer={"warnings": [warning.model_dump() for warning in warnings]})
+
+
+def _matches(source: Snapshot, ids: Sequence[RowId]) -> dict[RowId, int]:
+    """The position of each of these ids that the version has."""
+    known = source.ids.all()
+    if source.ids.are_text:
+        wanted = set(ids)
+        return {id_: position for position, id_ in enumerate(known) if id_ in wanted}
+    numbers = [id_ for id_ in ids if isinstance(id_, int) and -(2**63) <= id_ < 2**63]
+    positions = np.flatnonzero(np.isin(known, np.array(numbers, np.int64)))
+    return dict(zip(known[positions].tolist(), positions.tolist(), strict=True))
+
+
+def _positions(source: Snapshot, ids: Sequence[RowId], pointer: str) -> Positions:
+    found, counts = _matches(source, ids) if ids else {}, Counter(ids)
+    faults = [
+        Fault(
+            f"The id {id_!r} is listed twice." if id_ in found else f"No row has the id {id_!r}.",
+            f"{pointer}/{place}",
+        )
+        for place, id_ in enumerate(ids)
+        if id_ not in found or counts[id_] > 1
+    ]
+    if faults:
+        raise Invalid(faults[0].detail, faults)
+    return np.array([found[id_] for id_ in ids], np.int64)
+
+
+def _check_new_ids(source: Snapshot, ids: Ids | None, next_id: int, deleted: Positions) -> None:
+    if (ids is not None and ids.dtype == object) != source.ids.are_text:
+        kind = "text, so new rows need text ids" if source.ids.are_text else "integers, not text"
+        raise Invalid(f"This dataset's ids are {kind}.")
+    if ids is None or not len(ids) or (ids.dtype != object and ids.min() >= next_id):
+        return
+    freed = set(deleted.tolist())
+    taken = [id_ for id_, at in _matches(source, ids.tolist()).items() if at not in freed]
+    if taken:
+        faults = [Fault(f"A row already has the id {id_!r}.") for id_ in taken]
+        raise Conflict(faults[0].detail, faults)

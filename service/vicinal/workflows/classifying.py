@@ -1,0 +1,138 @@
+"""Classifying queries. Answers are plain values and arrays, as a large batch is too many models."""
+
+from typing import Any
+
+import numpy as np
+
+from vicinal import tables
+from vicinal.errors import TooLarge
+from vicinal.knn.vote import VoteRule
+from vicinal.schemas.base import Notice
+from vicinal.schemas.classifying import ClassifyFileQuery, ClassifyOptions, ClassifyRequest
+from vicinal.settings import Limits
+from vicinal.snapshot import Snapshot
+from vicinal.store.access import Access
+from vicinal.table import Queries
+from vicinal.workflows.loading import load, target_of
+from vicinal.workflows.rules import vote_rule
+from vicinal.workflows.service import Service, Work
+from vicinal.workflows.tracing import n_traced_rows, traces
+
+# Keeping one neighbor costs about as much as filtering this many cells.
+_CELLS_A_NEIGHBOR = 10_000
+_QUICK_CELLS = 2_000_000
+_BYTES_A_VALUE = 48
+
+
+def _cost(source: Snapshot, n_queries: int, k: int) -> int:
+    """The most work that a search can be, in cells."""
+    return n_queries * (len(source) * len(source.columns) + _CELLS_A_NEIGHBOR * k)
+
+
+def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool:
+    """Whether answering at once costs less than handing the request to a thread."""
+    source = service.cache.peek(access.version_id)
+    n_neighbors = max(request.k, request.trace_rows if "trace" in request.include else 0)
+    return source is not None and _cost(source, len(request.queries), n_neighbors) <= _QUICK_CELLS
+
+
+def classify_rows(
+    service: Service, access: Access, request: ClassifyRequest, work: Work
+) -> dict[str, Any]:
+    source, limits = load(service, access), service.settings
+    queries, warnings = tables.queries_from_json(request.queries, limits, target_of(source))
+    return _classify(access, source, queries, request, warnings, limits, work)
+
+
+def classify_file(
+    service: Service, access: Access, data: bytes, options: ClassifyFileQuery, work: Work
+) -> dict[str, Any]:
+    source, limits = load(service, access), service.settings
+    queries, warnings = tables.read_queries(data, options, limits, target_of(source))
+    return _classify(access, source, queries, options, warnings, limits, work)
+
+
+def _classify(
+    access: Access,
+    source: Snapshot,
+    queries: Queries,
+    options: ClassifyOptions,
+    warnings: list[Notice],
+    limits: Limits,
+    work: Work,
+) -> dict[str, Any]:
+    rule, training = vote_rule(options, source, limits), source.training
+    traced, listed = "trace" in options.include, "neighbors" in options.include
+    with_totals = traced or "probabilities" in options.include
+    n_neighbors = n_traced_rows(source, rule, options.trace_rows) if traced else rule.k
+    _admit(source, len(queries.values), n_neighbors, options, limits, work)
+
+    points = training.space.prepare(queries.values)
+    extras: dict[str, Any] = {}
+    if traced or listed:
+        neighbors = training.index.nearest(points, n_neighbors, work.progress)
+        votes = training.vote(neighbors, rule, with_totals)
+        if listed:
+            indices, distances = neighbors.first(rule.k) if traced else neighbors
+            ids = source.ids[indices]
+            extras["neighbors"] = {"index": indices, "id": _plain(ids), "distance": distances}
+        if traced:
+            extras["traces"] = traces(source, access.version, queries, rule, neighbors, votes)
+    else:
+        votes = training.classify(points, rule, work.progress, with_totals)
+    if "probabilities" in options.include:
+        shares = votes.totals / votes.totals.sum(axis=1, keepdims=True)
+        extras["probabilities"] = {"classes": source.classes, "values": shares}
+    if queries.ids is not None:
+        extras["ids"] = _plain(queries.ids)
+    return {
+        "dataset": access.reference,
+        "version": access.version,
+        "labels": source.names_of(votes.winners),
+        "vote_tied": votes.tied,
+        "warnings": [dict(warning) for warning in warnings + _rule_warnings(source, rule)],
+        **extras,
+    }
+
+
+def _plain(ids: Any) -> Any:
+    """Ids in a form that JSON is written from quickly."""
+    return ids.tolist() if ids.dtype == object else np.ascontiguousarray(ids)
+
+
+def _admit(
+    source: Snapshot,
+    n_queries: int,
+    n_neighbors: int,
+    options: ClassifyOptions,
+    limits: Limits,
+    work: Work,
+) -> None:
+    if (cells := _cost(source, n_queries, n_neighbors)) > limits.max_work:
+        raise TooLarge(
+            f"{n_queries} queries on this dataset are {cells:.3g} cells of work, past the limit of "
+            f"{limits.max_work:.3g} for one request. Send them in smaller batches."
+        )
+    sizes = {
+        "neighbors": 3 * options.k,
+        "probabilities": len(source.classes),
+        "trace": (n_neighbors + options.k) * (len(source.columns) + 8) + len(source.classes),
+    }
+    n_values = n_queries * (2 + sum(sizes[part] for part in set(options.include)))
+    if n_values > limits.max_answer_values:
+        raise TooLarge(
+            f"The answer would hold {n_values} values, past the limit of "
+            f"{limits.max_answer_values}. Send smaller batches, or include less."
+        )
+    work.reserve(_BYTES_A_VALUE * n_values)
+
+
+def _rule_warnings(source: Snapshot, rule: VoteRule) -> list[Notice]:
+    origin = source.contents.derived_from
+    if rule.k == 1 or origin is None or origin.kind not in ("condense", "prototypes"):
+        return []
+    message = (
+        f"This dataset was reduced by {origin.kind} to serve k = 1. "
+        f"With k = {rule.k}, its few rows can outvote the right class."
+    )
+    return [Notice(code="k_on_condensed", message=message)]

@@ -1,0 +1,42 @@
+"""Sharing a dataset with other accounts."""
+
+from vicinal.errors import Invalid, NotFound
+from vicinal.schemas.base import Page
+from vicinal.schemas.datasets import Grant, Role
+from vicinal.schemas.queries import PageQuery
+from vicinal.store import accounts, datasets
+from vicinal.store.access import Access
+from vicinal.workflows import paging, permissions
+from vicinal.workflows.accounts import account_id_of
+from vicinal.workflows.datasets import locked
+from vicinal.workflows.service import Service
+
+
+def list_grants(service: Service, access: Access, query: PageQuery) -> Page[Grant]:
+    _require_sharer(access)
+    after = paging.place_of(query.cursor, paging.NAME, "")
+    with service.database.read() as connection:
+        found = datasets.page_grants(connection, access.dataset_id, after, query.limit + 1)
+    return paging.page(Grant, found, query.limit, lambda grant: grant["account"])
+
+
+def set_grant(service: Service, access: Access, account: str, role: Role) -> Grant:
+    _require_sharer(access)
+    if account == access.owner:
+        raise Invalid(f"Account {account!r} owns the dataset, and needs no grant.")
+    with locked(service, access) as connection:
+        datasets.grant(connection, access.dataset_id, account_id_of(connection, account), role)
+    return Grant(account=account, role=role)
+
+
+def delete_grant(service: Service, access: Access, account: str) -> None:
+    _require_sharer(access)
+    with locked(service, access) as connection:
+        account_id = accounts.id_of(connection, account)
+        if not (account_id and datasets.revoke(connection, access.dataset_id, account_id)):
+            raise NotFound(f"Dataset {access.reference!r} is not shared with {account!r}.")
+
+
+def _require_sharer(access: Access) -> None:
+    permissions.require_owner(access)
+    permissions.require_full_key(access.caller)

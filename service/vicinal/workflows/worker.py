@@ -1,0 +1,87 @@
+"""A process's life as a worker: running jobs, rescuing others' jobs, and leaving cleanly."""
+
+import logging
+from contextlib import nullcontext, suppress
+from threading import Event, Lock, Thread
+
+from vicinal.errors import Unavailable
+from vicinal.jobs import Runner
+from vicinal.store import jobs, receipts, workers
+from vicinal.store.schema import new_id
+from vicinal.workflows import running
+from vicinal.workflows.service import Service
+
+log = logging.getLogger(__name__)
+
+_BEATS_A_TIMEOUT = 5
+
+
+class Worker:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._id = new_id()
+        self._timeout = service.settings.worker_timeout_seconds
+        self._running: list[str] = []
+        self._retrying = Lock()
+        self._stopping, self._stopped = Event(), Event()
+        self._beat()
+        self._runner = service.runner = Runner(service.settings, self._id, self._run)
+        self._keeper = Thread(target=self._keep_house, name="vicinal-keeper", daemon=True)
+        self._keeper.start()
+
+    def stop(self) -> None:
+        """Let running jobs end for a while, and hand the rest back to the queue."""
+        self._service.runner = None
+        self._stopping.set()
+        self._runner.stop(self._service.settings.drain_seconds if self._running else 0)
+        self._stopped.set()
+        self._keeper.join()
+        with suppress(Unavailable), self._service.database.write() as connection:
+            jobs.hand_back(connection, self._id)
+            workers.leave(connection, self._id)
+
+    def _run(self, job_id: str) -> None:
+        self._running.append(job_id)
+        try:
+            with self._service.database.read() as connection:
+                job = jobs.get_active(connection, job_id)
+            if job is None:
+                return
+            # Retries run one at a time, so a job that kills workers does not doom its neighbors.
+            with self._retrying if job["attempts"] else nullcontext():
+                if not self._stopped.is_set():
+                    running.attempt(self._service, self._id, job)
+        finally:
+            self._running.remove(job_id)
+
+    def _keep_house(self) -> None:
+        pause = 0.0
+        while not self._stopped.wait(pause):
+            pause = self._timeout / _BEATS_A_TIMEOUT
+            try:
+                self._beat()
+                if not self._stopping.is_set():
+                    self._rescue()
+            except Exception as error:
+                log.warning("Housekeeping failed, and will be tried again: %s", error)
+
+    def _beat(self) -> None:
+        with self._service.database.write() as connection:
+            workers.beat(connection, self._id)
+            workers.expire(connection, self._timeout)
+            receipts.expire(connection)
+            jobs.expire(connection, self._service.settings.job_retention_seconds)
+
+    def _rescue(self) -> None:
+        """Queue again the jobs of dead workers, and unfinished jobs that the queue has lost."""
+        database, queue = self._service.database, self._service.queue
+        queue.forget_ended()
+        with database.read() as connection:
+            unfinished = jobs.active_owners(connection)
+            holders = queue.holders()
+            alive = workers.alive(connection, self._timeout)
+        if dead := {worker for worker in holders.values() if worker} - alive:
+            self._runner.recover(dead)
+        for job_id in unfinished.keys() - holders.keys():
+            with database.write() as connection:
+                queue.enqueue(connection, job_id, unfinished[job_id])

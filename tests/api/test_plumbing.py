@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from tests.api.caller import OPENAPI, Api, expect, refused
+from tests.processes import wait_for
+
+
+def test_the_committed_schema_is_the_one_that_is_served(api):
+    assert api.get("/openapi.json").text == OPENAPI.read_text(), "Run `make openapi`."
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status"),
+    [
+        ("GET", "/v1/nothing", None, 404),
+        ("PUT", "/v1/datasets", None, 405),
+        ("POST", "/v1/datasets", b"{", 400),
+        ("POST", "/v1/datasets", b"\xff", 400),
+        ("POST", "/v1/datasets", b"[" * 100_000, 400),
+        ("POST", "/v1/datasets", b"[]", 422),
+        ("GET", "/v1/datasets?limit=0", None, 422),
+        ("GET", "/v1/datasets?limit=1&limit=2", None, 422),
+        ("GET", "/v1/datasets?limits=1", None, 422),
+        ("GET", "/v1/datasets?cursor=%ff", None, 400),
+        ("GET", "/v1/datasets/a%00b", None, 404),
+        ("GET", "/v1/jobs/%00", None, 404),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_every_error_is_a_problem(api, method, path, body, status):
+    problem = refused(api.request(method, path, content=body), status)
+    assert problem["status"] == status
+    assert problem["type"].startswith("urn:vicinal:problem:")
+
+
+def test_logs_have_request_ids_and_no_keys_or_values(server, api):
+    api.create("secrets", [["classified-value"]], ["classified-label"])
+    body = {"queries": [["classified-query", 2]]}
+    response = api.post("/v1/datasets/secrets/classify", json=body)
+    request_id = response.headers["x-request-id"]
+    wait_for(lambda: request_id in server.log)
+    entries = [json.loads(line) for line in server.log.splitlines()]
+    (entry,) = [entry for entry in entries if entry["request_id"] == request_id]
+    assert (entry["operation"], entry["status"], entry["account"]) == ("classify", 422, api.account)
+    assert "classified" not in server.log
+    assert api.key not in server.log
+
+
+def test_metrics_are_for_admins_and_name_no_dataset(server, api):
+    api.create("my-private-name", [1], [1])
+    api.classify("my-private-name", [1])
+    refused(api.get("/metrics"), 403)
+    with Api(server, admin=True) as admin:
+        text = admin.get("/metrics").text
+    assert 'vicinal_request_seconds_count{operation="classify",status="200"}' in text
+    assert "vicinal_cache_bytes" in text
+    assert 'vicinal_jobs{state="queued"}' in text
+    assert "my-private-name" not in text
+
+
+def test_cors_is_off_by_default(api):
+    response = api.get("/v1/usage", headers={"Origin": "https://elsewhere.example"})
+    expect(response, 200)
+    assert "access-control-allow-origin" not in response.headers

@@ -1,0 +1,159 @@
+"""Real Vicinal processes and real databases, on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+import psycopg
+
+from vicinal.schemas.accounts import NewAccount
+from vicinal.store.database import Database
+from vicinal.workflows.accounts import create_account
+
+VICINAL = str(Path(sys.executable).with_name("vicinal"))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=60, pause=0.05):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Still not true after {seconds} s."
+        time.sleep(pause)
+    return result
+
+
+def environment(database_url, **settings):
+    inherited = {name: value for name, value in os.environ.items() if "VICINAL_" not in name}
+    settings = {"database_url": database_url, **settings}
+    return inherited | {f"VICINAL_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+class Process:
+    """`vicinal ARGUMENTS`, with its output in a file. Stopped on leaving a `with` block."""
+
+    def __init__(self, database_url, *arguments, program=(VICINAL,), **settings):
+        self.database_url = database_url
+        self._command = [*program, *map(str, arguments)]
+        self._environment = environment(database_url, **settings)
+        self._output = tempfile.NamedTemporaryFile(prefix="vicinal-", suffix=".log")  # noqa: SIM115
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(
+            self._command, env=self._environment, stdout=self._output, stderr=self._output
+        )
+
+    @property
+    def log(self):
+        return Path(self._output.name).read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, error, traceback):
+        self.kill()
+        if kind:
+            print(self.log[-5000:])
+        self._output.close()
+
+
+class Server(Process):
+    def __init__(self, database_url, *arguments, **settings):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        super().__init__(database_url, "serve", "--port", port, *arguments, **settings)
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log
+        try:
+            return httpx.get(f"{self.url}/readyz", verify=False).is_success
+        except httpx.TransportError:
+            return False
+
+    def ready(self):
+        wait_for(self.is_ready, seconds=400)
+        return self
+
+    def __enter__(self):
+        try:
+            return self.ready()
+        except BaseException:
+            self.kill()
+            raise
+
+    def new_account(self, name=None, admin=False):
+        """A new account's name and key."""
+        request = NewAccount(name=name or f"user-{uuid4().hex[:12]}", admin=admin)
+        with closing(Database(self.database_url)) as database:
+            return request.name, create_account(database, request).key
+
+
+def postgres_programs():
+    """The folder of `initdb` and `pg_ctl`, or None. Debian keeps them off the PATH."""
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+    return next((Path(path).parent for path in found if path), None)
+
+
+class Postgres:
+    """A cluster of its own, in a temporary folder."""
+
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self._run("initdb", "--username=vicinal", "--auth=trust", "--encoding=UTF8", "--no-sync")
+
+    def _run(self, program, *arguments):
+        command = [postgres_programs() / program, "-D", self.folder / "data", *arguments]
+        user = _postgres_user()
+        subprocess.run(command, check=True, user=user, cwd=self.folder, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+
+    def new_database(self):
+        name, address = f"test_{uuid4().hex}", f"vicinal@127.0.0.1:{self.port}"
+        with psycopg.connect(f"postgresql://{address}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"postgresql+psycopg://{address}/{name}"
+
+
+def _postgres_user():
+    """PostgreSQL refuses to run as root."""
+    return "postgres" if os.geteuid() == 0 else None
+
+
+@contextmanager
+def running_postgres():
+    with tempfile.TemporaryDirectory(prefix="vicinal-postgres-") as folder:
+        if user := _postgres_user():
+            shutil.chown(folder, user)
+        cluster = Postgres(Path(folder))
+        cluster.start()
+        try:
+            yield cluster
+        finally:
+            cluster.stop()
