@@ -91,7 +91,7 @@ def _binary_format(data: bytes) -> FileFormat | None:
 
 
 def _text_format(head: bytes) -> FileFormat:
-    if re.match(rb"\s*+(\[\s*+)?\{\s*+\"|\s*+\[(\s*+\[|[^\n]*\][ \t\r]*\n\s*+\[)", head):
+    if re.match(rb"\s*+(\[\s*+)?\{\s*+\"|\s*+\[(\s*+\[|[^\n]*\][ \t\r]*(\n\s*+\[|\n?$))", head):
         return "jsonl"
     if re.match(rb"(?i)(\s*+%[^\r\n]*+)*+\s*+@(relation|attribute)\s", head):
         return "arff"

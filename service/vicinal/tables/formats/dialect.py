@@ -97,7 +97,7 @@ def _score(dialect: Dialect, head: list[tuple[int, str]], context: Context) -> f
     """High when the rows come out equally wide, and no cell looks like several. 0 is no table."""
     rows = [record.cells for record in dialect.split(head, context, False) if record.n_filled]
     first_split = next((at for at, cells in enumerate(rows) if len(cells) > 1), len(rows))
-    if first_split >= max(len(rows) - 1, 1):
+    if not rows or first_split >= max(len(rows) - 1, 1):
         return 0.0
     rows = rows[first_split:]
     width, n_alike = Counter(map(len, rows)).most_common(1)[0]
