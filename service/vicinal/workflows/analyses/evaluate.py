@@ -329,7 +329,7 @@ def _result_warnings(
     messages = {}
     reduction = request.reduction or dataset.derived_from
     if reduction and reduction.kind != "edit" and any(score.k > 1 for score in result.scores):
-        messages["condensed_k"] = (
+        messages["k_on_condensed"] = (
             f"The rows that {reduction.kind} leaves are meant for k = 1, and a larger k does worse "
             "on them than on their source."
         )

@@ -1,0 +1,52 @@
+import numpy as np
+
+from tests import reference
+from tests.api.caller import refused
+from tests.knn.assess.samples import blobs, flipped
+
+
+def test_feeding_an_audit_to_changes_repairs_the_labels(api):
+    points, labels = blobs(300, 3, 10, seed=0)
+    names = np.array(["fig", "pear", "plum"])
+    ids = [f"row-{index}" for index in range(300)]
+    api.create("fruit", points, names[flipped(labels, 0.04, seed=0)], ids=ids)
+    job = api.run("fruit", "audit")
+    assert job["result"]["n_flagged"] == 12
+
+    rows = api.job_rows(job, limit=1000)
+    assert [row["score"] for row in rows] == sorted((row["score"] for row in rows), reverse=True)
+    assert [row["flagged"] for row in rows] == [True] * 12 + [False] * 288
+    assert all(row["suggested_label"] == names[labels[row["index"]]] for row in rows)
+    nearest = reference.nearest_others(points, 5)[0][rows[0]["index"]]
+    assert [witness["id"] for witness in rows[0]["neighbors"]] == [ids[index] for index in nearest]
+
+    api.change("fruit", relabel=job["result"]["relabel"])
+    assert [row["label"] for row in api.rows("fruit", limit=1000)] == names[labels].tolist()
+    assert api.run("fruit", "audit")["result"]["n_flagged"] == 0
+
+
+def test_conflicting_duplicates_are_listed_with_each_label(api):
+    api.create("twins", [9, 9, *[2] * 30], "AA" + "A" * 29 + "B")
+    job = api.run("twins", "audit")
+    [conflict] = job["result"]["conflicts"]
+    assert (job["result"]["n_conflicts"], conflict["n_rows"], len(conflict["rows"])) == (1, 30, 20)
+    assert conflict["rows"][:2] == [{"id": 2, "label": "A"}, {"id": 31, "label": "B"}]
+    assert [row["conflict"] for row in api.job_rows(job, sort="index")] == [None] * 2 + [2] * 30
+
+
+def test_labels_that_follow_no_pattern_are_warned_of(api):
+    random = np.random.default_rng(0)
+    api.create("random", random.random((300, 2)), random.integers(4, size=300))
+    job = api.run("random", "audit")
+    assert [warning["code"] for warning in job["warnings"]] == ["weak_evidence"]
+
+
+def test_the_threshold_decides_what_is_flagged(api):
+    api.create("line", [0, 1, 2, 3, 4, 20, 21, 22, 23, 24], "AABAABBBBB")
+    assert api.run("line", "audit")["result"]["relabel"] == [{"id": 2, "label": "A"}]
+    assert api.run("line", "audit", threshold=1)["result"]["relabel"] == []
+
+
+def test_one_row_cannot_be_audited(api):
+    api.create("one", [0], "A")
+    refused(api.start("one", "audit"), 422, "2 rows")
