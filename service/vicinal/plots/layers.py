@@ -82,7 +82,7 @@ def tile_borders(frame: Frame, grid: IntMatrix) -> str:
     return svg.path(svg.segments(ends), stroke=svg.INK, stroke_width=0.9, stroke_linecap="round")
 
 
-def _runs(grid: IntMatrix) -> tuple[Ints, Ints, Ints]:
+def _runs(grid: IntMatrix) -> tuple[Positions, Positions, Positions]:
     """The line, start and stop of each run of equal tiles."""
     lines, starts = np.nonzero(np.diff(grid, axis=1, prepend=grid[:, :1] - 1))
     stops = np.roll(starts, -1)

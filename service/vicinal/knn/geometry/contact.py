@@ -131,13 +131,15 @@ def _constants(points: Matrix) -> Vector:
 
 def _gather(points: Matrix, labels: Ints) -> _Crowd:
     centred = points - np.median(points, axis=0)
-    spreads = np.einsum("ij,ik->jk", *[centred - centred.mean(axis=0)] * 2)
-    rotation = np.linalg.eigh(spreads).eigenvectors[:, ::-1].copy()
+    deviations = centred - centred.mean(axis=0)
+    rotation = np.linalg.eigh(deviations.T @ deviations).eigenvectors[:, ::-1].copy()
     turned = centred @ rotation
     tree = partition(Space.plain(points.shape[1]).rows(turned), _LEAF_ROWS, 1, shed_strays=False)
     node_labels = np.empty(len(tree.nodes), np.int32)
     fill_classes(tree, labels, np.empty(len(tree.slots), np.int32), node_labels)
-    return _Crowd(*map(frozen, (points, labels, rotation, turned)), tree, frozen(node_labels))
+    return _Crowd(
+        frozen(points), frozen(labels), frozen(rotation), frozen(turned), tree, frozen(node_labels)
+    )
 
 
 @inline
