@@ -71,8 +71,8 @@ class Frame:
 
     def pixels(self, points: Matrix) -> Matrix:
         low, high = self.box.corners
-        shares: Matrix = (points - low) / (high - low)
-        return shares * np.array([self.width, -self.height]) + np.array([0.0, self.height])
+        shares = (points - low) / (high - low)
+        return np.asarray(shares * [self.width, -self.height] + [0, self.height])
 
 
 def swatch(fill: str) -> str:
