@@ -136,3 +136,23 @@ def test_times_are_held_in_utc():
 def test_columns_need_different_names():
     with pytest.raises(Invalid, match="2 are named 'v'"):
         read("v,v,label\n1,2,a\n")
+
+
+def test_a_point_that_may_group_thousands_warns():
+    assert codes_of(one_column(["800", "1.200"]).warnings) == ["decimal_guessed"]
+    assert one_column(["0.5", "1.200"]).warnings == []
+
+
+def test_a_guessed_label_with_one_class_warns():
+    assert codes_of(read("v,kind,remark\n1,a,ok\n2,b,ok\n").warnings) == ["label_guessed"]
+
+
+def test_an_index_without_a_header_warns():
+    text = "".join(f"{row},1.5,{row % 2}\n" for row in range(10))
+    assert codes_of(read(text).warnings) == ["row_counter"]
+    assert read(text, id="0").warnings == []
+
+
+def test_unquoted_decimal_commas_are_not_taken_for_row_names():
+    with pytest.raises(Invalid, match="3 cells, not 2"):
+        read("v,label\n1,5,a\n3,5,b\n")

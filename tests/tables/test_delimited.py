@@ -36,6 +36,7 @@ RESPELLINGS = {
     "padded titles": "Fruit,,,,,\nExported,2024-01-01,,,,\n" + CSV,
     "comments": "# one, two, three, four, five, six\n# more\n" + CSV,
     "units": CSV.replace("label\n", "label\n(cm),(g),,,,\n"),
+    "bare units": CSV.replace("label\n", "label\ncm,g,,,,\n"),
     "announced separator": "sep=;\n" + SEMICOLONS,
     "code fence": f"```csv\n{CSV}```\n",
     "other minus": CSV.replace("-2.25", "\N{MINUS SIGN}2.25"),

@@ -11,7 +11,7 @@ FileFormat = Literal["csv", "xlsx", "parquet", "arff", "libsvm", "jsonl", "npy",
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 LabelReason = Literal["option", "format", "dataset", "name", "last_column"]
-IgnoreReason = Literal["option", "empty", "notes", "id", "label", "not_in_dataset"]
+IgnoreReason = Literal["option", "empty", "notes", "id", "not_in_dataset"]
 SkipReason = Literal["option", "title", "units", "blank", "missing_label"]
 
 MAX_LISTED = 100
@@ -47,7 +47,7 @@ class FileOptions(Request):
     skip_footer: NonNegativeInt | None = None
     """How many rows at the end, such as totals, are not data. Blank rows do not count."""
     sheet: str | None = None
-    """A workbook's sheet, by name or 0-based position. By default, the first with cells."""
+    """A workbook's sheet, by name or 0-based position. By default, the first with a table."""
     first_index: Annotated[int, Field(ge=0, le=1)] | None = None
     """The index of a libsvm file's first column. By default 1, unless the file uses 0."""
     date_order: DateOrder | None = None

@@ -120,8 +120,9 @@ def _trimmed(source: Source) -> pl.Series:
 
 
 def _parse(source: Source, text: pl.Series) -> numbers.Parsed:
-    forced = source.context.options.decimal if source.cells.series.dtype == pl.String else "."
-    return numbers.parse_numbers(text, forced or source.decimal, forced is not None)
+    # The option does not apply where the format has a mark of its own.
+    forced = source.context.options.decimal == source.decimal
+    return numbers.parse_numbers(text, source.decimal, forced)
 
 
 def _numeric(source: Source, column: Column) -> Feature:

@@ -20,7 +20,7 @@ from vicinal.schemas.reading import (
     SkippedLine,
 )
 from vicinal.settings import Limits
-from vicinal.table import Column, Queries, Table
+from vicinal.table import Column, Labels, Queries, Table
 from vicinal.tables import checks, naming
 from vicinal.tables.faults import bad_option, show, show_all
 from vicinal.tables.features import Feature, Source, read_feature
@@ -31,6 +31,7 @@ from vicinal.tables.roles import Roles, assign_roles
 from vicinal.tables.target import Target, generated_name
 from vicinal.terms import ColumnType
 
+_MIN_COUNTED_ROWS = 10
 _SKIPPED = {
     "title": "as titles above the table (skip_rows= overrides this)",
     "units": "as units below the header",
@@ -62,6 +63,9 @@ def read_table(
 
     reading = _describe(grid, roles, features, missing)
     warnings = [*_notices(grid, roles, features, context), *label_notices, *_gaps(reading)]
+    if target is None:
+        warnings += _lone_class(grid, roles, labels)
+        warnings += _counter(grid, roles, values) if columns[0].type == "numeric" else []
     provenance = grid.provenance
     if provenance and columns != tuple(cells.stored for cells in grid.columns if cells.stored):
         provenance = None
@@ -128,8 +132,8 @@ def _notices(grid: Grid, roles: Roles, features: list[Feature], context: Context
     for reason, lines in grid.skipped:
         if reason == "blank":
             # Only between queries do blank lines matter: they shift the answers.
-            last = grid.lines[-1] if context.queries and grid.lines is not None else 0
-            lines = [line for line in lines[:MAX_LISTED] if line < last and line > _first(grid)]
+            inside = range(grid.line(0), grid.line(len(grid) - 1)) if context.queries else ()
+            lines = [line for line in map(int, lines[:MAX_LISTED]) if line in inside]
         if len(lines) and reason in _SKIPPED:
             message = f"Skipped {_SKIPPED[reason]}: lines {show_all(map(int, lines))}."
             notices.append(Notice(code="skipped_lines", message=message))
@@ -137,8 +141,24 @@ def _notices(grid: Grid, roles: Roles, features: list[Feature], context: Context
     return notices[:MAX_LISTED]
 
 
-def _first(grid: Grid) -> int:
-    return 1 if grid.lines is None else int(grid.lines[0])
+def _lone_class(grid: Grid, roles: Roles, labels: Labels) -> list[Notice]:
+    if roles.label_reason != "last_column" or len(labels.classes) > 1:
+        return []
+    message = (
+        f"The last column was taken for the labels, but all {len(grid):,} rows have "
+        f"{show(labels.classes[0])} in it. Pass label= if they are in another column."
+    )
+    return [Notice(code="label_guessed", message=message)]
+
+
+def _counter(grid: Grid, roles: Roles, values: NDArray[np.float64]) -> list[Notice]:
+    """Without a header, a row index has no name to give it away."""
+    if grid.header or roles.features[0] != 0 or len(values) < _MIN_COUNTED_ROWS:
+        return []
+    if not (np.diff(values[:, 0]) == 1).all():
+        return []
+    message = "Column 0 counts the rows, and is read as a feature. Pass id=0 if it is an index."
+    return [Notice(code="row_counter", message=message)]
 
 
 def _gaps(reading: Reading) -> list[Notice]:

@@ -82,14 +82,12 @@ class Grid:
         """What messages call a column, and what an option can call it."""
         return self.columns[position].name or str(position)
 
+    def line(self, row: int) -> int:
+        return row + 1 if self.lines is None else int(self.lines[row])
+
     def locate(self, position: int | None) -> Locate:
         column = None if position is None else self.title(position)
-
-        def fault(row: int, detail: str) -> Fault:
-            line = row + 1 if self.lines is None else int(self.lines[row])
-            return Fault(detail, line=line, column=column)
-
-        return fault
+        return lambda row, detail: Fault(detail, line=self.line(row), column=column)
 
     def without(self, dropped: NDArray[np.bool_], reason: SkipReason) -> Self:
         if not dropped.any():

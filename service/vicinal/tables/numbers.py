@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import DecimalMark
 from vicinal.tables.checks import check_numbers
 from vicinal.tables.faults import Locate, refusal, show
@@ -62,6 +63,18 @@ def guess_decimal(sample: list[str]) -> DecimalMark | None:
     text = _with_plain_signs(pl.Series(sample, dtype=pl.String).str.strip_chars())
     point, comma = _read_with(text, ".").count, _read_with(text, ",").count
     return None if point == comma else "." if point > comma else ","
+
+
+def grouping_notices(sample: list[str]) -> list[Notice]:
+    """For text that may come from where a point groups thousands, and that gives no other hint."""
+    doubtful = [cell for cell in sample if re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", cell.strip())]
+    if not doubtful or guess_decimal(sample):
+        return []
+    message = (
+        f"{show(doubtful[0])} is read with a decimal point. "
+        "If the point groups thousands, set `decimal` to ','."
+    )
+    return [Notice(code="decimal_guessed", message=message)]
 
 
 def refuse_ambiguous(text: pl.Series, parsed: Parsed, locate: Locate) -> None:

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import re
 import zipfile
 from collections.abc import Callable
 
@@ -91,9 +90,9 @@ def _binary_format(data: bytes) -> FileFormat | None:
 
 
 def _text_format(head: bytes) -> FileFormat:
-    if re.match(rb"\s*+(\[\s*+)?\{\s*+\"|\s*+\[(\s*+\[|[^\n]*\][ \t\r]*(\n\s*+\[|\n?$))", head):
+    if jsonl.is_json(head):
         return "jsonl"
-    if re.match(rb"(?i)(\s*+%[^\r\n]*+)*+\s*+@(relation|attribute)\s", head):
+    if arff.is_arff(head):
         return "arff"
     return "libsvm" if libsvm.is_libsvm(head) else "csv"
 

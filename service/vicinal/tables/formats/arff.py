@@ -31,6 +31,10 @@ class _Attribute:
     """What a sparse row means by leaving the attribute out."""
 
 
+def is_arff(head: bytes) -> bool:
+    return re.match(rb"(?i)(?:\s*+%[^\r\n]*+)*+\s*+@(relation|attribute)\s", head) is not None
+
+
 def read(data: bytes, context: Context) -> Grid:
     stripped = ((number, line.strip()) for number, line in numbered_lines(data, context))
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))

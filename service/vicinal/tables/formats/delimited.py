@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -22,11 +23,12 @@ from vicinal.tables.formats.layout import Layout, Record, find_layout
 from vicinal.tables.formats.lines import numbered_lines, skipped_by_option
 from vicinal.tables.formats.records import collect, laid_out, refuse_totals
 from vicinal.tables.grid import Context, Grid
-from vicinal.tables.numbers import guess_decimal, has_large
+from vicinal.tables.numbers import grouping_notices, guess_decimal, has_large
 from vicinal.tables.roles import may_need_text
 from vicinal.tables.text import MISSING_WORDS
 
-_HEAD_LINES = 200
+_HEAD_ROWS = 200
+_MAX_HEAD_LINES = 100_000
 _HEAD_CHARACTERS = 16_384
 _MIN_HEAD_ROWS = 6
 _MAX_SAMPLED_CELLS = 20_000
@@ -49,23 +51,24 @@ def read(data: bytes, context: Context) -> Grid:
     if grid is None:
         grid = _read_row_by_row(data, dialect, head, layout, context)
     refuse_totals(grid, context)
+    doubts = grouping_notices(cells) if dialect.separator == ";" and not decimal else []
     announcement = [lines[0][0]] if announced else []
     grid = replace(
         grid,
         decimal=decimal,
         skipped=(*skipped_by_option(context), ("option", announcement), *grid.skipped),
-        notices=(*grid.notices, *_line_breaks(grid, data, dialect)),
+        notices=(*grid.notices, *doubts, *_line_breaks(grid, data, dialect)),
     )
     return grid.with_detected(separator=dialect.separator)
 
 
 def _head(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
     head, n_characters, n_filled = [], 0, 0
-    for number, line in lines:
+    for number, line in islice(lines, _MAX_HEAD_LINES):
         head.append((number, line))
         n_characters += len(line)
         n_filled += bool(line.strip(" \t\n,;"))
-        if n_filled >= (_MIN_HEAD_ROWS if n_characters > _HEAD_CHARACTERS else _HEAD_LINES):
+        if n_filled >= (_MIN_HEAD_ROWS if n_characters > _HEAD_CHARACTERS else _HEAD_ROWS):
             break
     return head
 
@@ -101,8 +104,8 @@ def _read_regular(
         return None
     floats = _float_columns(data, layout, decimal, context)
     frame = _parse(data, dialect, layout, floats, decimal) if floats else None
-    if frame is None or any(has_large(frame[:, at]) for at in floats):
-        floats, frame = {}, _parse(data, dialect, layout, {}, None)
+    if frame is None or _needs_spelling(frame, floats):
+        frame = _parse(data, dialect, layout, {}, None)
     if frame is None:
         return None
 
@@ -115,9 +118,6 @@ def _read_regular(
     grid = laid_out(columns, lines, layout)
 
     blank = _blank_rows(frame)
-    # A row of missing-value words is not blank, but it looks so once they are parsed.
-    if any(floats.values()) and blank.any():
-        return None
     maybe_short = frame[:, layout.n_required - 1].is_null().to_numpy() & ~blank
     if maybe_short.any() and not _all_full_width(data, dialect, layout, frame, blank):
         return None
@@ -184,6 +184,13 @@ def _parse(
         )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
+
+
+def _needs_spelling(frame: pl.DataFrame, floats: dict[int, str]) -> bool:
+    """A large number may have been rounded, and a row of missing-value words now looks blank."""
+    if any(has_large(frame[:, at]) for at in floats):
+        return True
+    return any(floats.values()) and bool(_blank_rows(frame).any())
 
 
 def _blank_rows(frame: pl.DataFrame) -> np.ndarray:

@@ -16,6 +16,7 @@ from vicinal.tables.formats.lines import numbered_lines, skipped_by_option
 from vicinal.tables.grid import Cells, Context, Grid
 from vicinal.tables.text import spell
 
+_REMARKS = ("#", "//", "```")
 _RULE = "Each row is a JSON object, or a list as long as the others, of single values."
 
 
@@ -37,6 +38,13 @@ class _SparseColumn:
         places[self.rows] = np.arange(len(self.texts))
         series = pl.Series([*self.texts, None], dtype=pl.String).gather(places)
         return Cells(series, name.strip(), "text" if self.all_text else "written")
+
+
+def is_json(head: bytes) -> bool:
+    """Whether the text starts with an object or a list, and not with a header like `[mm],[g]`."""
+    lines = (line.strip() for line in head.decode(errors="replace").splitlines())
+    text = "\n".join(line for line in lines if line and not line.startswith(_REMARKS))
+    return re.match(r'(\[\s*+)?\{\s*+"|\[\s*+\[|\[[-\d" tfn][^\n]*\](\n\[|$)', text) is not None
 
 
 def read(data: bytes, context: Context) -> Grid:
@@ -73,7 +81,7 @@ def _rows(data: bytes, context: Context) -> Iterator[tuple[int, object]]:
         yield from enumerate(_parse(1, data.decode()), 1)
         return
     for number, line in numbered_lines(data, context):
-        if line.strip():
+        if line.strip() and not line.startswith(_REMARKS):
             check_limit(len(line), "bytes of one JSON document", context.limits, "max_json_bytes")
             yield number, _parse(number, line.rstrip())
 

@@ -77,12 +77,22 @@ def find_layout(head: list[Record], context: Context) -> Layout:
         ("units", [record.line for record in units]),
         ("blank", [row.line for row in head if not row.n_filled and row.line < sample[0].line]),
     )
-    message = (
-        f"Line {first.line} is read as {'the names of the columns' if header else 'a row of data'}"
-        f", but that is a guess. Pass header={str(not header).lower()} if it is wrong."
-    )
-    notices = (Notice(code="header_guessed", message=message),) if doubt else ()
-    return Layout(names, header, n_required, sample, skipped, notices)
+    return Layout(names, header, n_required, sample, skipped, _doubts(first, names, header, doubt))
+
+
+def _doubts(first: Record, names: list[str], header: bool, guessed: bool) -> tuple[Notice, ...]:
+    notices = []
+    if guessed:
+        role = "the names of the columns" if header else "a row of data"
+        message = (
+            f"Line {first.line} is read as {role}, but that is a guess. "
+            f"Pass header={str(not header).lower()} if it is wrong."
+        )
+        notices.append(Notice(code="header_guessed", message=message))
+    if header and len(names) > len(first.cells):
+        message = "The header is one name short, so each row is taken to start with its own name."
+        notices.append(Notice(code="row_names", message=message))
+    return tuple(notices)
 
 
 def _known_names(context: Context) -> set[str]:
@@ -132,6 +142,11 @@ def _below(rows: list[Record], position: int) -> list[str]:
     return [cell for cell in cells if cell not in MISSING_WORDS]
 
 
+def _is_typed(rows: list[Record], position: int) -> bool:
+    cells = _below(rows[:_N_JUDGED_ROWS], position)
+    return 2 * sum(map(looks_typed, cells)) > len(cells)
+
+
 def _is_header(record: Record, body: list[Record], known: set[str]) -> bool | None:
     """Words above columns of numbers make a header, and so do known names. None if neither."""
     n_words = n_typed = 0
@@ -142,8 +157,7 @@ def _is_header(record: Record, body: list[Record], known: set[str]) -> bool | No
         if looks_typed(cell):
             n_typed += 1
         elif _is_word(cell):
-            below = _below(body[:_N_JUDGED_ROWS], at)
-            n_words += 2 * sum(map(looks_typed, below)) > len(below)
+            n_words += _is_typed(body, at)
     if named - {"y"} or n_words > n_typed:
         return True
     return False if n_typed else None
@@ -185,7 +199,10 @@ def _counts_columns(cells: list[str], body: list[Record]) -> bool:
 
 
 def _is_units(record: Record, body: list[Record]) -> bool:
+    """Whether the record has only units: in brackets, or as several words above numbers."""
     filled = [(at, cell.strip()) for at, cell in enumerate(record.cells) if cell.strip()]
+    if len(filled) > 1 and all(_is_word(cell) and _is_typed(body, at) for at, cell in filled):
+        return True
     return all(_UNIT.fullmatch(cell) for _, cell in filled) and not any(
         _UNIT.fullmatch(cell) for at, _ in filled for cell in _below(body, at)
     )
@@ -211,5 +228,7 @@ def _has_row_names(sample: list[Record], width: int) -> bool:
     ):
         return False
     numbers = [n for n in map(plain_integer, firsts) if n is not None]
-    counted = len(numbers) == len(firsts) and numbers == sorted(numbers)
+    # A few rising numbers could as well be the whole parts of unquoted decimal commas.
+    rising = len(numbers) == len(firsts) and numbers == sorted(numbers)
+    counted = rising and (len(numbers) >= _N_JUDGED_ROWS or numbers[-1] <= len(numbers))
     return counted or all(map(_is_word, firsts))

@@ -90,27 +90,28 @@ def _load(data: bytes, fields: list[Any], context: Context) -> dict[str, pl.Seri
     pieces: dict[str, list[pl.Series]] = {name: [] for name in names}
     n_rows = n_bytes = 0
     for batch in file.iter_batches(max(_CELLS_PER_BATCH // max(len(names), 1), 1), columns=names):
-        n_rows, n_bytes = n_rows + batch.num_rows, n_bytes + batch.nbytes
+        n_rows += batch.num_rows
         context.check_size(n_rows, len(names))
-        check_expansion(n_bytes, context.limits)
         batch.validate(full=True)
         for name in names:
-            pieces[name].append(_series(batch.column(name), context))
+            series = _series(batch.column(name))
+            pieces[name].append(series)
+            if series.dtype == pl.String:
+                n_bytes += int(series.str.len_bytes().cast(pl.Int64).sum())
+        check_expansion(n_bytes, context.limits)
     if not n_rows or not names:
         raise no_rows()
     return {name: pl.concat(parts) for name, parts in pieces.items()}
 
 
-def _series(array: Any, context: Context) -> pl.Series:
+def _series(array: Any) -> pl.Series:
     if pa.types.is_dictionary(array.type):
-        series = _series(array.dictionary, context).gather(pl.Series(array.indices))
-        if series.dtype == pl.String:
-            n_bytes = series.str.len_bytes().cast(pl.Int64).sum()
-            check_expansion(int(n_bytes), context.limits)
-        return series
+        return _series(array.dictionary).gather(pl.Series(array.indices))
     if pa.types.is_decimal(array.type):
-        array = array.cast(pa.string())
-        return pl.Series(array).cast(pl.Float64 if "." in str(array[:1].to_pylist()) else pl.Int128)
+        # Through text, which rounds correctly.
+        return pl.Series(array.cast(pa.string())).cast(
+            pl.Float64 if array.type.scale else pl.Int128
+        )
     series = pl.Series(array)
     if series.dtype == pl.Datetime:
         return series.dt.convert_time_zone("UTC")

@@ -1,6 +1,7 @@
 """Collecting rows of text into a grid, with the width of each one checked."""
 
 import re
+from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -20,7 +21,7 @@ _TOTALS = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|average:?|gesamt:?", re
 
 def collect(records: Iterable[Record], layout: Layout, context: Context, advice: str = "") -> Grid:
     width = len(layout.names)
-    blank: list[int] = []
+    blank = array("q")
     footer: deque[Record] = deque()
 
     def data_rows() -> Iterator[Record]:
@@ -36,11 +37,11 @@ def collect(records: Iterable[Record], layout: Layout, context: Context, advice:
 
     rows = data_rows()
     schema = {str(at): pl.String for at in range(width)}
-    frames, lines = [pl.DataFrame(schema=schema)], list[int]()
+    frames, lines = [pl.DataFrame(schema=schema)], array("q")
     while batch := list(islice(rows, max(_CELLS_PER_BATCH // width, 1))):
         if not all(map(layout.fits, batch)):
             raise _ragged(chain(batch, islice(rows, 1000)), layout, advice)
-        lines += (record.line for record in batch)
+        lines.extend(record.line for record in batch)
         context.check_size(len(lines), width)
         padded = [record.cells[:width] + [""] * (width - len(record.cells)) for record in batch]
         frames.append(pl.DataFrame(padded, schema, orient="row"))

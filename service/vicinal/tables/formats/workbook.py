@@ -5,12 +5,14 @@ import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from xml.parsers import expat
 
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from vicinal.schemas.base import Notice
+from vicinal.schemas.reading import DecimalMark
 from vicinal.tables import naming
 from vicinal.tables.checks import check_expansion
 from vicinal.tables.faults import show, show_all
@@ -18,6 +20,7 @@ from vicinal.tables.formats.layout import Record, find_layout
 from vicinal.tables.formats.lines import skipped_by_option
 from vicinal.tables.formats.records import collect, refuse_totals
 from vicinal.tables.grid import Context, Grid, no_rows
+from vicinal.tables.numbers import grouping_notices
 from vicinal.tables.text import spell
 
 _HEAD_ROWS = 100
@@ -31,8 +34,9 @@ def read(data: bytes, context: Context) -> Grid:
     context.check_size(sheet.height // 2 - _HEAD_ROWS, sheet.width)
     first_line = (sheet.start or (0, 0))[0] + 1
     rows: Sequence[Sequence[object]] = sheet.to_python(preserve_errors=True)
+    decimal = context.options.decimal
     records = (
-        Record(line, [spell(getattr(cell, "value", cell)) for cell in row])
+        Record(line, [_spell(cell, decimal) for cell in row])
         for line, row in enumerate(rows, first_line)
         if line > (context.options.skip_rows or 0)
     )
@@ -40,17 +44,28 @@ def read(data: bytes, context: Context) -> Grid:
     grid = collect(chain(head, records), find_layout(head, context), context)
     refuse_totals(grid, context)
     skipped = (*skipped_by_option(context), *grid.skipped)
-    grid = replace(grid, skipped=skipped, notices=(*grid.notices, *notices))
+    if decimal is None:
+        texts = [cell for row in rows[:_HEAD_ROWS] for cell in row if isinstance(cell, str)]
+        notices += grouping_notices(texts)
+    grid = replace(grid, decimal=decimal, skipped=skipped, notices=(*grid.notices, *notices))
     return grid.with_detected(sheet=sheet.name)
 
 
+def _spell(cell: object, decimal: DecimalMark | None) -> str:
+    """Numbers get the mark that the sheet's text is said to use. An error is its code."""
+    if isinstance(cell, float):
+        return spell(cell).replace(".", decimal or ".")
+    return spell(getattr(cell, "value", cell))
+
+
 def _choose_sheet(book: CalamineWorkbook, chosen: str | None) -> tuple[CalamineSheet, list[Notice]]:
+    """By default, the first with several columns: one with fewer is a cover or a note."""
     names = book.sheet_names
+    load = partial(book.get_sheet_by_index, load_merged_cells=False)
     if chosen is not None:
-        return book.get_sheet_by_index(naming.resolve(chosen, names, "sheet")), []
-    sheets = map(book.get_sheet_by_name, names)
-    sheet = next((sheet for sheet in sheets if sheet.start is not None), None)
-    if sheet is None:
+        return load(naming.resolve(chosen, names, "sheet")), []
+    sheet = max(map(load, range(len(names))), key=lambda each: min(each.width, 2), default=None)
+    if sheet is None or sheet.start is None:
         raise no_rows()
     message = f"Of the sheets {show_all(names)}, only {show(sheet.name)} is read (see sheet=)."
     return sheet, [Notice(code="other_sheets", message=message)] if len(names) > 1 else []
