@@ -6,7 +6,7 @@ import pytest
 from tests.api.caller import expect, npz, refused
 from tests.api.conftest import SIX_ROWS
 
-CSV = b"id,size,color,ripe,picked,label\na,1.5,red,yes,2024-03-01,7\nb,,green,no,2024-03-05,8\nc,4,,yes,,7\n"
+CSV = b"id,size,color,ripe,picked,label\na,1.5,red,true,2024-03-01,7\nb,,green,false,2024-03-05,8\nc,4,,true,,7\n"
 
 
 def test_create_list_read_and_delete(api, six):
@@ -101,7 +101,7 @@ def test_values_read_back_as_they_were_sent(api):
         ('"rows": [[1], [2]], "labels": [1, null]', ["/labels/1"]),
         ('"rows": [[1], [2]], "labels": [1, "1"]', ["integers", "text"]),
         ('"rows": [[1], [2]], "labels": [1, 2], "ids": [5, 5]', ["5"]),
-        ('"rows": [[1e200], [2]], "labels": [1, 2]', ["overflow"]),
+        ('"rows": [[1e200], [2]], "labels": [1, 2]', ["1e+200", "too large"]),
         ('"rows": [[9007199254740993], [2]], "labels": [1, 2]', ["9007199254740993"]),
         ('"rows": [[1], [0]], "labels": [1, 2], "metric": "cosine"', ["Row 1", "zero vector"]),
         ('"rows": [[1]], "labels": [1], "metric": "euclid"', ["/metric", "manhattan"]),

@@ -47,7 +47,9 @@ class Request(BaseModel):
 class Answer(BaseModel):
     """Output to a caller. Unknown fields are ignored, so a client can read a newer server."""
 
-    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        defer_build=True, use_attribute_docstrings=True, val_temporal_unit="seconds"
+    )
 
 
 class Notice(Answer):

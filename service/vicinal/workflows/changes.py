@@ -12,9 +12,11 @@ from vicinal.change import Change, Positions
 from vicinal.errors import Conflict, Fault, Invalid
 from vicinal.schemas.base import Notice
 from vicinal.schemas.datasets import Changes, Relabelling
+from vicinal.settings import Limits
 from vicinal.snapshot import Snapshot
 from vicinal.store.access import Access
 from vicinal.table import Ids, Labels, Table
+from vicinal.tables.checks import check_keys
 from vicinal.terms import RowId
 from vicinal.workflows import writing
 from vicinal.workflows.drafts import Draft, draft_change, numbered
@@ -62,12 +64,22 @@ def plan_change(
             if len(new.categories) > len(old.categories)
         },
         relabelled=_positions(source, [row.id for row in relabel], "/relabel"),
-        new_labels=Labels.of([row.label for row in relabel]),
+        new_labels=_new_labels(source, relabel, service.settings),
         deleted=deleted,
     )
     draft = draft_change(source, head.record, change, next_id, service.settings)
     warnings = [*source.contents.warnings, *warnings]
     return replace(draft, answer={"warnings": [warning.model_dump() for warning in warnings]})
+
+
+def _new_labels(source: Snapshot, relabel: Sequence[Relabelling], limits: Limits) -> Labels:
+    def locate(place: int, detail: str) -> Fault:
+        return Fault(detail, f"/relabel/{place}/label")
+
+    labels = [row.label for row in relabel]
+    if labels:
+        check_keys(labels, "labels", target_of(source).text_labels, limits, locate)
+    return Labels.of(labels)
 
 
 def _matches(source: Snapshot, ids: Sequence[RowId]) -> dict[RowId, int]:
