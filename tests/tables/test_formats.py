@@ -184,5 +184,6 @@ def test_damaged_files_are_read_or_refused_in_our_own_words():
 def test_the_decimal_option_leaves_typed_numbers_alone():
     book = xlsx(cover=[["Read me"]], data=[["v", "y"], [1.234, 0], ["1.234,5", 1]])
     assert rows_of(read(book, decimal=",").table) == [[1.234], [1234.5]]
+    assert rows_of(read(book).table) == [[1.234], [1234.5]]
     lines = '```json\n{"v": 1.234, "y": 0}\n```\n'
     assert rows_of(read(lines, decimal=",").table) == [[1.234]]

@@ -68,7 +68,7 @@ def guess_decimal(sample: list[str]) -> DecimalMark | None:
 def grouping_notices(sample: list[str]) -> list[Notice]:
     """For text that may come from where a point groups thousands, and that gives no other hint."""
     doubtful = [cell for cell in sample if re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", cell.strip())]
-    if not doubtful or guess_decimal(sample):
+    if not doubtful:
         return []
     message = (
         f"{show(doubtful[0])} is read with a decimal point. "

@@ -102,7 +102,9 @@ def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
         data = _decode(data, encoding).removeprefix("\ufeff").encode(errors="replace")
     elif not data.isascii():  # ASCII is UTF-8 already, and a large file is spared two copies.
         decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-        data, encoding = (decoded.unicode_markup or "").encode(), decoded.original_encoding
+        if decoded.unicode_markup is None or decoded.contains_replacement_characters:
+            raise Unreadable("The file is in no known format. If it is text, pass encoding=.")
+        data, encoding = decoded.unicode_markup.encode(), decoded.original_encoding
     if data.count(b"\0", 0, 1000) * 8 > len(data[:1000]):
         raise Unreadable(
             "The file is in no known format, and is full of NUL bytes. If it is text in UTF-16 "

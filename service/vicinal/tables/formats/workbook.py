@@ -20,7 +20,7 @@ from vicinal.tables.formats.layout import Record, find_layout
 from vicinal.tables.formats.lines import skipped_by_option
 from vicinal.tables.formats.records import collect, refuse_totals
 from vicinal.tables.grid import Context, Grid, no_rows
-from vicinal.tables.numbers import grouping_notices
+from vicinal.tables.numbers import grouping_notices, guess_decimal
 from vicinal.tables.text import spell
 
 _HEAD_ROWS = 100
@@ -34,7 +34,8 @@ def read(data: bytes, context: Context) -> Grid:
     context.check_size(sheet.height // 2 - _HEAD_ROWS, sheet.width)
     first_line = (sheet.start or (0, 0))[0] + 1
     rows: Sequence[Sequence[object]] = sheet.to_python(preserve_errors=True)
-    decimal = context.options.decimal
+    texts = [cell for row in rows[:_HEAD_ROWS] for cell in row if isinstance(cell, str)]
+    decimal = context.options.decimal or guess_decimal(texts)
     records = (
         Record(line, [_spell(cell, decimal) for cell in row])
         for line, row in enumerate(rows, first_line)
@@ -44,15 +45,13 @@ def read(data: bytes, context: Context) -> Grid:
     grid = collect(chain(head, records), find_layout(head, context), context)
     refuse_totals(grid, context)
     skipped = (*skipped_by_option(context), *grid.skipped)
-    if decimal is None:
-        texts = [cell for row in rows[:_HEAD_ROWS] for cell in row if isinstance(cell, str)]
-        notices += grouping_notices(texts)
+    notices += [] if decimal else grouping_notices(texts)
     grid = replace(grid, decimal=decimal, skipped=skipped, notices=(*grid.notices, *notices))
     return grid.with_detected(sheet=sheet.name)
 
 
 def _spell(cell: object, decimal: DecimalMark | None) -> str:
-    """Numbers get the mark that the sheet's text is said to use. An error is its code."""
+    """Numbers get the mark that the sheet's text uses. An error is its code."""
     if isinstance(cell, float):
         return spell(cell).replace(".", decimal or ".")
     return spell(getattr(cell, "value", cell))
