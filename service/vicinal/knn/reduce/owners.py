@@ -1,0 +1,201 @@
+"""Each row's owner, its nearest kept row, while rows are being kept. Ties go by source index.
+
+There are two ways to stay current. `Owners` has the rows search the newly kept ones, which suits
+any number of columns but visits every row each time. `Claims` has each newly kept row search a
+tree for the rows that it wins, which with few columns visits little more than those.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from vicinal.knn.compiled import Cube, Ints, Mask, Matrix, Out, Vector, frozen, inline, kernel
+from vicinal.knn.progress import Progress, batches_of
+from vicinal.knn.search import NOBODY, Index, Space
+from vicinal.knn.search.lanes import LANES, greater, load, padded, splat, store
+from vicinal.knn.search.partition import (
+    LEAF,
+    MAX_DEPTH,
+    RIGHT,
+    START,
+    STOP,
+    Partition,
+    box_distance,
+)
+from vicinal.knn.search.space import term
+from vicinal.knn.search.tree import Tree
+from vicinal.knn.training import TrainingSet
+
+_MAX_CLAIM_COLUMNS = 7
+_CLAIMS_A_CALL = 8192
+
+
+@dataclass(frozen=True)
+class Owners:
+    space: Space
+    points: Matrix  # of all source rows
+    rows: Ints  # the source rows that are followed
+    owners: Ints
+    distances: Vector
+
+    @classmethod
+    def of(cls, training: TrainingSet, rows: Ints) -> Self:
+        # The engine ranks by the plain sum of terms, before any factor.
+        space = training.space.of_points()._replace(factor=1.0)
+        nobody = np.full(len(rows), NOBODY, np.int32)
+        return cls(space, training.index.points(), rows, nobody, np.full(len(rows), np.inf))
+
+    @property
+    def suits_claims(self) -> bool:
+        return bool(self.points.shape[1] <= _MAX_CLAIM_COLUMNS)
+
+    def part(self, start: int, stop: int) -> Self:
+        """Some of the rows. What happens to them there happens here too."""
+        run = slice(start, stop)
+        return replace(
+            self, rows=self.rows[run], owners=self.owners[run], distances=self.distances[run]
+        )
+
+    def add(self, kept: Ints, progress: Progress) -> None:
+        if not len(kept):
+            return
+        kept = np.sort(kept)
+        index = Index.build(self.points.take(kept, axis=0), self.space)
+        found = index.nearest(self.points.take(self.rows, axis=0), 1, progress)
+        rivals, distances = kept[found.indices[:, 0]], found.distances[:, 0]
+        won = _beats(distances, rivals, self.distances, self.owners)
+        np.copyto(self.owners, rivals, where=won)
+        np.copyto(self.distances, distances, where=won)
+
+
+class _Board(NamedTuple):
+    space: Space
+    points: Matrix
+    partition: Partition
+    panels: Cube
+    owners: Out[Ints]  # by slot
+    distances: Out[Vector]  # by slot; negative in padding, which nothing wins
+    reaches: Out[Vector]  # by node: no row under it is farther from its owner
+    point: Out[Matrix]  # padded
+    sums: Out[Vector]
+    stack: Out[Ints]
+
+
+@dataclass(frozen=True)
+class Claims:
+    rows: Ints
+    slots: Ints  # of each row; twins share one
+    board: _Board
+
+    @classmethod
+    def of(cls, start: Owners) -> Self:
+        """Carry on from where `start` is, and leave it as it is."""
+        tree = Tree.build(start.space.rows(start.points.take(start.rows, axis=0)))
+        part = tree.partition
+        board = _Board(
+            start.space,
+            frozen(start.points),
+            part,
+            tree.panels,
+            owners=start.owners[part.slots],
+            distances=np.where(part.slots < 0, -1.0, start.distances[part.slots]),
+            reaches=np.full(len(part.nodes), np.inf),
+            point=np.zeros((1, padded(start.points.shape[1]))),
+            sums=np.empty(LANES),
+            stack=np.empty(2 * MAX_DEPTH + 2, np.int32),
+        )
+        slots = np.empty(len(start.rows), np.int32)
+        _find_slots(part, slots)
+        return cls(start.rows, slots, board)
+
+    @property
+    def owners(self) -> Ints:
+        return self.board.owners.take(self.slots)
+
+    def add(self, kept: Ints, progress: Progress) -> None:
+        """Keep some of the rows that are followed."""
+        # In the tree's order, each claim finds what it needs in the CPU's cache.
+        kept = np.sort(kept)
+        kept = kept[self.slots[np.searchsorted(self.rows, kept)].argsort()]
+        for start, stop, part in batches_of(len(kept), _CLAIMS_A_CALL, progress):
+            _claim_all(self.board, kept[start:stop])
+            part(1.0)
+
+    def add_misclassified(self, labels: Ints, kept: Mask, progress: Progress) -> None:
+        """Go through the rows in order, and keep each whose owner by then has another label."""
+        for start, stop, part in batches_of(len(self.rows), _CLAIMS_A_CALL, progress):
+            rows, slots = self.rows[start:stop], self.slots[start:stop]
+            _claim_misclassified(self.board, rows, slots, labels, kept)
+            part(1.0)
+
+
+def _beats(distance: Any, row: Any, other_distance: Any, other: Any) -> Any:
+    """The order of rows, for arrays and for single values."""
+    return (distance < other_distance) | ((distance == other_distance) & (row < other))
+
+
+_one_beats = inline(_beats)
+
+
+@kernel
+def _find_slots(part: Partition, slots: Out[Ints]) -> None:
+    for slot, row in enumerate(part.slots):
+        while row >= 0:
+            slots[row] = slot
+            row = part.twins[row] if len(part.twins) else -1
+
+
+@inline
+def _claim_leaf(board: _Board, leaf: int, row: int) -> None:
+    space, nodes, reach = board.space, board.partition.nodes, 0.0
+    for panel in range(nodes[leaf, START] // LANES, nodes[leaf, STOP] // LANES):
+        total = splat(0.0)
+        for column in range(board.panels.shape[1]):
+            difference = load(board.panels, (panel, column, 0)) - board.point[0, column]
+            total += term(space, difference, space.caps[column])
+        store(board.sums, (0,), total)
+        for lane in range(LANES):
+            slot = panel * LANES + lane
+            if _one_beats(board.sums[lane], row, board.distances[slot], board.owners[slot]):
+                board.distances[slot], board.owners[slot] = board.sums[lane], row
+            reach = greater(reach, board.distances[slot])
+    board.reaches[leaf] = reach
+
+
+@kernel
+def _claim(board: _Board, row: int) -> None:
+    """Visit the nodes within reach. A node comes up again, as ~node, after its children."""
+    part, stack, reaches = board.partition, board.stack, board.reaches
+    for column in range(board.points.shape[1]):
+        board.point[0, column] = board.points[row, column]
+    stack[0], depth = 0, 1
+    while depth:
+        depth -= 1
+        node = stack[depth]
+        if node < 0:
+            reaches[~node] = max(reaches[~node + 1], reaches[part.nodes[~node, RIGHT]])
+        elif box_distance(board.space, part.boxes, node, board.point, 0) > reaches[node]:
+            continue
+        elif part.nodes[node, RIGHT] == LEAF:
+            _claim_leaf(board, node, row)
+        else:
+            stack[depth], stack[depth + 1] = ~node, part.nodes[node, RIGHT]
+            stack[depth + 2] = node + 1
+            depth += 3
+
+
+@kernel
+def _claim_all(board: _Board, rows: Ints) -> None:
+    for row in rows:
+        _claim(board, row)
+
+
+@kernel
+def _claim_misclassified(
+    board: _Board, rows: Ints, slots: Ints, labels: Ints, kept: Out[Mask]
+) -> None:
+    for position, row in enumerate(rows):
+        if not kept[row] and labels[board.owners[slots[position]]] != labels[row]:
+            kept[row] = True
+            _claim(board, row)

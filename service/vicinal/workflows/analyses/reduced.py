@@ -1,0 +1,90 @@
+"""What every reduction reports about the rows that it leaves."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from vicinal.knn.compiled import Ints
+from vicinal.knn.progress import Progress, stage
+from vicinal.knn.reduce import Reason, Verdicts
+from vicinal.knn.search import Index
+from vicinal.knn.training import TrainingSet
+from vicinal.knn.vote import VoteRule
+from vicinal.schemas.analyses import ReductionRequest
+from vicinal.schemas.base import Notice
+from vicinal.schemas.reductions import ClassChange, ErrorChange
+from vicinal.snapshot import Snapshot
+from vicinal.table import Table
+from vicinal.workflows.analyses.base import TestRows, label_series, row_frame
+
+_MAX_NAMED = 20
+
+
+def summary(
+    request: ReductionRequest,
+    source: Snapshot,
+    derived: Table,
+    test: TestRows | None,
+    progress: Progress,
+) -> dict[str, Any]:
+    """The fields of a `ReductionResult`."""
+    after = np.bincount(derived.labels.codes_in(source.classes), minlength=len(source.classes))
+    counts = zip(source.classes, source.labels.counts().tolist(), after.tolist(), strict=True)
+    return {
+        "n_before": len(source),
+        "n_after": len(derived),
+        "classes": [ClassChange(label=label, n_before=a, n_after=b) for label, a, b in counts],
+        "into": request.into,
+        "test": None if test is None else _error_change(source, derived, test, progress),
+    }
+
+
+def lost_class_warnings(source: Snapshot, derived: Table) -> list[Notice]:
+    lost = sorted(set(source.classes) - set(derived.labels.classes))
+    if not lost:
+        return []
+    names = ", ".join(map(repr, lost[:_MAX_NAMED]))
+    if len(lost) > _MAX_NAMED:
+        names += f" and {len(lost) - _MAX_NAMED} more"
+    message = f"No row is left of these classes, so they will never be predicted: {names}."
+    return [Notice(code="class_vanished", message=message)]
+
+
+def kept_rows(source: Snapshot, verdicts: Verdicts) -> Table:
+    return source.table().take(np.flatnonzero(verdicts.kept))
+
+
+def verdict_frame(source: Snapshot, verdicts: Verdicts) -> pl.DataFrame:
+    """A `ReductionRow` for each source row."""
+    reasons = pl.Series("reason", [reason.name.lower() for reason in Reason])
+    return row_frame(source, np.arange(len(source))).with_columns(
+        pl.Series("kept", verdicts.kept),
+        reasons.gather(verdicts.reasons),
+        label_series("vote", source, verdicts.votes),
+        _null_below("n_votes", verdicts.n_votes, 1),
+        _null_below("n_voters", verdicts.n_voters, 1),
+        _null_below("neighbor", verdicts.neighbors, 0),
+    )
+
+
+def _null_below(name: str, numbers: Ints, least: int) -> pl.Expr:
+    series = pl.Series(name, numbers).cast(pl.Int64)
+    return pl.when(series >= least).then(series).alias(name)
+
+
+def _error_change(
+    source: Snapshot, derived: Table, test: TestRows, progress: Progress
+) -> ErrorChange:
+    def error(training: TrainingSet, part: Progress) -> float:
+        return float(
+            np.mean(training.classify(test.points, VoteRule(), part).winners != test.codes)
+        )
+
+    index = Index.build(derived.values, source.training.space)
+    stored = TrainingSet(index, derived.labels.codes_in(source.classes), len(source.classes))
+    return ErrorChange(
+        n_test=len(test.codes),
+        error_before=error(source.training, stage(progress, 0, 0.7)),
+        error_after=error(stored, stage(progress, 0.7, 1)),
+    )
