@@ -40,9 +40,9 @@ def draw_voronoi(call: Call, access: Access, query: _PlaneOfVersion) -> Reply:
 @route("GET", "/v1/datasets/{name}/decision.svg", (SVG,), errors=(TooLarge,))
 def draw_decisions(call: Call, access: Access, query: _DecisionOfVersion) -> Reply:
     """Draw the label that each point of a box gets, for any k."""
-    source = load(call.service, access)
+    source, limits = load(call.service, access), call.service.settings
     return picture(
-        pictures.decision_picture(access.reference, source, query, call.service.settings)
+        pictures.decision_picture(access.reference, source, query, limits, call.progress)
     )
 
 

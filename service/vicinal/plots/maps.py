@@ -75,7 +75,7 @@ def cells_by_error(
         legend.append(Entry(f"{100 * low:g}–{high:.0%}", swatch(shade)))
     legend += [_BOUNDARY_ENTRY, Entry("Bad cells, by cause")]
     radius = layers.radius_for(max(len(cells.starts) // 3, sum(map(len, bad.values()))))
-    colours = (svg.PAPER, COLOURS[6], COLOURS[2])
+    colours = (svg.PAPER, COLOURS[6], COLOURS[2], COLOURS[3])
     for (cause, points), shape, colour in zip(bad.items(), SHAPES, colours, strict=False):
         paint = layers.outlined(colour, radius, svg.INK)
         drawn.append(layers.marks(frame, points, shape, radius, paint))

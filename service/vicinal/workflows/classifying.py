@@ -14,26 +14,22 @@ from vicinal.snapshot import Snapshot
 from vicinal.store.access import Access
 from vicinal.table import Queries
 from vicinal.workflows.loading import load, target_of
-from vicinal.workflows.rules import vote_rule
+from vicinal.workflows.rules import check_work, search_cost, vote_rule
 from vicinal.workflows.service import Service, Work
 from vicinal.workflows.tracing import n_traced_rows, traces
 
-# Keeping one neighbor costs about as much as filtering this many cells.
-_CELLS_A_NEIGHBOR = 10_000
 _QUICK_CELLS = 2_000_000
 _BYTES_A_VALUE = 48
-
-
-def _cost(source: Snapshot, n_queries: int, k: int) -> int:
-    """The most work that a search can be, in cells."""
-    return n_queries * (len(source) * len(source.columns) + _CELLS_A_NEIGHBOR * k)
 
 
 def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool:
     """Whether answering at once costs less than handing the request to a thread."""
     source = service.cache.peek(access.version_id)
     n_neighbors = max(request.k, request.trace_rows if "trace" in request.include else 0)
-    return source is not None and _cost(source, len(request.queries), n_neighbors) <= _QUICK_CELLS
+    return (
+        source is not None
+        and search_cost(source, len(request.queries), n_neighbors) <= _QUICK_CELLS
+    )
 
 
 def classify_rows(
@@ -108,11 +104,7 @@ def _admit(
     limits: Limits,
     work: Work,
 ) -> None:
-    if (cells := _cost(source, n_queries, n_neighbors)) > limits.max_work:
-        raise TooLarge(
-            f"{n_queries} queries on this dataset are {cells:.3g} cells of work, past the limit of "
-            f"{limits.max_work:.3g} for one request. Send them in smaller batches."
-        )
+    check_work(source, n_queries, n_neighbors, limits)
     sizes = {
         "neighbors": 3 * options.k,
         "probabilities": len(source.classes),

@@ -8,6 +8,7 @@ import polars as pl
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import Mask
 from vicinal.knn.geometry.plane import decision_map
+from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.vote import VoteRule
 from vicinal.plots import charts, maps
 from vicinal.plots.figure import Frame, Heading
@@ -19,7 +20,7 @@ from vicinal.tables.checks import check_limit
 from vicinal.tables.faults import bad_option
 from vicinal.tables.json_rows import to_json_rows
 from vicinal.workflows.geometry import Window, window_on
-from vicinal.workflows.rules import tie_break_for
+from vicinal.workflows.rules import check_work, tie_break_for
 
 # The first is the default.
 _VIEWS: dict[str, tuple[View, ...]] = {
@@ -32,6 +33,7 @@ _CAUSES = {
     "wrong_label": "wrong label",
     "boundary": "cut by the boundary",
     "sparse": "too few rows",
+    "noise": "stray test rows",
 }
 _METHODS = {
     "leave_one_out": "Leaving one out",
@@ -51,7 +53,13 @@ def cells_picture(name: str, source: Snapshot, query: VoronoiQuery, limits: Limi
     return maps.cells_by_class(heading, _frame(window), _sites(window), cells, shown)
 
 
-def decision_picture(name: str, source: Snapshot, query: DecisionQuery, limits: Limits) -> bytes:
+def decision_picture(
+    name: str,
+    source: Snapshot,
+    query: DecisionQuery,
+    limits: Limits,
+    progress: Progress = unwatched,
+) -> bytes:
     rule = VoteRule(
         k=query.k,
         weights=query.weights,
@@ -67,8 +75,8 @@ def decision_picture(name: str, source: Snapshot, query: DecisionQuery, limits: 
     n_queries = shape[0] * shape[1]
     check_limit(rule.k, "neighbors", limits, "max_k")
     check_limit(n_queries, "queries", limits, "max_queries")
-    check_limit(n_queries * len(source) * len(source.columns), "steps of work", limits, "max_work")
-    winners = decision_map(source.training, window.plane, window.box, shape, rule)
+    check_work(source, n_queries, rule.k, limits)
+    winners = decision_map(source.training, window.plane, window.box, shape, rule, progress)
     note = f"{len(source):,} rows, {source.preparation.metric}, {rule.weights} weights."
     heading = Heading(f"{rule.k}-NN decisions of {name}", f"{note} {_place(window)}")
     # Most rows lie far from a slice, so their dots would only mislead.

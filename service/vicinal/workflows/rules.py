@@ -1,14 +1,17 @@
-"""From the options of a request to the rule that votes."""
+"""From the options of a request to the rule that votes, and the work that it may take."""
 
 import numpy as np
 
-from vicinal.errors import Fault, Invalid
+from vicinal.errors import Fault, Invalid, TooLarge
 from vicinal.knn.compiled import Vector
 from vicinal.knn.vote import VoteRule
 from vicinal.schemas.classifying import ClassifyOptions, ClassWeights, Rule
 from vicinal.settings import Limits
 from vicinal.snapshot import Snapshot
 from vicinal.terms import TieBreak, Weights
+
+# Keeping one neighbor costs about as much as filtering this many cells.
+_CELLS_A_NEIGHBOR = 10_000
 
 
 def tie_break_for(k: int, weights: Weights, named: TieBreak | None) -> TieBreak:
@@ -52,3 +55,16 @@ def _class_weights(named: ClassWeights | None, source: Snapshot) -> Vector | Non
     if unknown := named.keys() - labels:
         raise Invalid(f"class_weights names {min(unknown)!r}, which is no class of the dataset.")
     return np.array([named.get(label, 1.0) for label in labels])
+
+
+def search_cost(source: Snapshot, n_queries: int, k: int) -> int:
+    """The most work that a search can be, in cells."""
+    return n_queries * (len(source) * len(source.columns) + _CELLS_A_NEIGHBOR * k)
+
+
+def check_work(source: Snapshot, n_queries: int, k: int, limits: Limits) -> None:
+    if (cells := search_cost(source, n_queries, k)) > limits.max_work:
+        raise TooLarge(
+            f"{n_queries} queries on this dataset are {cells:.3g} cells of work, past the limit of "
+            f"{limits.max_work:.3g} for one request. Send them in smaller batches."
+        )

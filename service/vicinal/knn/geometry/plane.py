@@ -7,7 +7,7 @@ import numpy as np
 
 from vicinal.knn.compiled import IntMatrix, Matrix, Vector
 from vicinal.knn.geometry.polygons import Box
-from vicinal.knn.progress import batches_of, unwatched
+from vicinal.knn.progress import Progress, batches_of, unwatched
 from vicinal.knn.search import Index
 from vicinal.knn.threads import spread
 from vicinal.knn.training import TrainingSet
@@ -79,7 +79,12 @@ class Plane:
 
 
 def decision_map(
-    training: TrainingSet, plane: Plane, box: Box, shape: tuple[int, int], rule: VoteRule
+    training: TrainingSet,
+    plane: Plane,
+    box: Box,
+    shape: tuple[int, int],
+    rule: VoteRule,
+    progress: Progress = unwatched,
 ) -> IntMatrix:
     """The vote at the centre of each tile of a grid over the box. Line 0 is the lowest."""
     n_lines, n_across = shape
@@ -89,7 +94,7 @@ def decision_map(
     if training.space.unit:  # The origin has no direction, so ask just beside it.
         positions[~plane.prepared(positions).any(axis=1), 0] += (xs[1] - xs[0]) / 4
     winners = [
-        training.classify(plane.queries(positions[start:stop]), rule).winners
-        for start, stop, _ in batches_of(len(positions), plane.batch_size, unwatched)
+        training.classify(plane.queries(positions[start:stop]), rule, part).winners
+        for start, stop, part in batches_of(len(positions), plane.batch_size, progress)
     ]
     return np.concatenate(winners).reshape(shape)

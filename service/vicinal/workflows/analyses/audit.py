@@ -21,7 +21,7 @@ from vicinal.schemas.base import Notice
 from vicinal.schemas.datasets import Dataset
 from vicinal.snapshot import Snapshot
 from vicinal.workflows.analyses.base import Analysis, Outcome, TestRows, label_series, row_frame
-from vicinal.workflows.analyses.evaluate import check_leaving_one_out, trial_warnings
+from vicinal.workflows.analyses.trials import check_leaving_one_out, trial_warnings
 
 
 def check(request: AuditRequest, dataset: Dataset) -> None:

@@ -11,7 +11,7 @@ from vicinal.schemas.cells import CauseCounts, CellErrorsRequest, CellErrorsResu
 from vicinal.schemas.datasets import Dataset
 from vicinal.snapshot import Snapshot
 from vicinal.workflows.analyses.base import Analysis, Outcome, TestRows, row_frame
-from vicinal.workflows.analyses.evaluate import check_leaving_one_out, trial_of, trial_warnings
+from vicinal.workflows.analyses.trials import check_leaving_one_out, trial_of, trial_warnings
 
 _CAUSE_NAMES = [cause.name.lower() for cause in Cause]
 

@@ -1,0 +1,42 @@
+"""Measure Vicinal and its peers side by side, and print the ratios as Markdown.
+
+    python -m tests.benchmarks FOLDER [SECTION ...]
+
+FOLDER holds the public sets as NAME.csv.gz, each with a header and a last column `label`.
+"""
+
+import argparse
+from pathlib import Path
+
+from tests.benchmarks.accuracy import accuracy
+from tests.benchmarks.batch import hard, kinds, widths
+from tests.benchmarks.bench import running_bench
+from tests.benchmarks.calls import neighbors, single, throughput
+from tests.benchmarks.jobs import growth, jobs
+from tests.benchmarks.storage import storage
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        accuracy,
+        widths,
+        kinds,
+        hard,
+        single,
+        throughput,
+        neighbors,
+        storage,
+        jobs,
+        growth,
+    )
+}
+
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+parser.add_argument("folder", type=Path)
+parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
+options = parser.parse_args()
+if unknown := set(options.sections) - set(SECTIONS):
+    parser.error(f"There is no section {unknown.pop()}.")
+for name in options.sections or SECTIONS:
+    with running_bench(options.folder, cache_bytes=8 * 2**30, max_file_bytes=2**31) as bench:
+        SECTIONS[name](bench)

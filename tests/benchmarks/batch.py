@@ -1,0 +1,157 @@
+"""A whole `classify-file` call against the fastest peer's bare search."""
+
+from io import BytesIO
+
+import numpy as np
+import polars as pl
+
+from tests.api.caller import npy
+from tests.benchmarks import peers
+from tests.benchmarks.bench import best, duration, heading, line, once
+
+_PEER_SECONDS = 0.25
+_MAX_QUERIES = 1_500_000
+KS = (1, 5, 101)
+
+
+def _fastest(searches, queries, k):
+    """Grow the batch until the fastest peer needs long enough, dropping the hopeless on the way."""
+    n_queries = 256
+    while True:
+        batch = np.resize(queries, (n_queries, queries.shape[1]))
+        times = {}
+        for name, (dtype, search) in searches.items():
+            typed = batch.astype(dtype)
+            times[name] = once(lambda: search(typed, k))  # noqa: B023
+        least = min(times.values())
+        searches = {name: searches[name] for name in times if times[name] < 3 * least + 0.03}
+        if least >= _PEER_SECONDS or n_queries == _MAX_QUERIES:
+            break
+        n_queries = min(int(n_queries * np.clip(1.3 * _PEER_SECONDS / least, 1.3, 8)), _MAX_QUERIES)
+    finals = {}
+    for name, (dtype, search) in searches.items():
+        if times[name] < 1.5 * least:
+            typed = batch.astype(dtype)
+            finals[name] = min(times[name], best(lambda: search(typed, k), 2))  # noqa: B023
+    winner = min(finals, key=finals.get)
+    return batch, winner, finals[winner]
+
+
+def race(bench, case, rows, queries, metric="sqeuclidean", ks=KS, only=None, encode=None):
+    """One line of the table. `encode` makes the query file for a dataset that is stored already."""
+    if not encode:
+        bench.store(rows, metric=metric)
+    searches, cells = peers.searches(rows, metric, only), []
+    for k in ks:
+        batch, peer, theirs = _fastest(searches, queries, k)
+        body = encode(len(batch)) if encode else npy(batch)
+        ours = best(lambda: bench.post(f"classify-file?k={k}", content=body), 4)  # noqa: B023
+        cells.append(f"**{theirs / ours:.1f}x** {peer} ({len(batch):,} in {duration(ours)})")
+    line(case, f"{len(rows):,} × {rows.shape[1]}", *cells)
+
+
+def _heading(title, ks=KS):
+    heading(title, "data", "rows × columns", *(f"k = {k}" for k in ks))
+
+
+def _split(values, n_rows):
+    return values[:n_rows], values[n_rows:]
+
+
+def _drawn(make, n_rows, n_columns):
+    n_queries = max(20_000, _MAX_QUERIES * 3 // n_columns**2)
+    return _split(make(np.random.default_rng(0), (n_rows + n_queries, n_columns)), n_rows)
+
+
+def normal(rng, shape):
+    return rng.standard_normal(shape)
+
+
+def clusters(rng, shape):
+    return 2 * rng.standard_normal((100, shape[1]))[rng.integers(100, size=shape[0])] + normal(
+        rng, shape
+    )
+
+
+def embeddings(rng, shape):
+    """Unit vectors around many topics, with most of their spread in a few directions."""
+    latent = clusters(rng, (shape[0], 48)) / np.sqrt(np.arange(1, 49))
+    vectors = latent @ rng.standard_normal((48, shape[1])) + normal(rng, shape)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+SHAPES = [
+    *[(20_000, 2), (2_000_000, 2), (1_000_000, 3), (500_000, 4), (300_000, 6)],
+    *[(20_000, 8), (200_000, 8), (2_000_000, 8), (300_000, 12)],
+    *[(20_000, 16), (100_000, 16), (2_000_000, 16), (200_000, 32), (100_000, 64), (500_000, 128)],
+    *[(100_000, 384), (60_000, 784), (20_000, 1536), (100_000, 1536)],
+]
+
+
+def widths(bench):
+    _heading("Normal noise, by width")
+    for shape in SHAPES:
+        race(bench, "normal", *_drawn(normal, *shape))
+
+
+def kinds(bench):
+    _heading("Real and structured data")
+    for name in ("letter", "shuttle", "usps"):
+        race(bench, name, bench.arrays(f"{name}.train")[0], bench.arrays(f"{name}.test")[0])
+    race(
+        bench,
+        "skin",
+        *_split(np.random.default_rng(0).permutation(bench.arrays("skin")[0]), 200_000),
+    )
+    race(bench, "MNIST", bench.arrays("mnist10k")[0], bench.arrays("mnist5k")[0])
+    _adult(bench)
+    for shape in [(500_000, 10), (200_000, 48)]:
+        race(bench, "clusters", *_drawn(clusters, *shape))
+    for shape in [(100_000, 384), (30_000, 1536)]:
+        race(bench, "embeddings, cosine", *_drawn(embeddings, *shape), metric="cosine")
+    for shape in [(500_000, 3), (100_000, 16), (50_000, 256)]:
+        race(bench, "normal, manhattan", *_drawn(normal, *shape), metric="manhattan")
+
+
+def _adult(bench):
+    """The peers get it scaled and one-hot encoded, with the same distances."""
+    train, test = bench.table("adult.train"), bench.table("adult.test").drop("label")
+    bench.api.delete("/v1/datasets/bench")
+    bench.api.upload("bench", train.write_csv().encode(), scaling="standard")
+    both = pl.concat([train.drop("label"), test])
+    numbers = both.select(pl.selectors.numeric()).to_numpy()
+    indicators = both.select(pl.selectors.string()).to_dummies().to_numpy() * 0.5**0.5
+    encoded = np.hstack([numbers / numbers[: len(train)].std(axis=0), indicators])
+
+    def parquet(n_queries):
+        test[np.arange(n_queries) % len(test)].write_parquet(buffer := BytesIO())
+        return buffer.getvalue()
+
+    race(bench, "adult, mixed", *_split(np.ascontiguousarray(encoded), len(train)), encode=parquet)
+
+
+def _outliers(rng, shape):
+    return normal(rng, shape) * np.where(rng.random((shape[0], 1)) < 0.01, 1e6, 1)
+
+
+def _sorted(rng, shape):
+    """Rows come ever nearer to the queries, which lie near the origin."""
+    values = normal(rng, shape)
+    return values[np.argsort(-np.linalg.norm(values, axis=1))]
+
+
+HARD = {
+    "uniform noise": lambda rng, shape: rng.random(shape),
+    "one huge column": lambda rng, shape: normal(rng, shape) * [1e6, *[1] * (shape[1] - 1)],
+    "far outliers": _outliers,
+    "heavy tails": lambda rng, shape: rng.standard_cauchy(shape),
+    "mostly duplicates": lambda rng, shape: normal(rng, shape)[rng.integers(50, size=shape[0])],
+    "sorted by distance": _sorted,
+}
+
+
+def hard(bench):
+    _heading("Data that defeats filters and trees, against scikit-learn", ks=(5, 101))
+    for case, make in HARD.items():
+        for n_columns in (4, 16, 128):
+            race(bench, case, *_drawn(make, 100_000, n_columns), ks=(5, 101), only="scikit-learn")

@@ -1,0 +1,57 @@
+"""Other libraries' exact search, in this process. Building their indexes is never timed."""
+
+import logging
+from functools import partial
+
+import faiss
+import numpy as np
+import pykdtree.kdtree
+import scipy.spatial
+import sklearn.neighbors
+import sklearnex.neighbors
+
+logging.getLogger("sklearnex").setLevel(logging.ERROR)
+
+# Wider than this, a tree is no use to any peer, and takes long to show it.
+_MAX_TREE_COLUMNS = 32
+
+
+def _faiss(rows, metric):
+    kind = {"sqeuclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1}
+    index = faiss.IndexFlat(rows.shape[1], kind.get(metric, faiss.METRIC_INNER_PRODUCT))
+    index.add(rows.astype(np.float32))
+    return np.float32, index.search
+
+
+def _estimator(module, algorithm, rows, metric):
+    model = module.NearestNeighbors(algorithm=algorithm, p=_power(metric), n_jobs=-1).fit(rows)
+    return np.float64, model.kneighbors
+
+
+def _scipy(rows, metric):
+    return np.float64, partial(scipy.spatial.cKDTree(rows).query, p=_power(metric), workers=-1)
+
+
+def _pykdtree(rows, metric):
+    return np.float64, pykdtree.kdtree.KDTree(rows).query
+
+
+def _power(metric):
+    """Cosine is measured on unit vectors, where it ranks as the Euclidean distance does."""
+    return 1 if metric == "manhattan" else 2
+
+
+def searches(rows, metric, only=None):
+    """Each peer's name, the type that it takes queries in, and its `search(queries, k)`."""
+    builders = {
+        "faiss": _faiss,
+        "scikit-learn": partial(_estimator, sklearn.neighbors, "auto"),
+        "intelex brute": partial(_estimator, sklearnex.neighbors, "brute"),
+    }
+    if rows.shape[1] <= _MAX_TREE_COLUMNS:
+        builders["SciPy"] = _scipy
+        if metric != "manhattan":
+            builders["intelex kd-tree"] = partial(_estimator, sklearnex.neighbors, "kd_tree")
+            builders["pykdtree"] = _pykdtree
+    chosen = {name: build for name, build in builders.items() if only in (None, name)}
+    return {name: build(rows, metric) for name, build in chosen.items()}
