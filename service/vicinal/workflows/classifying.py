@@ -114,7 +114,7 @@ def _admit(
     if n_values > limits.max_answer_values:
         raise TooLarge(
             f"The answer would hold {n_values} values, past the limit of "
-            f"{limits.max_answer_values}. Send smaller batches, or include less."
+            f"{limits.max_answer_values} (max_answer_values). Send fewer queries, or include less."
         )
     work.reserve(_BYTES_A_VALUE * n_values)
 

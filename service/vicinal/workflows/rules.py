@@ -66,5 +66,5 @@ def check_work(source: Snapshot, n_queries: int, k: int, limits: Limits) -> None
     if (cells := search_cost(source, n_queries, k)) > limits.max_work:
         raise TooLarge(
             f"{n_queries} queries on this dataset are {cells:.3g} cells of work, past the limit of "
-            f"{limits.max_work:.3g} for one request. Send them in smaller batches."
+            f"{limits.max_work:.3g} for one request (max_work). Send fewer at a time."
         )
