@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from vicinal import tables
-from vicinal.errors import TooLarge
 from vicinal.knn.vote import VoteRule
 from vicinal.schemas.base import Notice
 from vicinal.schemas.classifying import ClassifyFileQuery, ClassifyOptions, ClassifyRequest
@@ -13,6 +12,7 @@ from vicinal.settings import Limits
 from vicinal.snapshot import Snapshot
 from vicinal.store.access import Access
 from vicinal.table import Queries
+from vicinal.tables.checks import check_limit
 from vicinal.workflows.loading import load, target_of
 from vicinal.workflows.rules import check_work, search_cost, vote_rule
 from vicinal.workflows.service import Service, Work
@@ -111,11 +111,7 @@ def _admit(
         "trace": (n_neighbors + options.k) * (len(source.columns) + 8) + len(source.classes),
     }
     n_values = n_queries * (2 + sum(sizes[part] for part in set(options.include)))
-    if n_values > limits.max_answer_values:
-        raise TooLarge(
-            f"The answer would hold {n_values} values, past the limit of "
-            f"{limits.max_answer_values} (max_answer_values). Send fewer queries, or include less."
-        )
+    check_limit(n_values, "values in an answer", limits, "max_answer_values")
     work.reserve(_BYTES_A_VALUE * n_values)
 
 

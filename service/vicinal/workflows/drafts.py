@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vicinal.change import Change
-from vicinal.errors import Invalid, TooLarge
+from vicinal.errors import Invalid
 from vicinal.fingerprint import block_rows, hash_rows
 from vicinal.schemas.base import Notice
 from vicinal.schemas.datasets import ClassCount, ColumnInfo, Contents, Operation, Step
@@ -17,6 +17,7 @@ from vicinal.store import blobs, codec
 from vicinal.store.schema import new_id
 from vicinal.store.versions import Record
 from vicinal.table import Labels, Table
+from vicinal.tables.checks import check_limit, check_shape
 
 # Replaying a change costs about as much as reading this many more bytes, and a delete more yet.
 _REPLAY_BYTES = 32 * 2**10
@@ -96,8 +97,7 @@ def draft_change(
     _check_size(len(source) + len(change.appended) - len(change.deleted), source, limits)
     source.training.space.rows(change.appended.values)  # Refuses what cannot be measured.
     snapshot = source.changed(change, source.contents)
-    if len(snapshot.classes) > limits.max_classes:
-        raise TooLarge(f"That makes {len(snapshot.classes)} classes, past {limits.max_classes}.")
+    check_limit(len(snapshot.classes), "classes", limits, "max_classes")
 
     preparation = source.preparation.model_dump()
     if change.only_appends:
@@ -135,11 +135,7 @@ def _stored_bytes(snapshot: Snapshot) -> int:
 def _check_size(n_rows: int, source: Snapshot, limits: Limits) -> None:
     if not n_rows:
         raise Invalid("That would leave no rows. Delete the dataset instead.")
-    if n_rows > limits.max_rows or n_rows * len(source.columns) > limits.max_cells:
-        raise TooLarge(
-            f"That makes {n_rows} rows of {len(source.columns)} columns. "
-            f"A dataset holds at most {limits.max_rows} rows and {limits.max_cells} cells."
-        )
+    check_shape(n_rows, len(source.columns), limits)
 
 
 def _class_counts(labels: Labels) -> list[ClassCount]:

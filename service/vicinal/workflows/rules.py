@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from vicinal.errors import Fault, Invalid, TooLarge
+from vicinal.errors import Fault, Invalid
 from vicinal.knn.compiled import Vector
 from vicinal.knn.vote import VoteRule
 from vicinal.schemas.classifying import ClassifyOptions, ClassWeights, Rule
 from vicinal.settings import Limits
 from vicinal.snapshot import Snapshot
+from vicinal.tables.checks import check_limit
 from vicinal.terms import TieBreak, Weights
 
 # Keeping one neighbor costs about as much as filtering this many cells.
@@ -63,8 +64,4 @@ def search_cost(source: Snapshot, n_queries: int, k: int) -> int:
 
 
 def check_work(source: Snapshot, n_queries: int, k: int, limits: Limits) -> None:
-    if (cells := search_cost(source, n_queries, k)) > limits.max_work:
-        raise TooLarge(
-            f"{n_queries} queries on this dataset are {cells:.3g} cells of work, past the limit of "
-            f"{limits.max_work:.3g} for one request (max_work). Send fewer at a time."
-        )
+    check_limit(search_cost(source, n_queries, k), "cells of work", limits, "max_work")
