@@ -12,7 +12,7 @@ from litestar.types import ASGIApp
 from vicinal import logs
 from vicinal.api import pages
 from vicinal.api.plumbing.call import Server
-from vicinal.api.plumbing.endpoint import endpoint
+from vicinal.api.plumbing.endpoint import endpoints
 from vicinal.api.plumbing.observing import observed
 from vicinal.api.plumbing.replies import problem
 from vicinal.api.routes import OPERATIONS, serve_openapi
@@ -40,7 +40,7 @@ def create_app(settings: Settings) -> ASGIApp:
     cors = CORSConfig(allow_origins=settings.cors_origins, expose_headers=_EXPOSED_HEADERS)
     app = Litestar(
         [
-            *(endpoint(operation, server) for operation in OPERATIONS),
+            *endpoints(OPERATIONS, server),
             serve_openapi,
             *pages.HANDLERS,
         ],

@@ -71,3 +71,9 @@ def test_rows_are_paged_sorted_filtered_and_exported(api):
     exported = list(csv.DictReader(io.StringIO(text)))
     assert [int(row["count"]) for row in exported] == [row["count"] for row in rows]
     assert exported[0]["label"] == "'=A"
+
+
+def test_a_job_that_finds_nothing_about_rows_exports_an_empty_file(api, six):
+    job = api.run("six", "evaluate")
+    response = api.get(f"/v1/jobs/{job['id']}/rows.csv")
+    assert (response.status_code, response.content) == (200, b"")

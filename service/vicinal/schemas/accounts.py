@@ -6,9 +6,10 @@ from typing import Annotated
 from pydantic import AwareDatetime, ConfigDict, Field, Strict, StrictBool
 
 from vicinal.schemas.base import Answer, DatasetReference, Name, Request
+from vicinal.schemas.constraints import FROM_1970_TO_8999
 from vicinal.schemas.queries import PageQuery
 
-Moment = Annotated[AwareDatetime, Strict()]
+Moment = Annotated[AwareDatetime, Strict(), Field(json_schema_extra=FROM_1970_TO_8999)]
 
 
 class NewAccount(Request):

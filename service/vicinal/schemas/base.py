@@ -14,6 +14,8 @@ from pydantic import (
     StrictStr,
 )
 
+from vicinal.schemas.constraints import MEASURABLE
+
 Item = TypeVar("Item")
 
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
@@ -29,7 +31,9 @@ def _as_integer(value: object) -> object:
 Whole = Annotated[int, Strict(), BeforeValidator(_as_integer)]
 # A label or an id.
 Key = StrictStr | Whole
-Cell = StrictInt | StrictFloat | StrictStr | StrictBool | None
+Cell = Annotated[
+    StrictInt | StrictFloat | StrictStr | StrictBool | None, Field(json_schema_extra=MEASURABLE)
+]
 Cells = Annotated[list[Cell], Field(fail_fast=True)] | dict[str, Cell]
 
 

@@ -3,9 +3,10 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, JsonValue, StrictFloat, field_validator
+from pydantic import ConfigDict, Field, JsonValue, StrictFloat, WithJsonSchema, field_validator
 
-from vicinal.schemas.base import Answer, Cell, Cells, Notice, Request, Whole
+from vicinal.schemas.base import Answer, Cell, Cells, Key, Notice, Request, Whole
+from vicinal.schemas.constraints import CLASSIFYING
 from vicinal.schemas.queries import VersionQuery
 from vicinal.schemas.reading import FileOptions
 from vicinal.terms import Label, Metric, RowId, TieBreak, Value, Weights
@@ -17,6 +18,7 @@ Distance = Annotated[StrictFloat, Field(ge=0)]
 Share = Annotated[StrictFloat, Field(gt=0, le=1)]
 ClassWeight = Annotated[StrictFloat, Field(ge=1e-12, le=1e12)]
 ClassWeights = Literal["balanced"] | dict[str, ClassWeight]
+_CLASS_WEIGHTS_TEXT = {"type": "string", "pattern": r"^(balanced|\{[\s\S]*)$"}
 
 
 class ClassifyOptions(Request):
@@ -40,7 +42,10 @@ class ClassifyOptions(Request):
 
 class ClassifyRequest(ClassifyOptions):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"queries": [[1, 1]], "k": 3, "include": ["trace"]}]}
+        json_schema_extra={
+            **CLASSIFYING,
+            "examples": [{"queries": [[1, 1]], "k": 3, "include": ["trace"]}],
+        }
     )
 
     queries: Annotated[list[Cells], Field(min_length=1, fail_fast=True)]
@@ -48,13 +53,21 @@ class ClassifyRequest(ClassifyOptions):
 
 
 class ClassifyFileQuery(VersionQuery, FileOptions, ClassifyOptions):
+    class_weights: Annotated[ClassWeights, WithJsonSchema(_CLASS_WEIGHTS_TEXT)] | None = None
+    """Multiplies each class's vote: `balanced`, or a JSON object of factors by label."""
+
     @field_validator("class_weights", mode="before")
     @classmethod
     def _from_json(cls, value: Any) -> Any:
         return json.loads(value) if isinstance(value, str) and value.startswith("{") else value
 
 
-class Rule(Answer):
+class TracePart(Answer):
+    # A trace is also sent back to be verified, and a request has no unknown fields.
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+
+class Rule(TracePart):
     """Options that were not used are left out."""
 
     k: Count
@@ -66,42 +79,42 @@ class Rule(Answer):
     min_share: Share | None = None
 
 
-class TraceRow(Answer):
-    index: int
-    id: RowId
+class TraceRow(TracePart):
+    index: Whole
+    id: Key
     values: list[Value]
-    label: Label
+    label: Key
     distance: float
-    rank: int
+    rank: Whole
     missing: list[str] | None = None
     """The columns that were filled in, if any were."""
     prepared: list[float] | None = None
     """The values as they are measured, if the trace has a `prepared_query`."""
 
 
-class Vote(Answer):
-    label: Label
+class Vote(TracePart):
+    label: Key
     weight: float
 
 
-class Contribution(Answer):
+class Contribution(TracePart):
     """One of the k nearest rows."""
 
-    index: int
+    index: Whole
     weight: float
     """Its vote, before class weights."""
     parts: list[float]
     """Each column's part of its distance."""
 
 
-class OtherRow(Answer):
-    index: int
-    id: RowId
-    label: Label
+class OtherRow(TracePart):
+    index: Whole
+    id: Key
+    label: Key
     distance: float
 
 
-class Trace(Answer):
+class Trace(TracePart):
     """Four steps: the query, each row's distance, the nearest k, and the vote."""
 
     version: Count
@@ -115,7 +128,7 @@ class Trace(Answer):
     rule: Rule
     rows: list[TraceRow]
     """The nearest rows, in training order."""
-    nearest: list[int]
+    nearest: list[Whole]
     """The indices of the k nearest, nearest first."""
     distance_tied: bool
     """Ranks k and k + 1 are equally far, so the index decided."""
@@ -123,7 +136,7 @@ class Trace(Answer):
     votes: list[Vote]
     strict_majority: bool
     vote_tied: bool
-    label: Label | None
+    label: Key | None
     abstained: Literal["max_distance", "min_share", "tie"] | None = None
     """Why the label is null."""
     nearest_other: OtherRow | None = None
@@ -161,7 +174,7 @@ class Classification(Answer):
 
 _EXAMPLE_TRACE: JsonValue = {
     "version": 1,
-    "fingerprint": "the dataset's fingerprint",
+    "fingerprint": "9043fe7adbfe37af2c5a76eec1b29d6a7b41d29f488813241c36cbf0bfb0b6c1",
     "metric": "sqeuclidean",
     "query": [0, 0.5],
     "rule": {"k": 1, "weights": "uniform", "tie_break": "nearest"},

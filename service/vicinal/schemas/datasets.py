@@ -16,6 +16,7 @@ from vicinal.schemas.base import (
     Request,
     Whole,
 )
+from vicinal.schemas.constraints import CHANGING, DISTINCT
 from vicinal.schemas.lineage import Derivation
 from vicinal.schemas.reading import ColumnSpec, Reading, ReadOptions
 from vicinal.terms import ColumnType, Label, Metric, RowId, Scaling, Value
@@ -31,7 +32,7 @@ class NewRows(Request):
     rows: Annotated[list[Cells], Field(min_length=1, fail_fast=True)]
     """Each a list of values, or an object keyed by column. Null is a missing value."""
     labels: Annotated[list[Key], Field(min_length=1, fail_fast=True)]
-    ids: Annotated[list[Key], Field(fail_fast=True)] | None = None
+    ids: Annotated[list[Key], Field(fail_fast=True, json_schema_extra=DISTINCT)] | None = None
     """Lasting names for the rows. Without them, rows are numbered."""
 
 
@@ -76,18 +77,19 @@ class Changes(Request):
 
     model_config = ConfigDict(
         json_schema_extra={
+            **CHANGING,
             "examples": [
                 {
                     "append": {"rows": [[4, 4]], "labels": ["B"]},
                     "delete": [0],
                     "relabel": [{"id": 5, "label": "A"}],
                 }
-            ]
+            ],
         }
     )
 
     append: NewRows | None = None
-    delete: Annotated[list[Key], Field(fail_fast=True)] = []
+    delete: Annotated[list[Key], Field(fail_fast=True, json_schema_extra=DISTINCT)] = []
     relabel: Annotated[list[Relabelling], Field(fail_fast=True)] = []
 
 

@@ -18,7 +18,7 @@ class VersionQuery(Request):
 
 class PageQuery(Request):
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
-    cursor: Annotated[str, Field(max_length=1000)] | None = None
+    cursor: Annotated[str, Field(max_length=1000, pattern="^[A-Za-z0-9_-]*$")] | None = None
     """The `next_cursor` of the page before."""
 
 

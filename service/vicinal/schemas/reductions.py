@@ -6,6 +6,7 @@ from pydantic import ConfigDict, FailFast, Field, StrictBool
 
 from vicinal.schemas.analyses import ReductionRequest
 from vicinal.schemas.base import Answer, Key, Request, Whole
+from vicinal.schemas.constraints import CONDENSING, EDITING
 from vicinal.terms import CondenseMethod, EditMethod, Label, PrototypeMethod, RowId, TieBreak
 
 Count = Annotated[Whole, Field(ge=1, le=2**31 - 1)]
@@ -47,13 +48,19 @@ class PrototypesOptions(Request):
 
 class CondenseRequest(ReductionRequest, CondenseOptions):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"method": "hart", "prune": True, "into": "six-small"}]}
+        json_schema_extra={
+            **CONDENSING,
+            "examples": [{"method": "hart", "prune": True, "into": "six-small"}],
+        }
     )
 
 
 class EditRequest(ReductionRequest, EditOptions):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"method": "wilson", "k": 3, "into": "six-clean"}]}
+        json_schema_extra={
+            **EDITING,
+            "examples": [{"method": "wilson", "k": 3, "into": "six-clean"}],
+        }
     )
 
 

@@ -1,7 +1,7 @@
 """Accounts, keys and usage."""
 
 import secrets
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sqlalchemy import Connection, exc
 
@@ -28,7 +28,6 @@ from vicinal.workflows.permissions import hash_key, require_admin, require_full_
 
 _KEY_PREFIX = "vk_"
 _SHOWN_CHARACTERS = 9
-_LATEST_EXPIRY = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def create_account(database: Database, request: NewAccount) -> CreatedAccount:
@@ -132,6 +131,6 @@ def _add_key(connection: Connection, account_id: str, request: NewKey) -> Create
 
 
 def _timestamp(moment: datetime | None) -> float | None:
-    if moment and not 0 <= moment.timestamp() <= _LATEST_EXPIRY.timestamp():
+    if moment and not 1970 <= moment.year < 9000:
         raise Invalid(f"expires_at is {moment.isoformat()}, but it must lie between 1970 and 9000.")
     return moment.timestamp() if moment else None

@@ -51,6 +51,8 @@ def export_rows(
 ) -> Iterator[bytes]:
     get_succeeded_job(service, caller, job_id)
     rows = _selected(service, job_id, selection).collect()
+    if not rows.width:
+        return iter(())
     nested = [name for name, dtype in rows.schema.items() if dtype.is_nested()]
     return tables.frame_to_csv(rows.with_columns(map(_as_json, nested)))
 

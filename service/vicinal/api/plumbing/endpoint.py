@@ -1,16 +1,20 @@
 """The way of a request to its handler: key and permissions first, and only then the body."""
 
+import asyncio
 import inspect
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from litestar import Response
 from litestar.handlers import HTTPRouteHandler
+from litestar.types import Method
 
 from vicinal.api.plumbing import parsing
 from vicinal.api.plumbing.call import Call, HttpRequest, Server
 from vicinal.api.plumbing.operation import PATH_PARAMETERS, Operation
 from vicinal.api.plumbing.replies import Reply, reply
-from vicinal.errors import Fault, Invalid, NotFound, Unauthenticated, VicinalError
+from vicinal.errors import Fault, Invalid, NotFound, Unauthenticated, Unavailable, VicinalError
 from vicinal.schemas.base import Request
 from vicinal.workflows import permissions
 
@@ -18,7 +22,13 @@ from vicinal.workflows import permissions
 _INLINE_BYTES = 32 * 2**10
 
 
-def endpoint(operation: Operation, server: Server) -> HTTPRouteHandler:
+def endpoints(operations: Sequence[Operation], server: Server) -> list[HTTPRouteHandler]:
+    paths = dict.fromkeys(operation.path for operation in operations)
+    options = [_options(path, operations) for path in paths]
+    return options + [_endpoint(operation, server) for operation in operations]
+
+
+def _endpoint(operation: Operation, server: Server) -> HTTPRouteHandler:
     is_async = inspect.iscoroutinefunction(operation.handler)
 
     def respond(arguments: dict[str, Any]) -> Reply:
@@ -34,11 +44,26 @@ def endpoint(operation: Operation, server: Server) -> HTTPRouteHandler:
             if is_async:
                 return reply(await operation.handler(**arguments), operation.status)
             return await call.offload(respond, arguments)
+        except asyncio.CancelledError:
+            raise Unavailable("The server is stopping.", retry_after=1) from None
         finally:
             call.release()
 
-    path = operation.path.replace("}", ":str}")
-    return HTTPRouteHandler(path, http_method=operation.method, status_code=200)(handle)
+    return _route(operation.path, operation.method)(handle)
+
+
+def _options(path: str, operations: Sequence[Operation]) -> HTTPRouteHandler:
+    """Litestar's own answer to OPTIONS names only the first method that the path was given."""
+    methods = sorted({"OPTIONS", *(each.method for each in operations if each.path == path)})
+
+    async def handle() -> Reply:
+        return Response(b"", status_code=204, headers={"Allow": ", ".join(methods)})
+
+    return _route(path, "OPTIONS")(handle)
+
+
+def _route(path: str, method: Method) -> HTTPRouteHandler:
+    return HTTPRouteHandler(path.replace("}", ":str}"), http_method=method, status_code=200)
 
 
 async def _admit(operation: Operation, call: Call) -> dict[str, Any]:

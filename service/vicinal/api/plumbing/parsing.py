@@ -42,7 +42,7 @@ async def read_body(call: Call, is_file: bool) -> bytes:
 def parse_body(model: type[BaseModel], body: bytes) -> BaseModel:
     try:
         # A job whose options all have defaults may be started without a body.
-        return model.model_validate_json(body or b"{}", extra="forbid")
+        return model.model_validate_json(body or b"{}", strict=True, extra="forbid")
     except ValidationError as error:
         problems = error.errors(include_url=False, include_context=False)
         if problems[0]["type"] == "json_invalid":

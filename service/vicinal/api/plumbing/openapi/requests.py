@@ -1,0 +1,64 @@
+"""What an operation takes."""
+
+from collections.abc import Iterator
+
+from vicinal.api.plumbing.call import IDEMPOTENCY_KEY_PATTERN
+from vicinal.api.plumbing.openapi import examples
+from vicinal.api.plumbing.openapi.components import FILE, Components, Json, SchemaWriter
+from vicinal.api.plumbing.operation import PATH_PARAMETERS, Operation
+from vicinal.api.plumbing.replies import BINARY, JSON
+
+_HEADERS = {
+    "If-Match": (
+        {"type": "string"},
+        "Write only if the latest version is this one: its ETag, number or fingerprint.",
+    ),
+    "Idempotency-Key": (
+        {"type": "string", "pattern": f"^{IDEMPOTENCY_KEY_PATTERN}$"},
+        "Repeating the request with this key within a day gives the first answer, and no more.",
+    ),
+}
+
+
+def request_body(operation: Operation, components: Components) -> Json:
+    body, example = operation.takes["body"], examples.body(operation)
+    if body is bytes:
+        return {"required": True, "content": {BINARY: {"schema": FILE, "example": example}}}
+    return {
+        "required": any(field.is_required() for field in body.model_fields.values()),
+        "content": {JSON: {"schema": components.reference(body), "example": example}},
+    }
+
+
+def parameters(operation: Operation) -> Iterator[Json]:
+    values = examples.parameters(operation)
+    for parameter in _parameters(operation):
+        name = parameter["name"]
+        yield parameter | ({"example": values[name]} if name in values else {})
+
+
+def _parameters(operation: Operation) -> Iterator[Json]:
+    for name in operation.path_parameters:
+        pattern, description, _ = PATH_PARAMETERS[name]
+        schema = {"type": "string", "pattern": f"^{pattern}$"}
+        yield _parameter(name, "path", schema, description, required=True)
+    if query := operation.takes.get("query"):
+        fields = query.model_json_schema(schema_generator=SchemaWriter)
+        for name, schema in fields["properties"].items():
+            description = schema.pop("description", "")
+            required = name in fields.get("required", ())
+            yield _parameter(name, "query", _without_null(schema), description, required)
+    for header in operation.headers:
+        yield _parameter(header, "header", *_HEADERS[header], required=False)
+
+
+def _parameter(name: str, place: str, schema: Json, description: str, required: bool) -> Json:
+    parameter = {"name": name, "in": place, "required": required, "schema": schema}
+    return parameter | ({"description": description} if description else {})
+
+
+def _without_null(schema: Json) -> Json:
+    """A query string has no null. A parameter is left out instead."""
+    choices = [choice for choice in schema.pop("anyOf", []) if choice != {"type": "null"}]
+    rest = {key: value for key, value in schema.items() if value is not None}
+    return rest | ({"anyOf": choices} if len(choices) > 1 else choices[0] if choices else {})

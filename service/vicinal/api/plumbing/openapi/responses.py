@@ -1,0 +1,84 @@
+"""What an operation answers, when it succeeds and when it fails."""
+
+from collections.abc import Iterator
+
+from vicinal import errors
+from vicinal.api.plumbing.openapi import examples
+from vicinal.api.plumbing.openapi.components import FILE, Components, Json
+from vicinal.api.plumbing.operation import Operation
+from vicinal.api.plumbing.replies import BINARY, CSV, JSON, PROBLEM
+from vicinal.schemas.datasets import Dataset
+from vicinal.schemas.problem import Problem
+
+
+def _header(description: str, kind: str = "string", required: bool = True) -> Json:
+    return {"description": description, "required": required, "schema": {"type": kind}}
+
+
+HEADERS = {
+    "X-Request-ID": _header("Names this request in the server's log."),
+    "ETag": _header("Names this version, for a later `If-Match`."),
+    "Location": _header("The job's path."),
+    "Content-Disposition": _header("A name for the file."),
+    "Vicinal-Version": _header("The version that the file holds.", "integer"),
+    "WWW-Authenticate": _header("`Bearer`."),
+    "Retry-After": _header("Seconds to wait before trying again.", "integer", required=False),
+}
+_ERROR_HEADERS = {401: ["WWW-Authenticate"], 429: ["Retry-After"], 503: ["Retry-After"]}
+
+
+def success(operation: Operation, components: Components) -> Json:
+    response: Json = {"description": "Done.", "headers": _headers(*_success_headers(operation))}
+    if isinstance(operation.answer, tuple):
+        response["content"] = {
+            media_type: {"schema": FILE if media_type == BINARY else {"type": "string"}}
+            for media_type in operation.answer
+        }
+    elif operation.answer:
+        response["content"] = {JSON: {"schema": components.reference(operation.answer)}}
+    for media_type, example in examples.answer(operation).items():
+        response["content"][media_type]["example"] = example
+    return response
+
+
+def failures(operation: Operation, components: Components) -> Json:
+    return {
+        str(error.status): {
+            "description": f"{error.title}.",
+            "headers": _headers(*_ERROR_HEADERS.get(error.status, [])),
+            "content": {PROBLEM: {"schema": components.reference(Problem)}},
+        }
+        for error in sorted(_errors(operation), key=lambda error: error.status)
+    }
+
+
+def _headers(*names: str) -> Json:
+    return {name: {"$ref": f"#/components/headers/{name}"} for name in (*names, "X-Request-ID")}
+
+
+def _success_headers(operation: Operation) -> Iterator[str]:
+    answer = operation.answer
+    if isinstance(answer, type) and issubclass(answer, Dataset):
+        yield "ETag"
+    if operation.status == 202:
+        yield "Location"
+    if isinstance(answer, tuple) and CSV in answer:
+        yield "Content-Disposition"
+        if "access" in operation.takes:
+            yield "Vicinal-Version"
+
+
+def _errors(operation: Operation) -> set[type[errors.VicinalError]]:
+    kinds = {*operation.errors, errors.VicinalError}
+    if not operation.public:
+        kinds |= {errors.Unreadable, errors.Unauthenticated, errors.Invalid}
+        kinds |= {errors.Throttled, errors.Unavailable}
+    if operation.path_parameters:
+        kinds.add(errors.NotFound)
+    if "body" in operation.takes:
+        kinds.add(errors.TooLarge)
+    if "If-Match" in operation.headers:
+        kinds.add(errors.Stale)
+    if operation.method != "GET" and errors.Forbidden in kinds:
+        kinds.add(errors.StorageFull)
+    return kinds

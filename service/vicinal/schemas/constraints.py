@@ -1,0 +1,46 @@
+"""Rules that the workflows enforce, in JSON Schema's words, for the OpenAPI document.
+
+They use `if` and `not`, since SDK generators make a union type of any model that has an `anyOf`.
+"""
+
+from pydantic.config import JsonDict
+
+from vicinal.terms import MAX_MAGNITUDE
+
+MEASURABLE: JsonDict = {"minimum": -MAX_MAGNITUDE, "maximum": MAX_MAGNITUDE}
+DISTINCT: JsonDict = {"uniqueItems": True}
+FROM_1970_TO_8999: JsonDict = {"pattern": "^(19[7-9]|[2-8][0-9][0-9])[0-9]-"}
+
+_EVEN_K: JsonDict = {"type": "integer", "multipleOf": 2}
+_NAMES_TIE_BREAK: JsonDict = {
+    "required": ["tie_break"],
+    "properties": {"tie_break": {"type": "string"}},
+}
+
+CLASSIFYING: JsonDict = {
+    "if": {"required": ["k"], "properties": {"k": _EVEN_K, "weights": {"const": "uniform"}}},
+    "then": _NAMES_TIE_BREAK,
+    "not": {
+        "required": ["gamma"],
+        "properties": {"gamma": {"type": "number"}, "weights": {"enum": ["uniform", "distance"]}},
+    },
+}
+EDITING: JsonDict = {
+    "if": {"required": ["k"], "properties": {"k": _EVEN_K, "method": {"not": {"const": "tomek"}}}},
+    "then": _NAMES_TIE_BREAK,
+}
+CONDENSING: JsonDict = {
+    "not": {
+        "required": ["method", "prune"],
+        "properties": {"method": {"const": "boundary"}, "prune": {"const": True}},
+    }
+}
+CHANGING: JsonDict = {
+    "not": {
+        "properties": {
+            "append": {"type": "null"},
+            "delete": {"maxItems": 0},
+            "relabel": {"maxItems": 0},
+        }
+    }
+}

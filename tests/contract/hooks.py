@@ -1,0 +1,71 @@
+"""What Schemathesis needs to know beyond the document."""
+
+import os
+from urllib.parse import urlsplit
+
+import schemathesis
+from hypothesis import strategies as st
+
+from tests.api.caller import npy, npz
+from vicinal.api.plumbing.parsing import parse_body, parse_query
+from vicinal.api.routes import OPERATIONS
+from vicinal.errors import Invalid
+from vicinal.schemas.base import Request
+
+_OPERATIONS = {operation.id: operation for operation in OPERATIONS}
+_SPOILERS = {"change_rows", "import_file", "delete_version"}
+# A rule across query parameters has no place, and `class_weights` is JSON within a string.
+_BEYOND_SCHEMAS = {"", "class_weights"}
+
+_cells = st.integers(-9, 9) | st.floats() | st.sampled_from(["", "a", "b", "NA", '"', "2024-02-30"])
+_tables = st.integers(2, 3).flatmap(
+    lambda width: st.lists(st.tuples(*[_cells] * width), min_size=1, max_size=8)
+)
+_points = st.lists(st.tuples(st.floats(), st.floats()), min_size=1, max_size=8)
+_files = (
+    _tables.map(lambda rows: "\n".join(",".join(map(str, row)) for row in rows).encode())
+    | _points.map(npy)
+    | _points.map(lambda rows: npz(X=rows, y=[row % 2 for row in range(len(rows))]))
+)
+
+
+@schemathesis.hook.apply_to(operation_id=["import_file", "classify_file"])
+def flatmap_body(context, body):
+    """Random bytes alone would never get past the readers."""
+    return _files | st.just(body)
+
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    """Turn what would end the run's own key, or spoil the dataset `six`, on a spare one."""
+    if case.path_parameters.get("key_id") == os.environ["OWN_KEY_ID"]:
+        case.path_parameters["key_id"] = os.environ["SPARE_KEY_ID"]
+    if _id_of(case) in _SPOILERS:
+        _rename(case, ("six", "me:six"), "spare")
+    if _id_of(case) == "delete_dataset":
+        _rename(case, ("six", "me:six", "spare", "me:spare"), "fruit")
+
+
+def _id_of(case):
+    return case.operation.definition.raw["operationId"]
+
+
+def _rename(case, names, instead):
+    for parameters in (case.path_parameters, case.query):
+        if isinstance(parameters, dict) and parameters.get("name") in names:
+            parameters["name"] = instead
+
+
+@schemathesis.check
+def schema_states_every_field_rule(context, response, case):
+    """Where a 422 is expected for valid input, it must not be for the form of a field."""
+    if response.status_code != 422 or not case.meta.generation.mode.is_positive:
+        return
+    takes = _OPERATIONS[_id_of(case)].takes
+    try:
+        parse_query(takes.get("query", Request), urlsplit(response.request.url).query.encode())
+        if takes.get("body", bytes) is not bytes:
+            parse_body(takes["body"], response.request.body)
+    except Invalid as refusal:
+        places = {fault.pointer or fault.parameter for fault in refusal.faults}
+        assert places <= _BEYOND_SCHEMAS, f"The schema allows what is refused. {refusal.detail}"
