@@ -4,7 +4,7 @@ BIN := .venv/bin
 HOST ?= 127.0.0.1
 PORT ?= 8000
 
-.PHONY: run test lint format openapi benchmark setup
+.PHONY: run test lint format openapi sdk benchmark setup
 
 run: $(UV)
 	$(UV) sync --locked --inexact --no-dev
@@ -31,6 +31,17 @@ format: setup
 openapi: setup
 	$(BIN)/python -c "import pathlib, vicinal.api.routes as routes; \
 		pathlib.Path('openapi/openapi.json').write_bytes(routes.openapi_json())"
+
+SDK ?= build/sdk
+sdk: setup
+	rm -rf "$(SDK)/python" "$(SDK)/typescript"
+	mkdir -p "$(SDK)"
+	PATH="$(abspath $(BIN)):$$PATH" openapi-python-client generate --path openapi/openapi.json \
+		--config openapi/python/generator.yaml --meta uv --fail-on-warning \
+		--output-path "$(SDK)/python"
+	cp -R openapi/typescript "$(SDK)/typescript"
+	cp openapi/openapi.json "$(SDK)/typescript"
+	cd "$(SDK)/typescript" && npm ci --prefer-offline && npm run build && npm pack --silent
 
 benchmark: $(UV)
 	$(UV) sync --locked --inexact --group benchmark
