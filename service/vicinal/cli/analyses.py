@@ -1,0 +1,152 @@
+"""The commands that start a job."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vicinal.cli import options, output
+from vicinal.cli.remote import open_client, remote
+from vicinal.terms import CondenseMethod, EditMethod, Metric, PrototypeMethod, Scaling
+
+_starting = options.together(
+    options.version,
+    click.option("--no-wait", is_flag=True, help="Print the job's id, and leave it running."),
+    remote,
+)
+_reducing = options.together(
+    click.option("--into", metavar="DATASET", help="Store the outcome. Without it, a preview."),
+    options.flag("--replace", "If that dataset exists, add a version to it."),
+    options.test,
+)
+_saving_rows = click.option(
+    "--rows",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write what was found about each row to this CSV file.",
+)
+
+
+def _run(dataset: str, no_wait: bool, rows: Path | None = None, **request: Any) -> None:
+    """Run the job that the current command is named after."""
+    from vicinal.cli import reports
+
+    if no_wait and rows:
+        raise click.UsageError("--rows needs the job's end, so it cannot go with --no-wait.")
+    client, kind = open_client(), str(click.get_current_context().command.name)
+    job = client.start(kind, dataset, **options.chosen(request))
+    if no_wait:
+        output.done(job.id, job)
+        return
+    try:
+        job = reports.follow(client, job)
+    except KeyboardInterrupt:
+        output.remark(f"Job {job.id} is {client.cancel(job).state}.")
+        raise
+    if rows:
+        client.export_job_rows(job, rows)
+    reports.report(client, job)
+
+
+@click.command()
+@options.dataset
+@click.option("-k", "ks", type=int, multiple=True, help="Repeatable. By default 1, 3, … 15.")
+@options.tie_break
+@options.weights
+@options.test
+@click.option("--metric", type=options.one_of(Metric), multiple=True, help="Also try this one.")
+@click.option("--scaling", type=options.one_of(Scaling), multiple=True, help="Also try this one.")
+@options.seed
+@_starting
+def evaluate(metric: tuple[str, ...], scaling: tuple[str, ...], **asked: Any) -> None:
+    """Measure the error for several k, and bound the Bayes error.
+
+    Without --test, each row is classified by the others.
+    """
+    _run(compare=options.chosen({"metrics": metric, "scalings": scaling}) or None, **asked)
+
+
+@click.command()
+@options.dataset
+@click.option("--threshold", type=float, help="Flag scores above this. By default 0.5.")
+@_saving_rows
+@_starting
+def audit(**asked: Any) -> None:
+    """Find the rows whose label is probably wrong."""
+    _run(**asked)
+
+
+@click.command()
+@click.argument("job")
+@click.option("--min-score", type=click.FloatRange(0, 1), default=0, help="Only the surer rows.")
+@remote
+def relabel(job: str, min_score: float) -> None:
+    """Accept the labels that an audit suggests, as a new version.
+
+    It is refused if the dataset has changed since the audit.
+    """
+    client = open_client()
+    audited, changed = client.job(job), client.relabel(job, min_score)
+    if changed.version == audited.version:
+        output.done(f"There is nothing to relabel in {audited.dataset}.", changed)
+        return
+    step = next(it for it in client.versions(audited.dataset) if it.version == changed.version)
+    relabelled = output.count(step.n_relabelled, "row")
+    output.done(
+        f"Relabelled {relabelled}: {audited.dataset} is at version {step.version}.", changed
+    )
+
+
+@click.command()
+@options.dataset
+@click.option("--threshold", type=float, help="A higher error is bad. By default 0.3.")
+@options.test
+@_saving_rows
+@_starting
+def cell_errors(**asked: Any) -> None:
+    """Find which Voronoi cells make the errors, and why."""
+    _run(**asked)
+
+
+@click.command()
+@options.dataset
+@click.option("--method", type=options.one_of(EditMethod), help="By default, wilson.")
+@click.option("-k", type=int, help="How many other rows vote on each. By default 3.")
+@options.tie_break
+@click.option("--protect", metavar="LABEL", multiple=True, help="Keep this class. Repeatable.")
+@_reducing
+@_saving_rows
+@_starting
+def edit(protect: tuple[str, ...], **asked: Any) -> None:
+    """Remove the rows that their neighbors contradict."""
+    classes = open_client().dataset(asked["dataset"], asked["version"]).classes if protect else []
+    labels = {str(each.label): each.label for each in classes}
+    _run(protect=[labels.get(text, text) for text in protect], **asked)
+
+
+@click.command()
+@options.dataset
+@click.option("--method", type=options.one_of(CondenseMethod), help="By default, hart.")
+@options.flag("--prune", "Then drop every row that consistency does not need.")
+@options.flag("--edit-first", "First remove the rows that their 3 neighbors outvote.")
+@options.seed
+@_reducing
+@_saving_rows
+@_starting
+def condense(**asked: Any) -> None:
+    """Keep only the rows that 1-NN needs."""
+    _run(**asked)
+
+
+@click.command()
+@options.dataset
+@click.option("--size", type=int, required=True, help="How many, over all classes.")
+@click.option("--method", type=options.one_of(PrototypeMethod), help="By default, lvq.")
+@options.seed
+@_reducing
+@_starting
+def prototypes(**asked: Any) -> None:
+    """Replace the rows with a few well-placed ones."""
+    _run(**asked)
+
+
+COMMANDS: list[click.Command] = [evaluate, audit, relabel, cell_errors, edit, condense, prototypes]

@@ -1,0 +1,87 @@
+"""Options that several commands share. Each has the name of the API's own."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from vicinal.terms import Metric, Scaling, TieBreak, Weights
+
+Decorator = Callable[[Any], Any]
+
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+STANDARD = Path("-")
+
+
+def one_of(names: object) -> "click.Choice[str]":
+    return click.Choice(get_args(names))
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def chosen(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, so that the server's defaults are the only ones."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+def read_input(file: Path) -> bytes:
+    return sys.stdin.buffer.read() if file == STANDARD else file.read_bytes()
+
+
+def flag(name: str, help: str) -> Decorator:
+    return click.option(name, is_flag=True, default=None, help=help)
+
+
+dataset = click.argument("dataset")
+version = click.option("--version", metavar="N|TAG", help="By default, the latest.")
+tie_break = click.option("--tie-break", type=one_of(TieBreak), help="Needed for an even k.")
+seed = click.option("--seed", type=int, help="For what is drawn at random.")
+test = click.option("--test", metavar="DATASET", help="Labelled rows to measure the error on.")
+yes = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+
+weights = together(
+    click.option("--weights", type=one_of(Weights), help="By default, uniform."),
+    click.option("--gamma", type=float, help="For gaussian weights."),
+)
+
+abstaining = together(
+    click.option("--max-distance", type=float, help="No label if the nearest row is farther."),
+    click.option("--min-share", type=float, help="No label if the winner has less of the vote."),
+)
+
+measure = together(
+    click.option("--metric", type=one_of(Metric), help="By default, sqeuclidean."),
+    click.option("--scaling", type=one_of(Scaling), help="By default, none."),
+)
+
+reading = together(
+    click.option("--id", metavar="COLUMN", help="The column of row ids."),
+    click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave out. Repeatable."),
+    click.option("--format", help="csv, xlsx, parquet, arff, libsvm, jsonl, npy or npz."),
+    click.option("--encoding", help="Of text that is not UTF-8 or Windows-1252."),
+    click.option("--separator", help="A mark, comma, semicolon, tab or space."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--header", type=bool, metavar="true|false", help="Whether columns are named."),
+    click.option("--skip-rows", type=int, help="Lines above the table and its header."),
+    click.option("--skip-footer", type=int, help="Rows at the end that are not data."),
+    click.option("--sheet", help="A workbook's sheet."),
+    click.option("--first-index", type=int, help="Of a libsvm file's columns: 0 or 1."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For 01/02/2024."),
+    click.option("--missing", metavar="WORD", multiple=True, help="Means missing. Repeatable."),
+    click.option("--letter-case", type=click.Choice(["keep", "merge"]), help="Is Red red?"),
+)
+
+job_rows = together(
+    click.option("--where", metavar="CONDITION", multiple=True, help="Such as count>=5."),
+    click.option("--sort", metavar="FIELD", help="After a minus sign, largest first."),
+)

@@ -1,0 +1,157 @@
+"""Following a job, and telling what it found."""
+
+from itertools import islice
+
+from vicinal.cli import output
+from vicinal.cli.output import count, percent, say, table
+from vicinal.cli.remote import warn
+from vicinal.client.client import Client
+from vicinal.schemas.audit import AuditResult
+from vicinal.schemas.cells import CellErrorsResult
+from vicinal.schemas.evaluation import EvaluateResult
+from vicinal.schemas.jobs import AnyJob, AuditJob, CellErrorsJob
+from vicinal.schemas.reductions import CondenseResult, ReductionResult
+
+_MAX_SHOWN = 20
+
+
+def follow(client: Client, job: AnyJob) -> AnyJob:
+    with output.progress_bar(job.kind) as progress:
+        return client.wait(job, progress=progress)
+
+
+def report(client: Client, job: AnyJob) -> None:
+    if output.printed_json(job):
+        return
+    say(f"{job.kind} of {job.dataset}, version {job.version} (job {job.id})", bold=True)
+    if job.result is None:
+        outcome = job.problem.detail if job.problem else f"{job.progress:.0%} done."
+        say(f"{job.state.capitalize()}: {outcome}")
+    elif isinstance(job, AuditJob):
+        _audit(client, job, job.result)
+    elif isinstance(job, CellErrorsJob):
+        _cell_errors(client, job, job.result)
+    elif isinstance(job.result, EvaluateResult):
+        _evaluation(job.result)
+    else:
+        _reduction(job.result, job.into_version)
+    warn([each.message for each in job.warnings])
+
+
+def _reduction(result: ReductionResult, into_version: int | None) -> None:
+    share = percent(result.n_after / result.n_before)
+    say(f"{count(result.n_before, 'row')} become {result.n_after:,} ({share}).")
+    if isinstance(result, CondenseResult):
+        _consistency(result)
+    if test := result.test:
+        before, after = percent(test.error_before), percent(test.error_after)
+        say(f"The 1-NN error on {count(test.n_test, 'test row')} goes from {before} to {after}.")
+    say()
+    classes = result.classes[:_MAX_SHOWN]
+    table(["class", "before", "after"], ([it.label, it.n_before, it.n_after] for it in classes))
+    _more(len(result.classes), "--json")
+    say()
+    if result.into:
+        say(f"Stored as {result.into}, version {into_version}.")
+    else:
+        say("This is a preview. --into NAME stores the outcome.")
+
+
+def _consistency(result: CondenseResult) -> None:
+    if result.n_edited:
+        say(f"Editing first removed {count(result.n_edited, 'row')}.")
+    if result.n_conflicts:
+        say(f"Left out {count(result.n_conflicts, 'row')} at the point of another label.")
+    rows = "other row" if result.n_edited or result.n_conflicts else "row"
+    verdict = "Checked: 1-NN gives" if result.consistent else "Not consistent: 1-NN does not give"
+    say(f"{verdict} every {rows} of the source its own label.")
+
+
+def _audit(client: Client, job: AuditJob, result: AuditResult) -> None:
+    say(
+        f"{result.n_flagged:,} of {count(result.n_rows, 'row')} flagged. "
+        f"An estimated {percent(result.noise_rate)} of the labels are wrong."
+    )
+    if result.n_conflicts:
+        say(f"Equal rows have different labels at {count(result.n_conflicts, 'point')}.")
+    if not result.n_flagged:
+        return
+    say()
+    rows = islice(client.job_rows(job, where=["flagged=true"]), _MAX_SHOWN)
+    table(
+        ["id", "label", "suggested", "score", "labels of its neighbors"],
+        (
+            [
+                it.id,
+                it.label,
+                it.suggested_label,
+                f"{it.score:.3f}",
+                [n.label for n in it.neighbors],
+            ]
+            for it in rows
+        ),
+    )
+    _more(result.n_flagged, f"`vicinal jobs rows {job.id}`")
+    say()
+    say(f"To accept the suggestions: vicinal relabel {job.id}")
+
+
+def _cell_errors(client: Client, job: CellErrorsJob, result: CellErrorsResult) -> None:
+    say(
+        f"The 1-NN error is {percent(result.error)} (95% interval {_span(result.interval)}) "
+        f"on {count(result.n_test, 'row')}."
+    )
+    say(
+        f"Of {count(result.n_cells, 'cell')}, {result.n_high_error:,} have an error above "
+        f"{percent(result.threshold)}, and {result.n_empty:,} hold no test row."
+    )
+    if causes := [f"{cause} {n:,}" for cause, n in result.causes if n]:
+        say(f"Likely causes of bad cells: {', '.join(causes)}.")
+    if not result.n_high_error:
+        return
+    say()
+    rows = islice(client.job_rows(job, where=["high_error=true"], sort="-errors"), _MAX_SHOWN)
+    table(
+        ["id", "label", "test rows", "errors", "of all errors", "likely cause"],
+        ([it.id, it.label, it.count, it.errors, percent(it.error_share), it.cause] for it in rows),
+    )
+    _more(result.n_high_error, f"`vicinal jobs rows {job.id}`")
+
+
+def _evaluation(result: EvaluateResult) -> None:
+    method = {"leave_one_out": "leaving one out", "test": "from the test dataset"}
+    n_test = count(result.scores[0].n_test, "test row")
+    say(f"{n_test}, {method.get(result.method, 'in cross-validation')}.")
+    say()
+    table(
+        ["k", "error", "95% interval", ""],
+        (
+            [it.k, percent(it.error), _span(it.interval), "best" * (it.k == result.best_k)]
+            for it in result.scores
+        ),
+    )
+    if result.comparisons:
+        say()
+        table(
+            ["metric", "scaling", "weights", "best k", "error"],
+            (
+                [it.metric, it.scaling, it.weights, it.best_k, percent(it.error)]
+                for it in result.comparisons
+            ),
+        )
+    say()
+    if bayes := result.bayes_error:
+        say(f"In the limit of many rows, the Bayes error is {_span([bayes.lower, bayes.upper])}.")
+        if not bayes.settled:
+            say("The learning curve has not flattened, so it may be lower.")
+    else:
+        say(f"No bound on the Bayes error: {result.bayes_error_reason}")
+
+
+def _span(interval: list[float]) -> str:
+    return " to ".join(map(percent, interval))
+
+
+def _more(total: int, where: str) -> None:
+    if total > _MAX_SHOWN:
+        say(f"… and {total - _MAX_SHOWN:,} more, which {where} lists.")

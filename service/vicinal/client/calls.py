@@ -1,0 +1,27 @@
+"""What the calls on every kind of resource share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from vicinal.client.connection import Connection
+
+VersionName = int | str | None
+"""A version's number or tag. None is the latest."""
+
+PAGE = 1000
+PAGE_OF_ROWS = 10_000
+
+
+class Calls:
+    connection: Connection
+
+    def _items(self, path: str, limit: int = PAGE, **query: Any) -> Iterator[Any]:
+        """The items of a list, through all its pages. Rows all come from one version."""
+        while True:
+            page = self.connection.call("GET", path, {**query, "limit": limit})
+            yield from page["items"]
+            if page["next_cursor"] is None:
+                return
+            query["cursor"] = page["next_cursor"]
+            if "version" in page:
+                query["version"] = page["version"]

@@ -1,0 +1,116 @@
+"""Classifying a batch of any size, in as many requests as the server's limits call for."""
+
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from vicinal.client.batches import Batch, File, batch_of
+from vicinal.client.bodies import Body, Options, Progress, given, json_body
+from vicinal.client.connection import Connection, route
+from vicinal.errors import Invalid, TooLarge
+
+if TYPE_CHECKING:
+    from vicinal.client.local import LocalFile
+
+Answer = dict[str, Any]
+
+# Less than this is sent without first asking for the limits, as a refusal would cost little.
+_SMALL_BYTES = 1 << 22
+# A piece is larger than its rows by a header or a footer.
+_HEADROOM = 0.95
+
+
+def classify(
+    connection: Connection,
+    dataset: str,
+    queries: Any,
+    options: Options,
+    progress: Progress | None = None,
+) -> Answer:
+    """The server's JSON, as if it had answered all of the queries at once."""
+    batch, options = batch_of(queries), given(options)
+    if isinstance(options.get("include"), str):
+        options["include"] = [options["include"]]
+    try:
+        return _in_pieces(connection, dataset, batch, options, progress)
+    except TooLarge:
+        if not isinstance(batch, File):
+            raise
+        from vicinal.client.local import divided
+
+        rows = divided(read_locally(connection, dataset, batch.content, options))
+        if rows is None:
+            raise
+    return _in_pieces(connection, dataset, rows, options, progress)
+
+
+def read_locally(
+    connection: Connection, dataset: str, content: bytes, options: Options
+) -> "LocalFile":
+    from vicinal.client.local import LocalFile
+
+    version = {"version": options.get("version")}
+    described = connection.call("GET", route("datasets", dataset), version)
+    return LocalFile(content, described, given(options))
+
+
+def _in_pieces(
+    connection: Connection, dataset: str, batch: Batch, options: Options, progress: Progress | None
+) -> Answer:
+    answers: list[Answer] = []
+    start, size = 0, len(batch) if batch.nbytes < _SMALL_BYTES else _fitting(connection, batch)
+    while start < len(batch) or not answers:
+        stop = min(start + size, len(batch))
+        try:
+            answers.append(_ask(connection, dataset, batch, start, stop, options))
+        except TooLarge:
+            if stop - start <= 1:
+                raise
+            # The limits on work and on the answer depend on the dataset, and halving finds them.
+            size = min((stop - start + 1) // 2, _fitting(connection, batch))
+            continue
+        except Invalid as error:
+            if start:
+                error.detail += f" This counts from query {start:,}, where the piece starts."
+                error.args = (error.detail,)
+            raise
+        # The first answer pins the version, so that a write cannot fall between two pieces.
+        start, options = stop, options | {"version": answers[0]["version"]}
+        if progress:
+            progress(stop / len(batch))
+    return _joined(answers) if len(answers) > 1 else answers[0]
+
+
+def _fitting(connection: Connection, batch: Batch) -> int:
+    limits = connection.limits
+    share = _HEADROOM * limits["max_file_bytes"] / max(batch.nbytes, 1)
+    return max(1, min(limits["max_queries"], int(share * len(batch))))
+
+
+def _ask(
+    connection: Connection, dataset: str, batch: Batch, start: int, stop: int, options: Options
+) -> Answer:
+    piece, reading = batch.piece(start, stop)
+    if isinstance(piece, Body):
+        # How a piece is laid out is known only here. What its cells mean, the caller may say.
+        own = {name: options[name] for name in ("id", "missing") if name in options}
+        path, query, body = "classify-file", options | given(reading) | own, piece
+    else:
+        fields = {name: value for name, value in options.items() if name != "version"}
+        path, query = "classify", {"version": options.get("version")}
+        body = json_body({"queries": piece, **fields})
+    return dict(connection.call("POST", route("datasets", dataset, path), query, body))
+
+
+def _joined(answers: list[Answer]) -> Answer:
+    def concatenated(parts: list[Answer], *names: str) -> Answer:
+        shared = (name for name in names if all(name in part for part in parts))
+        return {name: list(chain.from_iterable(part[name] for part in parts)) for name in shared}
+
+    whole = {name: answers[0][name] for name in ("dataset", "version")}
+    whole |= concatenated(answers, "labels", "vote_tied", "warnings", "ids", "traces")
+    whole["warnings"] = list({each["message"]: each for each in whole["warnings"]}.values())
+    for name, lists in (("neighbors", ("index", "id", "distance")), ("probabilities", ("values",))):
+        if name in answers[0]:
+            parts = [answer[name] for answer in answers]
+            whole[name] = parts[0] | concatenated(parts, *lists)
+    return whole

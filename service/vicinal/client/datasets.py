@@ -1,0 +1,126 @@
+"""Datasets: their rows, versions, tags and grants."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from vicinal.client import uploads
+from vicinal.client.arrays import is_frame
+from vicinal.client.bodies import Progress, given, is_file, json_body
+from vicinal.client.calls import PAGE_OF_ROWS, Calls, VersionName
+from vicinal.client.connection import route
+from vicinal.client.saving import FilePath, save
+from vicinal.schemas.datasets import Dataset, Grant, ImportedDataset, Role, Row, Tag, Version
+from vicinal.terms import ExportFormat, Label, RowId
+
+
+def export_format(path: FilePath) -> ExportFormat:
+    """The format that a file's name asks for."""
+    formats: tuple[ExportFormat, ...] = get_args(ExportFormat)
+    return next((each for each in formats if Path(path).suffix.lower() == f".{each}"), "csv")
+
+
+class DatasetCalls(Calls):
+    def upload(
+        self,
+        name: str,
+        data: Any,
+        labels: Any = None,
+        *,
+        ids: Any = None,
+        columns: Sequence[str] | None = None,
+        mode: Literal["create", "append", "replace"] = "create",
+        if_match: int | str | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> ImportedDataset:
+        """Store a path, a file's bytes, a frame, an array or a list of rows.
+
+        `labels` and `ids` hold a value for each row, and `columns` names those of an array or of
+        lists. `options` are those of an import, such as `label`, `scaling` and `dry_run`.
+        """
+        if mode == "append" and columns is None and not (is_file(data) or is_frame(data)):
+            columns = [column.name for column in self.dataset(name).columns]
+        body, query = uploads.packed(data, labels, ids, columns, given(options))
+        answer = self.connection.call(
+            "POST",
+            route("imports"),
+            {"name": name, "mode": mode, **query},
+            body,
+            repeat="with_key",
+            if_match=if_match,
+            progress=progress,
+        )
+        return ImportedDataset.model_validate(answer)
+
+    def change(
+        self,
+        name: str,
+        *,
+        append: Mapping[str, Any] | None = None,
+        delete: Iterable[RowId] = (),
+        relabel: Mapping[RowId, Label] | None = None,
+        if_match: int | str | None = None,
+    ) -> Dataset:
+        """Make one new version. `append` has `rows`, `labels` and perhaps `ids`."""
+        relabelled = [{"id": id, "label": label} for id, label in (relabel or {}).items()]
+        body = json_body({"append": append, "delete": delete, "relabel": relabelled})
+        path = route("datasets", name, "changes")
+        answer = self.connection.call("POST", path, {}, body, repeat="with_key", if_match=if_match)
+        return Dataset.model_validate(answer)
+
+    def datasets(self) -> list[Dataset]:
+        """Yours, and those shared with you."""
+        return list(map(Dataset.model_validate, self._items(route("datasets"))))
+
+    def dataset(self, name: str, version: VersionName = None) -> Dataset:
+        answer = self.connection.call("GET", route("datasets", name), {"version": version})
+        return Dataset.model_validate(answer)
+
+    def delete(self, name: str, *, if_match: int | str | None = None) -> None:
+        """Delete a dataset, with all its versions and the jobs that read it."""
+        self.connection.call("DELETE", route("datasets", name), repeat="never", if_match=if_match)
+
+    def rows(self, name: str, version: VersionName = None) -> Iterator[Row]:
+        items = self._items(route("datasets", name, "rows"), PAGE_OF_ROWS, version=version)
+        return map(Row.model_validate, items)
+
+    def export(
+        self,
+        name: str,
+        path: FilePath,
+        *,
+        format: ExportFormat | None = None,
+        version: VersionName = None,
+    ) -> None:
+        """Download a dataset. Parquet and npz carry everything, and CSV only the values."""
+        query = {"format": format or export_format(path), "version": version}
+        save(self.connection.download(route("datasets", name, "export"), query), path)
+
+    def versions(self, name: str) -> list[Version]:
+        return list(map(Version.model_validate, self._items(route("datasets", name, "versions"))))
+
+    def delete_version(self, name: str, version: int) -> None:
+        self.connection.call("DELETE", route("datasets", name, "versions", version), repeat="never")
+
+    def tags(self, name: str) -> dict[str, int]:
+        return {tag: each.version for each in self.versions(name) for tag in each.tags}
+
+    def tag(self, name: str, tag: str, version: int | None = None) -> Tag:
+        """Point a tag at a version, by default the latest."""
+        body = json_body({"version": self.dataset(name).version if version is None else version})
+        answer = self.connection.call("PUT", route("datasets", name, "tags", tag), {}, body)
+        return Tag.model_validate(answer)
+
+    def delete_tag(self, name: str, tag: str) -> None:
+        self.connection.call("DELETE", route("datasets", name, "tags", tag), repeat="never")
+
+    def grants(self, name: str) -> list[Grant]:
+        return list(map(Grant.model_validate, self._items(route("datasets", name, "grants"))))
+
+    def grant(self, name: str, account: str, role: Role = "reader") -> Grant:
+        path, body = route("datasets", name, "grants", account), json_body({"role": role})
+        return Grant.model_validate(self.connection.call("PUT", path, {}, body))
+
+    def revoke_grant(self, name: str, account: str) -> None:
+        self.connection.call("DELETE", route("datasets", name, "grants", account), repeat="never")

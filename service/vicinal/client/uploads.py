@@ -1,0 +1,82 @@
+"""Labelled rows in any form, as a file to import and the options that read it right."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+from vicinal.client.arrays import as_numbers, is_frame
+from vicinal.client.bodies import Body, Options, given, is_file, plain, read_file
+from vicinal.errors import Invalid
+
+if TYPE_CHECKING:
+    from vicinal.client.frames import Frame
+
+
+def packed(
+    data: Any, labels: Any, ids: Any, columns: Sequence[str] | None, options: Options
+) -> tuple[Body, Options]:
+    if is_file(data):
+        if any(each is not None for each in (labels, ids, columns)):
+            raise Invalid("A file holds its own labels and ids. Name them with label= and id=.")
+        return Body((read_file(data),)), options
+    matrix = as_numbers(data) if hasattr(data, "shape") and not is_frame(data) else None
+    if matrix is not None and labels is not None and columns is None:
+        return _npz(matrix, labels, ids), {"missing": [""], **options}
+
+    from vicinal.client import frames
+
+    if is_frame(data):
+        frame = frames.from_frame(data, with_index=ids is None and "id" not in options)
+    elif matrix is not None and columns is not None:
+        frame = frames.from_matrix(matrix, columns)
+    else:
+        frame = frames.from_rows(data, columns)
+    return _parquet(frame, labels, ids, options)
+
+
+def _npz(matrix: Any, labels: Any, ids: Any) -> Body:
+    import numpy as np
+
+    keys = {"y": _keys("labels", labels, len(matrix))}
+    if ids is not None:
+        keys["ids"] = _keys("ids", ids, len(matrix))
+    arrays: Options = {"X": matrix, **keys}
+    np.savez(file := BytesIO(), **arrays)
+    return Body((file.getbuffer(),))
+
+
+def _parquet(frame: "Frame", labels: Any, ids: Any, options: Options) -> tuple[Body, Options]:
+    options = given(frame.options) | options
+    for role, values in (("label", labels), ("id", ids)):
+        if values is not None:
+            name = str(getattr(values, "name", None) or role)
+            frame, options[role] = frame.with_column(name, _keys(f"{role}s", values, len(frame)))
+    types = _listed(options.get("type"))
+    settled = {options.get("label"), options.get("id"), *_listed(options.get("ignore"))}
+    settled |= {override.rpartition(":")[0] for override in types}
+    types += [f"{name}:categorical" for name in frame.coded if name not in settled]
+    return frame.piece(0, len(frame))[0], options | {"type": types}
+
+
+def _listed(option: Any) -> list[str]:
+    return [option] if isinstance(option, str) else list(option or ())
+
+
+def _keys(what: str, values: Any, n_rows: int) -> Any:
+    """Labels or ids, as an array of numbers or of text."""
+    if isinstance(values, str):
+        raise Invalid(f"{what} has a value for each row. Use {what[:-1]}={values!r} for a column.")
+    if len(values) != n_rows:
+        raise Invalid(f"Each row needs one of the {what}, but {n_rows} rows have {len(values)}.")
+    if (numbers := as_numbers(values)) is not None:
+        return numbers
+    import numpy as np
+
+    keys = plain(values)
+    if len({isinstance(key, str) for key in keys if key is not None}) > 1:
+        odd = next(key for key in keys if not isinstance(key, str | None))
+        raise Invalid(f"The {what} are all integers or all text, but {odd!r} is among text.")
+    if None not in keys:
+        return np.array(keys)
+    is_text = any(isinstance(key, str) for key in keys)
+    return np.array([("" if is_text else np.nan) if key is None else key for key in keys])
