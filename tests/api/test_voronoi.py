@@ -127,3 +127,10 @@ def test_cells_need_two_columns_and_straight_walls(api):
 
 def test_another_account_sees_nothing(six, other):
     refused(other.get(f"/v1/datasets/{six['owner']}:six/voronoi"), 404)
+
+
+def test_a_slice_through_an_evenly_split_boolean_is_still_a_query(api):
+    api.create("flags", [[0, 0, True], [2, 2, False]], ["A", "B"])
+    through = voronoi(api, "flags")["through"]
+    assert through == [None, None, None]
+    assert api.classify("flags", [[0.9, 1, through[2]]])["labels"] == ["A"]

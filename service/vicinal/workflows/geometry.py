@@ -172,6 +172,9 @@ def _through(source: Snapshot, axes: tuple[int, int], settings: list[str]) -> Ve
     space = source.training.space
     through = np.where(space.categorical, np.nan, space.fill)
     through[list(axes)] = np.nan
+    # A query can be halfway between false and true only by leaving the value out.
+    is_boolean = np.array([column.type == "boolean" for column in source.columns])
+    through[is_boolean & (through % 1 != 0)] = np.nan
     for setting in settings:
         name, text = _split(source.columns, setting)
         position = _position(source.columns, name, "at")
