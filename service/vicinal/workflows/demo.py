@@ -10,7 +10,7 @@ from vicinal.workflows.service import Service
 from vicinal.workflows.writing import Guards
 
 NAME = "demo"
-_CLASSES = ("amber", "blue", "green")
+_CLASSES = ("ash", "birch", "cedar")
 _ROWS_A_CLASS = 100
 
 
@@ -27,12 +27,13 @@ def create_demo(service: Service) -> str | None:
 
 
 def _spirals() -> NewDataset:
-    """Three arms that wind around each other, with enough noise to make some errors."""
+    """Three arms that wind around each other, with some noise and a few wrong labels."""
     rng = np.random.default_rng(0)
     arms = np.repeat(np.arange(len(_CLASSES)), _ROWS_A_CLASS)
     radii = rng.uniform(0.3, 5, len(arms))
     angles = 2 * np.pi * arms / len(_CLASSES) + 0.7 * radii
     points = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
     rows = (points + rng.normal(0, 0.4, points.shape)).round(2).tolist()
+    arms[::50] = (arms[::50] + 1) % len(_CLASSES)
     labels: list[str | int] = [_CLASSES[arm] for arm in arms]
     return NewDataset(name=NAME, columns=["x", "y"], rows=rows, labels=labels)
