@@ -35,7 +35,7 @@ class SchemaWriter(GenerateJsonSchema):
 
 class Components:
     def __init__(self, operations: Sequence[Operation]) -> None:
-        models = dict.fromkeys([Problem, *_models(operations)])
+        models = dict.fromkeys(_models(operations))
         self._references, written = models_json_schema(
             [(model, "validation") for model in models],
             ref_template="#/components/schemas/{model}",
@@ -48,6 +48,7 @@ class Components:
 
 
 def _models(operations: Sequence[Operation]) -> Iterator[type[BaseModel]]:
+    yield Problem
     for operation in operations:
         for model in (operation.takes.get("body"), operation.answer):
             if isinstance(model, type) and issubclass(model, BaseModel):
