@@ -14,6 +14,7 @@ from vicinal.client.connection import Connection
 from vicinal.errors import VicinalError
 from vicinal.terms import Label
 
+_LAYOUT_OPTIONS = {"format", "encoding", "separator", "decimal", "skip_rows", "skip_footer"}
 # Any other ending suits any text.
 _FORMATS = {
     ".csv": "csv",
@@ -47,13 +48,7 @@ class Labelling:
 
     def _labelled(self, as_csv: bool) -> tuple[str, bytes, str | None]:
         """The format, the bytes and, if they are text, their encoding."""
-        has_layout = self.options.keys() & {
-            "format",
-            "encoding",
-            "separator",
-            "skip_rows",
-            "skip_footer",
-        }
+        has_layout = self.options.keys() & _LAYOUT_OPTIONS
         text = None if has_layout else Separated.if_plain(self.content, len(self.labels))
         if text is None:
             from vicinal.cli import rewriting

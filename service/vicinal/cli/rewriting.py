@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -18,10 +19,12 @@ from vicinal.tables.formats.layout import Record
 from vicinal.tables.grid import Cells
 from vicinal.tables.json_rows import decoder_of
 from vicinal.tables.target import generated_name
-from vicinal.tables.text import looks_typed, spell
+from vicinal.tables.text import spell
 from vicinal.terms import Label
 
 Labels = Sequence[Label | None]
+
+_SIGNED_NUMBER = re.compile(r"[-+][\d.,]+(e[-+]?\d+)?")
 
 
 def separated(file: LocalFile) -> Separated:
@@ -89,4 +92,4 @@ def _texts(cells: Cells) -> list[str]:
     if cells.stored:
         values = [None if cell is None else decoder_of(cells.stored)(cell) for cell in values]
     texts = ("" if cell is None or cell != cell else spell(cell) for cell in values)
-    return [text if looks_typed(text) else as_cell(text) for text in texts]
+    return [text if _SIGNED_NUMBER.fullmatch(text) else as_cell(text) for text in texts]

@@ -39,12 +39,15 @@ class Separated:
             return None
         try:
             lines = list(io.StringIO(content.decode(), newline=""))
-            separator = next(mark for mark in "\t;|," if mark in lines[0])
+            (separator,) = (mark for mark in "\t;|," if mark in lines[0])
             records = list(csv.reader(lines, delimiter=separator, strict=True))
-        except (UnicodeDecodeError, StopIteration, csv.Error):
+        except (ValueError, csv.Error):
             return None
         has_header = len(lines) - n_rows
-        if has_header not in (0, 1) or len(records) != len(lines) or "'" in lines[-1]:
+        if has_header not in (0, 1) or len(records) != len(lines):
+            return None
+        # These could be quotes, or spaces between numbers with decimal commas.
+        if "'" in lines[-1] or (not has_header and " " in lines[0]):
             return None
         if not all(len(cells) == len(records[0]) and "".join(cells).strip() for cells in records):
             return None

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.client.arrays import is_frame
+from vicinal.client.arrays import as_numbers, is_frame
 from vicinal.client.client import Client
 from vicinal.client.connection import Connection, route
 from vicinal.errors import Invalid, VicinalError
@@ -19,6 +19,7 @@ from vicinal.terms import Metric, Scaling, Weights
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils import check_array, check_consistent_length
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
@@ -54,8 +55,10 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.tie_break not in ("nearest", "lowest_label"):
             raise Invalid(f"tie_break is nearest or lowest_label here, not {self.tie_break!r}.")
         self.close()
+        X = _checked(X)
         validate_data(self, X, y, skip_check_array=True)
         check_classification_targets(y := column_or_1d(y, warn=True))
+        check_consistent_length(X, y)
         # The server sees each class's position, so a label may have any type.
         self.classes_, codes = np.unique(y, return_inverse=True)
         self._training = deepcopy(_by_position(X)), codes
@@ -80,6 +83,7 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _classify(self, X: Any, include: Sequence[Include] = ()) -> Classification:
         check_is_fitted(self)
+        X = _checked(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         rule: dict[str, Any] = {"weights": self.weights, "tie_break": self.tie_break}
         stored, queries = self._dataset(), _by_position(X)
@@ -114,6 +118,15 @@ def _delete(connection: Connection, name: str, owner: int) -> None:
     if os.getpid() == owner:  # A forked child must leave its parent's dataset alone.
         with suppress(VicinalError), closing(copy(connection)) as own:
             own.call("DELETE", route("datasets", name))
+
+
+def _checked(X: Any) -> Any:
+    """A frame or a matrix. numpy would turn the numbers of a mixed list into text."""
+    if is_frame(X):
+        return X
+    if isinstance(X, list | tuple) and as_numbers(X) is None:
+        X = np.array(X, dtype=object)
+    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
 
 
 def _by_position(X: Any) -> Any:

@@ -1,0 +1,74 @@
+"""Batches past the server's limits get the answer that a server without them gives."""
+
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import vicinal
+from tests.api.caller import npy
+
+RNG = np.random.default_rng(0)
+ROWS, LABELS = RNG.normal(size=(100, 3)), RNG.integers(3, size=100)
+QUERIES = RNG.normal(size=(130, 3))
+FRAME = pd.DataFrame(QUERIES, columns=list("abc"), index=[f"q{n}" for n in range(130)])
+MESSY = "Title\n\n" + FRAME.to_csv(sep=";", decimal=",").replace("\nq50", "\n\nq50")
+
+
+def parquet(frame):
+    frame.to_parquet(file := BytesIO())
+    return file.getvalue()
+
+
+FORMS = {
+    "array": QUERIES,
+    "lists": QUERIES.tolist(),
+    "pandas": FRAME,
+    "polars": pl.from_pandas(FRAME),
+    "npy": npy(QUERIES),
+    "csv": MESSY.encode("utf-16"),
+    "parquet": parquet(FRAME),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_pieces_join_to_the_whole_answer(client, strict_client, form):
+    answers = []
+    for each in (client, strict_client):
+        each.upload("blobs", ROWS, LABELS, columns=list("abc"))
+        answer = each.classify("blobs", FORMS[form], k=3, include=["neighbors", "probabilities"])
+        answers.append(answer.model_dump(exclude={"warnings"}))
+    assert len(answers[0]["labels"]) == 130
+    assert answers[0] == answers[1]
+
+
+def test_a_body_past_the_limit_is_split(strict_client):
+    wide = RNG.normal(size=(10, 200))
+    strict_client.upload("wide", wide, np.arange(10))
+    assert strict_client.classify("wide", np.tile(wide, (300, 1))).labels == list(range(10)) * 300
+
+
+def test_a_write_between_pieces_changes_no_answer(strict_client):
+    strict_client.upload("blobs", ROWS, LABELS)
+    before = strict_client.classify("blobs", QUERIES).labels
+
+    def replace(_):
+        strict_client.upload("blobs", ROWS, LABELS + 10, mode="replace")
+
+    answer = strict_client.classify("blobs", QUERIES, progress=replace)
+    assert strict_client.dataset("blobs").version > 2
+    assert (answer.version, answer.labels) == (1, before)
+
+
+def test_a_fault_in_a_later_piece_says_where_that_starts(strict_client):
+    strict_client.upload("one", [[0], [1]], ["A", "B"])
+    with pytest.raises(vicinal.Invalid, match=r"/queries/10/0.*from query 50"):
+        strict_client.classify("one", [[0]] * 60 + [["x"]] + [[0]] * 60)
+
+
+def test_a_single_query_that_is_too_large_is_refused(strict_client):
+    strict_client.upload("blobs", ROWS, LABELS)
+    with pytest.raises(vicinal.TooLarge):
+        strict_client.classify("blobs", QUERIES, include=["trace"], trace_rows=100)
