@@ -9,6 +9,11 @@ from concurrent.futures import Future
 from threading import Lock
 from typing import Generic, Protocol, TypeVar
 
+from vicinal import allocator
+
+# Trimming takes milliseconds, so it waits until this much has been evicted.
+_TRIM_BYTES = 16 * 2**20
+
 
 class Sized(Protocol):
     def memory(self) -> dict[int, int]:
@@ -26,6 +31,7 @@ class Cache(Generic[Entry]):
         self._entries: OrderedDict[str, tuple[Entry, dict[int, int]]] = OrderedDict()
         self._holders: Counter[int] = Counter()
         self._loading: dict[str, Future[Entry]] = {}
+        self._untrimmed = 0
         self._lock = Lock()
 
     def peek(self, key: str) -> Entry | None:
@@ -67,6 +73,10 @@ class Cache(Generic[Entry]):
                 self._entries.move_to_end(superseding, last=False)
             while self.nbytes > self.budget:
                 self._evict()
+            if self._untrimmed < _TRIM_BYTES:
+                return
+            self._untrimmed = 0
+        allocator.trim()
 
     def _touch(self, key: str) -> Entry | None:
         if key not in self._entries:
@@ -83,3 +93,4 @@ class Cache(Generic[Entry]):
             if not self._holders[piece]:
                 del self._holders[piece]
                 self.nbytes -= size
+                self._untrimmed += size

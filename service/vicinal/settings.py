@@ -1,11 +1,13 @@
 """Settings, read from `VICINAL_*` environment variables."""
 
+import json
 import os
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MIB = 2**20
 GIB = 2**30
@@ -39,7 +41,8 @@ class Settings(Limits):
     cache_bytes: PositiveInt = 2 * GIB
     request_memory_bytes: PositiveInt = 4 * GIB
     max_requests: PositiveInt = 1024
-    cors_origins: list[str] = []
+    body_timeout_seconds: PositiveFloat = 60
+    cors_origins: Annotated[list[str], NoDecode] = []
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
     quota_storage_bytes: PositiveInt = 50 * GIB
@@ -53,3 +56,19 @@ class Settings(Limits):
     job_retention_seconds: PositiveFloat = 7 * 24 * 3600
     worker_timeout_seconds: PositiveFloat = 15
     drain_seconds: NonNegativeInt = 25
+
+    @field_validator("database_url")
+    @classmethod
+    def _supported(cls, url: str) -> str:
+        url = re.sub("^postgres(ql)?://", "postgresql+psycopg://", url)
+        if not re.match(r"sqlite:///(?!:memory:).|postgresql\+psycopg://", url):
+            raise ValueError("it must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
+        return url
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _listed(cls, origins: object) -> object:
+        """Separated by commas, or as a JSON list."""
+        if not isinstance(origins, str):
+            return origins
+        return json.loads(origins) if origins.startswith("[") else re.findall(r"[^,\s]+", origins)

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.operation import route
 from vicinal.api.plumbing.replies import CSV, SVG, Reply, download, picture, reply
-from vicinal.errors import Conflict, Forbidden, StorageFull, TooLarge
+from vicinal.errors import Conflict, Forbidden, StorageFull, TooLarge, Unavailable
 from vicinal.schemas.analyses import AnalysisRequest
 from vicinal.schemas.audit import AuditRequest
 from vicinal.schemas.base import Page
@@ -39,7 +40,9 @@ _STARTS = {"status": 202, "errors": (Forbidden, Conflict), "headers": ("Idempote
 async def _start(call: Call, access: Access, query: StartQuery, body: AnalysisRequest) -> Reply:
     job = await call.offload(jobs.start_job, call.service, access, body, call.ticket())
     if query.wait:
-        job = await _wait(call, job.id, query.wait)
+        # The job is queued whatever cuts the wait short, and a 503 would invite a second one.
+        with suppress(Unavailable, asyncio.CancelledError):
+            job = await _wait(call, job.id, query.wait)
     return reply(job, 202, {"Location": f"/v1/jobs/{job.id}"})
 
 

@@ -41,18 +41,26 @@ def _settings() -> "Settings":
 
 
 @contextmanager
-def _migrated() -> Iterator["Database"]:
+def _opened() -> Iterator["Database"]:
     from vicinal.store.database import Database
-    from vicinal.workflows import setup
 
     with closing(Database(_settings().database_url)) as database:
+        yield database
+
+
+@contextmanager
+def _migrated() -> Iterator["Database"]:
+    from vicinal.workflows import setup
+
+    with _opened() as database:
         setup.migrate(database)
         yield database
 
 
 def _start_up() -> "Settings":
-    from vicinal import logs
+    from vicinal import allocator, logs
 
+    allocator.share_arenas()
     settings = _settings()
     logs.configure(settings.log_level)
     with _migrated() as database:
@@ -123,9 +131,10 @@ def worker() -> None:
         signal.signal(number, lambda *_: stopping.set())
     with closing(Service(settings)) as service:
         running = Worker(service)
-        log.info("Waiting for jobs.")
         stopping.wait()
         running.stop()
+    # Python would wait for the threads of the jobs that have just been handed back.
+    os._exit(0)
 
 
 @click.command()
@@ -141,7 +150,8 @@ def backup(file: Path) -> None:
     """Copy the database to a new FILE, while the service runs."""
     from vicinal.workflows import setup
 
-    with _migrated() as database:
+    # Not migrated, since the backup before an upgrade must not be the upgrade.
+    with _opened() as database:
         setup.back_up(database, file)
 
 

@@ -54,8 +54,11 @@ class Queue:
         ended = self._client.list_workflows(
             status=_ENDED, load_input=False, load_output=False, limit=1000
         )
-        if ended:
-            self._client.delete_workflows([item.workflow_id for item in ended])
+        self.forget([item.workflow_id for item in ended])
+
+    def forget(self, job_ids: list[str]) -> None:
+        if job_ids:
+            self._client.delete_workflows(job_ids)
 
     def close(self) -> None:
         self._client.destroy()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, Table, inspect, select
 
-from vicinal.errors import Conflict
+from vicinal.errors import Conflict, Corrupted
 from vicinal.store import blobs
 from vicinal.store.database import Database
 from vicinal.store.schema import accounts, metadata, segments, workers
@@ -36,10 +36,19 @@ def _copy_segments(reader: Connection, writer: Connection) -> None:
         writer.execute(segments.insert(), segment._asdict())
 
 
+def drop_log(database: Database) -> None:
+    """Make commits go into a SQLite file itself. Moving them there on closing fails silently."""
+    with database.read() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
+
+
 def clone(source: Database, path: Path) -> bool:
     """Copy a SQLite file as it is, so that the copy can be migrated. False if it is not ours."""
-    with source.read() as connection:
-        if not inspect(connection).has_table(segments.name):
-            return False
-        connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+    try:
+        with source.read() as connection:
+            if not inspect(connection).has_table(segments.name):
+                return False
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+    except Corrupted:
+        return False
     return True

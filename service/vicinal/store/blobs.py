@@ -7,9 +7,11 @@ from blake3 import blake3
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from vicinal.errors import Corrupted
+from vicinal.store.database import require_room
 from vicinal.store.schema import blobs, new_id, segments
 
 SEGMENT_BYTES = 2 * 2**20
+_ADVICE = "Restore the database from a backup, or replace the dataset."
 
 Pieces = Sequence[bytes | memoryview]
 
@@ -20,6 +22,7 @@ def size_of(pieces: Pieces) -> int:
 
 def write(connection: Connection, account_id: str, pieces: Pieces, **owner: str) -> None:
     """Store the pieces end to end, as part of a `version_id` or a `job_id`."""
+    require_room(connection, size_of(pieces))
     blob_id, start = new_id(), 0
     connection.execute(
         blobs.insert(), {"id": blob_id, "account_id": account_id, "size": size_of(pieces), **owner}
@@ -46,7 +49,7 @@ def checked(blob_id: str, start: int, checksum: str | None, data: object) -> byt
     if not isinstance(data, bytes) or checksum != _checksum(blob_id, start, data):
         raise Corrupted(
             f"The segment at byte {start} of blob {blob_id} is missing or fails its checksum. "
-            "Restore the database from a backup, or replace the dataset."
+            + _ADVICE
         )
     return data
 
@@ -54,7 +57,10 @@ def checked(blob_id: str, start: int, checksum: str | None, data: object) -> byt
 def read(
     connection: Connection, owner: ColumnElement[str], owner_ids: Iterable[str]
 ) -> dict[str, memoryview]:
-    """The blob of each of these versions or jobs that has one."""
+    """The blob of each of these versions or jobs that has one.
+
+    The connection must be frozen, or a blob that is deleted meanwhile would seem damaged.
+    """
     first = and_(segments.c.blob_id == blobs.c.id, segments.c.start == 0)
     heads = connection.execute(
         select(owner, blobs.c.id, blobs.c.size, segments.c.checksum, segments.c.data)
@@ -70,6 +76,8 @@ def _assemble(
     whole, start = np.empty(size, np.uint8), 0
     while True:
         data = checked(blob_id, start, checksum, data)
+        if start + len(data) > size:
+            raise Corrupted(f"Blob {blob_id} is longer than its record says. {_ADVICE}")
         whole[start : start + len(data)] = np.frombuffer(data, np.uint8)
         start += len(data)
         if start == size:

@@ -1,26 +1,37 @@
 """Connections and transactions, and what a failing database means to a caller."""
 
 import logging
+import shutil
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import orjson
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
-from vicinal.errors import Corrupted, StorageFull, Unavailable, VicinalError
+from vicinal.errors import Corrupted, NotFound, StorageFull, Unavailable, VicinalError
 
 log = logging.getLogger(__name__)
 
-_SQLITE_PRAGMAS = ("foreign_keys=ON", "synchronous=FULL", "journal_size_limit=67108864")
+_SQLITE_PRAGMAS = (
+    "foreign_keys=ON",
+    "synchronous=FULL",
+    "journal_size_limit=67108864",
+    "secure_delete=FAST",  # Some builds overwrite all that is deleted, which a full disk cannot.
+)
 _DRIVER_OPTIONS: dict[str, dict[str, Any]] = {
     "sqlite": {"timeout": 60},
     # Without these, a server that vanishes holds a request for many minutes.
     "postgresql": {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
 }
+_SPARE_DISK_BYTES = 16 * 2**20
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
+_ORPHANED = ("SQLITE_CONSTRAINT_FOREIGNKEY", "23503")
+# A replica that freezes or vanishes in a transaction must not hold an account's lock for hours.
+_BEGIN_IN_POSTGRESQL = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
 
 class Database:
@@ -63,7 +74,8 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable once the block ends. SQLite runs one at a time."""
-        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as connection:
+        begin = "BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN_IN_POSTGRESQL
+        with self._transaction(begin) as connection:
             yield connection
 
     @contextmanager
@@ -82,11 +94,36 @@ class Database:
                 connection.exec_driver_sql("COMMIT")
             except BaseException:
                 if not connection.invalidated:
-                    connection.connection.rollback()
+                    # The database may have rolled back by itself, or gone away.
+                    with suppress(exc.DBAPIError):
+                        connection.exec_driver_sql("ROLLBACK")
                 raise
+
+    def shrink(self, seconds: float) -> None:
+        """Give the room of deleted data back to the disk, in steps that let other writers in."""
+        if not self.is_sqlite:
+            return  # PostgreSQL's autovacuum does it.
+        deadline = time.monotonic() + seconds
+        with self.read() as connection:
+            driver: Any = connection.connection.driver_connection
+            while connection.exec_driver_sql("PRAGMA freelist_count").scalar():
+                # Run as a plain statement, the vacuum would stop after its first page.
+                driver.executescript("PRAGMA incremental_vacuum(512); PRAGMA wal_checkpoint")
+                if time.monotonic() > deadline:
+                    return
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def require_room(connection: Connection, nbytes: int) -> None:
+    """Keep SQLite from filling its disk, on which it could no longer even delete."""
+    url = connection.engine.url
+    if url.get_backend_name() != "sqlite":
+        return
+    # The bytes go into the log first, and from there into the file.
+    if shutil.disk_usage(str(url.database)).free < 2 * nbytes + _SPARE_DISK_BYTES:
+        raise StorageFull(f"The database's disk is too full for {nbytes} more bytes.")
 
 
 def _configure_sqlite(connection: sqlite3.Connection, record: object) -> None:
@@ -101,6 +138,8 @@ def _meaning(error: exc.SQLAlchemyError) -> VicinalError | None:
         return StorageFull("The database's disk is full. Nothing was written.")
     if code.startswith(_DAMAGED):
         return Corrupted("The database reports damaged data. Restore it from a backup.")
+    if code.startswith(_ORPHANED):
+        return NotFound("The dataset has just been deleted.")
     if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
         return Unavailable("The database cannot be reached, or is too busy.", retry_after=1)
     return None

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, func, select
 
@@ -13,9 +15,9 @@ from vicinal.errors import Conflict, Unavailable
 from vicinal.store.database import Database
 
 _ADVISORY_LOCK = int.from_bytes(b"vicinal")
-# The first two take effect only in an empty file. Large pages suit blobs, and vacuuming gives
-# the space of deleted data back.
-_SQLITE_FILE_PRAGMAS = ("page_size=8192", "auto_vacuum=FULL", "journal_mode=WAL")
+# The first two take effect only in an empty file. Large pages suit blobs. Vacuuming within a
+# delete would need room for all the pages that it moves, so `Database.shrink` does it later.
+_SQLITE_FILE_PRAGMAS = ("page_size=8192", "auto_vacuum=INCREMENTAL", "journal_mode=WAL")
 
 
 def alembic_config(connection: Connection) -> Config:
@@ -37,6 +39,12 @@ def migrate(database: Database) -> None:
             command.upgrade(alembic_config(connection), "head")
         except CommandError as error:
             raise Conflict(f"The database is from a later release of Vicinal. {error}") from error
+
+
+def is_current(database: Database) -> bool:
+    with database.read() as connection:
+        head = ScriptDirectory.from_config(alembic_config(connection)).get_current_head()
+        return MigrationContext.configure(connection).get_current_revision() == head
 
 
 def _set_up_file(database: Database, attempts: int = 50) -> None:

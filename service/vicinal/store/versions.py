@@ -64,7 +64,8 @@ def read_blobs(connection: Connection, version_ids: list[str]) -> list[memoryvie
         found |= blobs.read(connection, blob_rows.c.version_id, some)
     if len(found) == len(version_ids):
         return [found[version_id] for version_id in version_ids]
-    if connection.scalar(select(versions.c.deleted).where(versions.c.id == version_ids[-1])):
+    kept = exists().where(versions.c.id == version_ids[-1], ~versions.c.deleted)
+    if not connection.scalar(select(kept)):
         raise NotFound("The version has just been deleted.")
     raise Corrupted("Part of the version's history is missing. Restore it from a backup.")
 

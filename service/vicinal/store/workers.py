@@ -20,4 +20,7 @@ def leave(connection: Connection, worker_id: str) -> None:
 
 
 def expire(connection: Connection, timeout: float) -> None:
-    connection.execute(workers.delete().where(workers.c.seen_at < Now() - timeout))
+    """Skips a worker that froze in the middle of a beat, rather than wait for it."""
+    silent = select(workers.c.id).where(workers.c.seen_at < Now() - timeout)
+    unlocked = silent.with_for_update(skip_locked=True)
+    connection.execute(workers.delete().where(workers.c.id.in_(unlocked)))

@@ -81,7 +81,7 @@ def _as_json(name: str) -> pl.Expr:
 
 
 def _selected(service: Service, job_id: str, selection: RowSelection) -> pl.LazyFrame:
-    with service.database.read() as connection:
+    with service.database.frozen() as connection:
         blob = jobs.read_rows(connection, job_id)
     rows = pl.scan_parquet(BytesIO(blob)) if blob else pl.LazyFrame()
     fields = {name: kind for name, kind in rows.collect_schema().items() if not kind.is_nested()}

@@ -14,7 +14,7 @@ def load(service: Service, access: Access) -> Snapshot:
 
 def _read(service: Service, access: Access) -> Snapshot:
     """Replay the changes since the nearest cached ancestor, or else since the checkpoint."""
-    with service.database.read() as connection:
+    with service.database.frozen() as connection:
         record = versions.get(connection, access.version_id)
         chain = versions.chain(connection, access.dataset_id, record)
     for position in reversed(range(len(chain) - 1)):
@@ -30,7 +30,7 @@ def _read(service: Service, access: Access) -> Snapshot:
 
 
 def _blobs(service: Service, version_ids: list[str]) -> list[memoryview]:
-    with service.database.read() as connection:
+    with service.database.frozen() as connection:
         return versions.read_blobs(connection, version_ids)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -28,6 +29,7 @@ from vicinal.workflows.service import Service
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.2
+_STORE_ATTEMPTS = 120
 # Options that say where an outcome goes or how it is scored, and not what it is.
 _NOT_LINEAGE = {"into", "replace", "test"}
 
@@ -105,7 +107,16 @@ def _run(service: Service, job: RowMapping, progress: Progress) -> None:
     draft = None
     if isinstance(request, ReductionRequest) and request.into and outcome.derived is not None:
         draft = _draft(service, access, source, job["kind"], request, outcome.derived)
-    _succeed(service, job, request, outcome, draft)
+    _patiently(lambda: _succeed(service, job, request, outcome, draft))
+
+
+def _patiently(store: Callable[[], None]) -> None:
+    """Wait out a restart of the database, which costs less than working the outcome out again."""
+    for _ in range(_STORE_ATTEMPTS - 1):
+        with suppress(Unavailable):
+            return store()
+        time.sleep(1)
+    return store()
 
 
 def _draft(

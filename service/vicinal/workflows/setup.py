@@ -22,10 +22,18 @@ def back_up(database: Database, path: Path) -> None:
     """Write a consistent copy while the service runs. The file appears only once it is whole."""
     if path.exists():
         raise Conflict(f"{path} exists already.")
+    if not path.parent.is_dir():
+        raise Invalid(f"There is no folder {path.parent}.")
+    if not migrations.is_current(database):
+        raise Conflict(
+            f"{database.address} is empty, or from another release. "
+            "Back it up with the release that serves it."
+        )
     with TemporaryDirectory(dir=path.parent) as folder:
         partial = Path(folder) / "backup.db"
         with closing(_in_file(partial)) as copy:
             migrations.migrate(copy)
+            backup.drop_log(copy)
             backup.copy(database, copy)
         partial.chmod(0o600)
         partial.rename(path)
@@ -36,7 +44,7 @@ def restore(database: Database, path: Path) -> None:
     with TemporaryDirectory() as folder, closing(_in_file(path)) as original:
         upgraded = Path(folder) / "backup.db"
         if not backup.clone(original, upgraded):
-            raise Invalid(f"{path} is not a backup of Vicinal.")
+            raise Invalid(f"{path} is not a backup of Vicinal, or is damaged.")
         with closing(_in_file(upgraded)) as copy:
             migrations.migrate(copy)
             backup.copy(copy, database)

@@ -26,16 +26,15 @@ class RateLimiter:
 class Budget:
     """An amount that requests claim parts of while they run."""
 
-    def __init__(self, total: int, what: str, always_granted: int = 0) -> None:
+    def __init__(self, total: int, what: str) -> None:
         self.claimed = 0
-        self._total, self._what, self._always_granted = total, what, always_granted
+        self._total, self._what = total, what
         self._lock = Lock()
 
     def claim(self, amount: int, held: int = 0) -> None:
         """A request that is alone gets what it asks for, since waiting could never help it."""
         with self._lock:
-            is_modest = held + amount <= self._always_granted
-            if self.claimed + amount > self._total and self.claimed > held and not is_modest:
+            if self.claimed + amount > self._total and self.claimed > held:
                 raise Unavailable(f"The server has no {self._what} to spare.", retry_after=1)
             self.claimed += amount
 

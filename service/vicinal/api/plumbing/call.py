@@ -25,7 +25,7 @@ HttpRequest = Request[Any, Any, Any]
 
 IDEMPOTENCY_KEY_PATTERN = "[!-~]([ -~]{0,253}[!-~])?"
 _THREADS = 64
-# Small requests are served even while large ones hold all of the memory.
+# So much of each request is not counted: small and large requests never shut each other out.
 _SMALL_REQUEST_BYTES = 2**18
 
 
@@ -33,9 +33,9 @@ class Server:
     def __init__(self, service: Service) -> None:
         settings = service.settings
         self.service = service
-        self.gate = Gate(service)
+        self.gate = Gate(settings.database_url)
         self.rate = RateLimiter(settings.quota_requests_per_second)
-        self.memory = Budget(settings.request_memory_bytes, "memory", _SMALL_REQUEST_BYTES)
+        self.memory = Budget(settings.request_memory_bytes, "memory")
         self.slots = Budget(settings.max_requests, "threads")
         self.threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="vicinal-request")
         self.metrics = Metrics(service)
@@ -48,7 +48,7 @@ class Call:
         self.server, self.service, self.request = server, server.service, request
         self.body = b""
         self.hung_up = False
-        self._reserved = 0
+        self._needed = self._claimed = 0
 
     def header(self, name: bytes) -> str | None:
         for key, value in self.request.scope["headers"]:
@@ -79,12 +79,24 @@ class Call:
             raise Unreadable("The client hung up.")
 
     def reserve(self, nbytes: int) -> None:
-        self.server.memory.claim(nbytes, self._reserved)
-        self._reserved += nbytes
+        self._needed += nbytes
+        if (more := self._needed - _SMALL_REQUEST_BYTES - self._claimed) > 0:
+            self.server.memory.claim(more, self._claimed)
+            self._claimed += more
 
     def release(self) -> None:
-        self.server.memory.release(self._reserved)
-        self._reserved = 0
+        self.server.memory.release(self._claimed)
+        self._needed = self._claimed = 0
+
+    async def receive(self) -> Any:
+        """The next part of the body. A client that stalls may not keep the memory that it holds."""
+        if not self._claimed:
+            return await self.request.receive()
+        seconds = self.service.settings.body_timeout_seconds
+        try:
+            return await asyncio.wait_for(self.request.receive(), seconds)
+        except TimeoutError:
+            raise Unreadable(f"No more of the body came for {seconds:g} seconds.") from None
 
     async def offload(self, work: Callable[..., Result], *args: Any) -> Result:
         """Run blocking work on a thread. Its `progress` raises if the client hangs up."""

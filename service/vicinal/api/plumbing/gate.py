@@ -9,13 +9,14 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 from vicinal.store.access import Found, Lookup
+from vicinal.store.database import Database
 from vicinal.workflows.permissions import resolve_all
-from vicinal.workflows.service import Service
 
 
 class Gate:
-    def __init__(self, service: Service) -> None:
-        self._database = service.database
+    def __init__(self, database_url: str) -> None:
+        # A connection of its own, since writers that wait for a lock can hold all of the others.
+        self._database = Database(database_url)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="vicinal-gate")
         self._waiting: defaultdict[Lookup, list[asyncio.Future[Found]]] = defaultdict(list)
         self._worker: asyncio.Task[None] | None = None

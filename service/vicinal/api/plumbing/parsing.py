@@ -25,7 +25,7 @@ async def read_body(call: Call, is_file: bool) -> bytes:
     growth, buffer, more = _FILE_GROWTH if is_file else _JSON_GROWTH, BytesIO(), True
     size = int(call.header(b"content-length") or 0)
     while more and size <= limit:
-        message: Any = await call.request.receive()
+        message = await call.receive()
         if message["type"] == "http.disconnect":
             raise Unreadable("The client hung up before the body was whole.")
         chunk, more = message["body"], message.get("more_body", False)
