@@ -1,0 +1,27 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t vicinal .
+FROM python:3.11-slim AS build
+ENV UV_PROJECT_ENVIRONMENT=/opt/vicinal UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=never
+RUN pip install --no-cache-dir uv==0.14.0
+WORKDIR /src
+COPY pyproject.toml uv.lock ./
+RUN uv sync --frozen --no-dev --no-install-project
+COPY . .
+RUN uv sync --frozen --no-dev --no-editable
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 --no-create-home vicinal \
+    && install -d -o vicinal /var/cache/vicinal /var/lib/vicinal
+COPY --from=build /opt/vicinal /opt/vicinal
+ENV PATH=/opt/vicinal/bin:$PATH \
+    NUMBA_CACHE_DIR=/var/cache/vicinal \
+    VICINAL_DATABASE_URL=sqlite:////var/lib/vicinal/vicinal.db
+USER 10001
+# Compiles the kernels, for this CPU. On another kind the first start compiles them again, so the
+# cache stays writable. Compiling for a generic CPU would give up the vector instructions.
+RUN python -c "import vicinal.app"
+VOLUME /var/lib/vicinal
+EXPOSE 8000
+HEALTHCHECK --interval=10s --start-period=5m \
+    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+ENTRYPOINT ["vicinal"]
+CMD ["serve", "--host", "0.0.0.0"]
