@@ -7,11 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 import httpx
+import psutil
 import psycopg
 
 from vicinal.schemas.accounts import NewAccount
@@ -37,8 +38,15 @@ def wait_for(condition, seconds=60, pause=0.05):
 
 def environment(database_url, **settings):
     inherited = {name: value for name, value in os.environ.items() if "VICINAL_" not in name}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # Without bytecode, a start takes twice as long.
     settings = {"database_url": database_url, **settings}
     return inherited | {f"VICINAL_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def run(database_url, *arguments, **settings):
+    """`vicinal ARGUMENTS`, to its end."""
+    command, variables = [VICINAL, *map(str, arguments)], environment(database_url, **settings)
+    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300)
 
 
 class Process:
@@ -61,7 +69,12 @@ class Process:
         return Path(self._output.name).read_text()
 
     def kill(self):
-        self.process.kill()
+        """`kill -9`, for the processes that it has started too."""
+        if self.process.poll() is None:
+            parent = psutil.Process(self.process.pid)
+            for process in [parent, *parent.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
         self.process.wait()
 
     def stop(self):
@@ -76,6 +89,19 @@ class Process:
         if kind:
             print(self.log[-5000:])
         self._output.close()
+
+
+class Worker(Process):
+    def __init__(self, database_url, **settings):
+        super().__init__(database_url, "worker", **settings)
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log
+        return "Waiting for jobs." in self.log
+
+    def ready(self):
+        wait_for(self.is_ready, seconds=400)
+        return self
 
 
 class Server(Process):
@@ -94,6 +120,11 @@ class Server(Process):
     def ready(self):
         wait_for(self.is_ready, seconds=400)
         return self
+
+    def restart(self):
+        self.kill()
+        self.start()
+        self.ready()
 
     def __enter__(self):
         try:
@@ -134,11 +165,25 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=fast")
 
-    def new_database(self):
-        name, address = f"test_{uuid4().hex}", f"vicinal@127.0.0.1:{self.port}"
-        with psycopg.connect(f"postgresql://{address}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"postgresql+psycopg://{address}/{name}"
+    def new_database(self, folder=None):
+        """In an empty folder of its own, if one is given."""
+        name = f"test_{uuid4().hex}"
+        with self._connect() as connection:
+            if folder:
+                shutil.chown(folder, _postgres_user() or os.geteuid())
+                connection.execute(f"CREATE TABLESPACE {name} LOCATION '{folder}'")
+            connection.execute(f"CREATE DATABASE {name} TABLESPACE {name if folder else 'DEFAULT'}")
+        return f"postgresql+psycopg://vicinal@127.0.0.1:{self.port}/{name}"
+
+    def drop_database(self, url):
+        name = url.rpartition("/")[2]
+        with self._connect() as connection:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            connection.execute(f"DROP TABLESPACE IF EXISTS {name}")
+
+    def _connect(self):
+        url = f"postgresql://vicinal@127.0.0.1:{self.port}/postgres"
+        return psycopg.connect(url, autocommit=True)
 
 
 def _postgres_user():

@@ -1,0 +1,176 @@
+"""Limits and overload, with the server under a cap on its memory."""
+
+import gzip
+import json
+import resource
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPResponse
+from io import BytesIO
+
+import numpy as np
+import psutil
+import pytest
+
+from tests.api.caller import Api, expect, npy, npz, refused
+from tests.faults.support import MIB, cloud, cpu_seconds, is_idle, metric, until_answered
+from tests.processes import Server, wait_for
+from vicinal.settings import Limits
+
+# Every other limit has its default.
+SETTINGS = {
+    "max_expanded_bytes": 64 * MIB,
+    "max_cells": 30_000_000,
+    "request_memory_bytes": 64 * MIB,
+    "max_requests": 4,
+    "body_timeout_seconds": 2,
+    "drain_seconds": 1,
+}
+HEADROOM = 1024 * MIB
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    url = f"sqlite:///{tmp_path_factory.mktemp('limits')}/vicinal.db"
+    with Server(url, "--no-jobs", **SETTINGS) as running:
+        cap = psutil.Process(running.process.pid).memory_info().data + HEADROOM
+        resource.prlimit(running.process.pid, resource.RLIMIT_DATA, (cap, cap))
+        yield running
+
+
+@pytest.fixture(scope="module")
+def api(server):
+    with Api(server, admin=True) as caller:
+        caller.upload("tall", cloud(200_000, 1))
+        caller.classify("tall", [0])
+        yield caller
+
+
+@contextmanager
+def sending(api, path, body, length=None):
+    """A connection on which a POST has begun. Its body is whole unless `length` promises more."""
+    head = (
+        f"POST {path} HTTP/1.1\r\nHost: vicinal\r\nAuthorization: Bearer {api.key}\r\n"
+        f"Content-Length: {length or len(body)}\r\n\r\n"
+    )
+    with socket.create_connection((api.base_url.host, api.base_url.port), 120) as connection:
+        connection.sendall(head.encode() + body)
+        yield connection
+
+
+def answer_on(connection):
+    response = HTTPResponse(connection)
+    response.begin()
+    return json.loads(response.read())
+
+
+def zeros(*shape):
+    """A small file that holds a large array."""
+    np.savez_compressed(buffer := BytesIO(), X=np.zeros(shape, "i1"), y=np.zeros(shape[0], "i1"))
+    return buffer.getvalue()
+
+
+def as_json(**body):
+    return json.dumps(body).encode()
+
+
+IMPORT, TALL = "/v1/imports?name=new", "/v1/datasets/tall"
+# The path of a request that passes each limit, and how to make its body and its stated length.
+PAST = {
+    "max_json_bytes": ("/v1/datasets", lambda: (b"{", 64 * MIB + 1)),
+    "max_file_bytes": (IMPORT, lambda: (b"x", 1024 * MIB + 1)),
+    "max_expanded_bytes": (IMPORT, lambda: (gzip.compress(b"1,1\n" * MIB) * 500,)),
+    "max_rows": (IMPORT, lambda: (zeros(20_000_001, 1),)),
+    "max_columns": (IMPORT, lambda: (zeros(1, 16_385),)),
+    "max_cells": (IMPORT, lambda: (zeros(1_000_000, 31),)),
+    "max_classes": (IMPORT, lambda: (npz(X=np.ones((100_001, 1)), y=np.arange(100_001)),)),
+    "max_text_length": (
+        "/v1/datasets",
+        lambda: (as_json(name="new", rows=[[0]], labels=["x" * 10_001]),),
+    ),
+    "max_queries": (f"{TALL}/classify-file", lambda: (npy(np.zeros((2_000_001, 1), "i1")),)),
+    "max_k": (f"{TALL}/classify", lambda: (as_json(queries=[[0]], k=100_001),)),
+    "max_work": (f"{TALL}/classify-file?k=99999", lambda: (npy(np.ones((30_000, 1))),)),
+    "max_answer_values": (
+        f"{TALL}/classify-file?k=9999&include=neighbors",
+        lambda: (npy(np.ones((1000, 1))),),
+    ),
+}
+
+
+@pytest.mark.parametrize("setting", Limits.model_fields)
+def test_each_limit_refuses_within_a_second_of_work(server, api, setting):
+    path, make = PAST[setting]
+    limit = expect(api.get("/v1/usage"), 200)["limits"][setting]
+    request, before = make(), cpu_seconds(server)
+    with sending(api, path, *request) as connection:
+        problem = answer_on(connection)
+    assert cpu_seconds(server) - before < 1
+    assert problem["status"] == (422 if setting in ("max_k", "max_text_length") else 413), problem
+    assert any(form in problem["detail"] for form in (f"{limit}", f"{limit:,}", f"{limit:.3g}"))
+
+
+def test_a_stalled_upload_sheds_large_requests_only_and_not_for_good(api):
+    def classify(padding):
+        return api.post(f"{TALL}/classify", content=as_json(queries=[[0]]) + b" " * padding)
+
+    def answers_during_a_stall():
+        # This claims more than the whole budget, which a request is granted if it is alone.
+        with sending(api, IMPORT, b"1,1\n" * 5 * MIB, length=100 * MIB) as stalled:
+            time.sleep(0.3)
+            large, small, own = classify(100_000), classify(0), answer_on(stalled)
+        return (large, small, own) if (large.status_code, own["status"]) == (503, 400) else None
+
+    large, small, own = wait_for(answers_during_a_stall)
+    refused(large, 503, "memory")
+    assert int(large.headers["retry-after"]) > 0
+    expect(small, 200)
+    assert "2 seconds" in own["detail"]
+    expect(classify(100_000), 200)
+
+
+def test_a_flood_of_uploads_is_shed_and_each_lands_when_retried(server, api):
+    file = cloud(40_000, 32)
+    statuses = []
+
+    def upload(number):
+        def send():
+            response = api.post(f"/v1/imports?name=flood-{number}&dry_run=true", content=file)
+            statuses.append(response.status_code)
+            return response
+
+        return expect(until_answered(send), 201)["n_rows"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(upload, range(8))) == {40_000}
+    assert set(statuses) == {201, 503}
+
+
+def test_busy_threads_shed_requests_and_clients_that_hang_up_stop_their_work(server, api):
+    # Minutes of work each.
+    path, queries = f"{TALL}/classify-file?k=20001", npy(np.linspace(0, 1, 80_000)[:, None])
+    gave_up = 'vicinal_request_seconds_count{operation="classify_file",status="400"}'
+    with ExitStack() as connections:
+
+        def shed():
+            response = api.get("/v1/usage")
+            if response.status_code == 503:
+                return response
+            connections.enter_context(sending(api, path, queries))
+            return None
+
+        refused(wait_for(shed, pause=0.3), 503, "threads")
+        expect(api.get("/readyz"), 200)
+    wait_for(lambda: metric(api, gave_up) >= 4)
+    wait_for(lambda: is_idle(server))
+
+
+def test_requests_that_outlast_the_drain_get_answers_that_they_can_act_on(server, api):
+    with sending(api, IMPORT, b"1,", length=10) as upload:
+        with sending(api, f"{TALL}/audit?wait=60", b"{}") as waiting:
+            wait_for(lambda: api.items("/v1/jobs"))
+            server.stop()
+            assert answer_on(waiting)["state"] == "queued"
+        assert answer_on(upload)["status"] == 503
