@@ -37,7 +37,8 @@ class Player:
     """One client, with a dataset of its own in an account that others use at the same time."""
 
     def __init__(self, api, seed):
-        self.api, self.rng, self.name = api, random.Random(seed), f"set-{seed}"
+        self.api, self.seed, self.rng = api, seed, random.Random(seed)
+        self.name = f"set-{seed}"
         self.path = f"/v1/datasets/{self.name}"
         self.create()
 
@@ -81,7 +82,7 @@ class Player:
         return self.rng.choice([(None, self.model.latest), self.rng.choice(list(names.items()))])
 
     def create(self):
-        self.model = Model(text_ids=int(self.name[4:]) % 2 == 1)
+        self.model = Model(text_ids=self.seed % 2 == 1)
         rows = self.model.named(self._rows(self.rng.choice([5, 300])))
         self._write("/v1/datasets", rows, json={"name": self.name, **self._body(rows)})
 

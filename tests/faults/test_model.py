@@ -11,11 +11,8 @@ from tests.processes import Server
 
 
 def play_round(player, number):
-    if number % 4 == 3:
-        player.recreate()
     player.play(20)
-    if number % 4 == 1 or player.name == "set-0":
-        player.replace()
+    (player.replace, player.recreate, player.change)[(player.seed + number) % 3]()
     player.play(140)
 
 
