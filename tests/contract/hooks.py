@@ -35,6 +35,18 @@ def flatmap_body(context, body):
     return _files | st.just(body)
 
 
+def _dataset(number, rows):
+    labels = ["AB"[row % 2] for row in range(len(rows))]
+    return {"name": f"made-{number}", "rows": rows, "labels": labels}
+
+
+@schemathesis.hook("flatmap_body").apply_to(operation_id="create_dataset")
+def mix_in_datasets(context, body):
+    """Random rows and labels rarely fit each other, and links start from a new dataset."""
+    row = st.lists(st.integers(-9, 9), min_size=2, max_size=2)
+    return st.builds(_dataset, st.integers(0), st.lists(row, min_size=4)) | st.just(body)
+
+
 @schemathesis.hook
 def before_call(context, case, kwargs):
     """Turn what would end the run's own key, or spoil the dataset `six`, on a spare one."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.api.caller import OPENAPI, Api, expect
 from tests.contract.session import operations, send_example
+from tests.processes import Server
 
 ROOT = Path(__file__).parents[2]
 _OVERRIDES = {"--max-examples": "CONTRACT_EXAMPLES", "--seed": "CONTRACT_SEED"}
@@ -25,29 +26,36 @@ def prepare(api):
     return {"OWN_KEY_ID": own["id"], "SPARE_KEY_ID": spare["id"]}
 
 
-def run_schemathesis(server, key, variables, folder):
-    command = [
+def operations_served(folder, *options):
+    """Run Schemathesis on a new server. It must find nothing, and the server must log no error."""
+    with Server(f"sqlite:///{folder / 'vicinal.db'}") as server:
+        _, key = server.new_account("me", admin=True)
+        with Api(server, key) as api:
+            environment = os.environ | prepare(api) | {"PYTHONPATH": str(ROOT)}
+            n_before = len(server.log.splitlines())
+            done = subprocess.run([*command(server, key), *options], env=environment, cwd=folder)
+            entries = [json.loads(line) for line in server.log.splitlines()[n_before:]]
+            expect(api.get("/v1/datasets/six"), 200)
+    errors = [entry for entry in entries if entry["level"] == "ERROR"]
+    assert not errors, json.dumps(errors, indent=2)
+    assert done.returncode == 0, "Its report is in the captured output."
+    return {entry["operation"] for entry in entries if entry.get("status", 400) < 300}
+
+
+def command(server, key):
+    return [
         *(Path(sys.executable).with_name("schemathesis"), "--no-color"),
         *("--config-file", Path(__file__).with_name("schemathesis.toml")),
         *("run", OPENAPI, "--url", server.url, "--header", f"Authorization: Bearer {key}"),
         *(f"{flag}={os.environ[name]}" for flag, name in _OVERRIDES.items() if name in os.environ),
     ]
-    environment = os.environ | variables | {"PYTHONPATH": str(ROOT)}
-    return subprocess.run(command, env=environment, cwd=folder).returncode
 
 
-def test_schemathesis_finds_nothing(unused_server, tmp_path):
-    _, key = unused_server.new_account("me", admin=True)
-    with Api(unused_server, key) as api:
-        variables = prepare(api)
-        n_before = len(unused_server.log.splitlines())
-        status = run_schemathesis(unused_server, key, variables, tmp_path)
-        entries = [json.loads(line) for line in unused_server.log.splitlines()[n_before:]]
-        errors = [entry for entry in entries if entry["level"] == "ERROR"]
-        assert not errors, json.dumps(errors, indent=2)
-        assert status == 0, "Its report is in the captured output."
+def test_no_phase_finds_a_fault(tmp_path):
+    # A run that met only 401s and 404s would find nothing either.
+    assert operations().keys() - operations_served(tmp_path) == set()
 
-        # A run that only met 401s and 404s would find nothing either.
-        served = {entry["operation"] for entry in entries if entry.get("status", 400) < 300}
-        assert operations().keys() - served == set()
-        expect(api.get("/v1/datasets/six"), 200)
+
+def test_following_links_on_a_new_server_finds_no_fault(tmp_path):
+    """Where a stateful search leads depends on what is stored, so this is a second one."""
+    assert "create_dataset" in operations_served(tmp_path, "--phases=stateful")
