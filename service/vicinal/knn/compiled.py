@@ -5,6 +5,7 @@ are marked `Out`. A `NamedTuple` of such fields is one argument.
 """
 
 from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -22,6 +23,7 @@ Vector = Annotated[NDArray[np.float64], "float64", 1]
 Matrix = Annotated[NDArray[np.float64], "float64", 2]
 Cube = Annotated[NDArray[np.float64], "float64", 3]
 Ints = Annotated[NDArray[np.int32], "int32", 1]
+Longs = Annotated[NDArray[np.int64], "int64", 1]
 IntMatrix = Annotated[NDArray[np.int32], "int32", 2]
 IntCube = Annotated[NDArray[np.int32], "int32", 3]
 Mask = Annotated[NDArray[np.bool_], "boolean", 1]
@@ -31,16 +33,14 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
-def _cache_folder() -> str:
+@cache
+def _cache_folder(package: Path) -> str:
     # numba notices an edit to a kernel's own file, but not to the files that it inlines from.
-    # Only the search package is inlined across files, so the folder is named for its text.
+    # Those are in its own package or in `search`, so the folder is named for the text of both.
     here = Path(__file__)
-    sources = [here, *sorted(here.with_name("search").glob("*.py"))]
+    sources = sorted({here, *package.glob("*.py"), *here.with_name("search").glob("*.py")})
     digest = sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     return str(Path(numba.config.CACHE_DIR or user_cache_path("vicinal")) / digest[:16])
-
-
-_CACHE_FOLDER = _cache_folder()
 
 
 def _numba_type(hint: Any) -> Any:
@@ -58,7 +58,8 @@ def _argument_types(annotated: Any) -> tuple[Any, ...]:
 
 
 def _compile(function: Function, allocates: bool) -> Function:
-    shared, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    shared, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
         jit = numba.njit(_argument_types(function), cache=True, _nrt=allocates, **_OPTIONS)
         return cast(Function, jit(function))

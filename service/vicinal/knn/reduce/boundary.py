@@ -3,7 +3,8 @@
 import numpy as np
 
 from vicinal.knn.compiled import Mask
-from vicinal.knn.geometry.contact import MAX_DIMENSIONS, touching
+from vicinal.knn.geometry.contact import touching
+from vicinal.knn.geometry.polytope import MAX_DIMENSIONS
 from vicinal.knn.progress import Progress
 from vicinal.knn.search import Space
 from vicinal.knn.search.twins import find_twins

@@ -1,26 +1,19 @@
-"""The best rows found so far for each query, ordered by (distance, index).
-
-During a search they are a max-heap, with the row to beat at its top. Between searches they are
-sorted, nearest first, so that the next part of an index can carry on from them.
-"""
+"""Each query's best rows so far, sorted by (distance, index), and how measured rows join them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.knn.compiled import IntMatrix, Ints, Matrix, Out, Vector, inline, kernel
-from vicinal.knn.search.partition import LEAF, RIGHT, START, STOP, Partition
+from vicinal.knn.compiled import IntMatrix, Ints, Matrix, Out, Vector, inline
+from vicinal.knn.search.classes import Classes
+from vicinal.knn.search.lanes import greater, lesser
 
 NOBODY = np.iinfo(np.int32).max
-MIXED = -1
 
-
-class Classes(NamedTuple):
-    """The labels under one part of an index. All empty unless a search avoids a class."""
-
-    of_rows: Ints
-    of_slots: Ints  # MIXED where twins differ
-    of_nodes: Ints  # MIXED where rows differ
+# Up to this k, rows are put roughly in order and then inserted. Beyond it, where bad luck would
+# make that quadratic, they go through a heap.
+_MAX_INSERTED = 512
+_MIN_PRESORTED = 12
 
 
 class Search(NamedTuple):
@@ -40,8 +33,93 @@ def avoids(search: Search, query: int, labels: Ints, position: int) -> bool:
 
 
 @inline
-def _before(distance: float, index: int, other_distance: float, other_index: int) -> bool:
+def begin(search: Search, query: int) -> float:
+    """Returns the distance to beat, which earlier parts of the index may have set."""
+    if search.first_index == 0:
+        for place in range(search.distances.shape[1]):
+            search.distances[query, place], search.indices[query, place] = np.inf, NOBODY
+    return float(search.distances[query, -1])
+
+
+@inline
+def admit(
+    search: Search, query: int, twins: Ints, found: Vector, rows: Vector, scratch: Out[IntMatrix]
+) -> None:
+    """Let rows at the distances `found`, and their twins, take the places that they deserve."""
+    distances, indices = search.distances[query], search.indices[query]
+    k, order = len(distances), scratch[0]
+    by_heap, n_filled = k > _MAX_INSERTED, 0
+    _presort(found, order, scratch[1])
+    while n_filled < k and indices[n_filled] != NOBODY:
+        n_filled += 1
+    if by_heap:
+        _reverse(distances, indices)
+    worst = 0 if by_heap else k - 1
+    for entry in order[: len(found)]:
+        distance, row = found[entry], int(rows[entry])
+        while row >= 0 and before(
+            distance, search.first_index + row, distances[worst], indices[worst]
+        ):
+            if not avoids(search, query, search.classes.of_rows, row):
+                if by_heap:
+                    _replace_top(distances, indices, k, distance, search.first_index + row)
+                else:
+                    _insert(distances, indices, n_filled, distance, search.first_index + row)
+                    n_filled += 1
+            row = twins[row] if len(twins) else -1
+    if by_heap:
+        _sort_heap(distances, indices)
+
+
+@inline
+def before(distance: float, index: int, other_distance: float, other_index: int) -> bool:
     return (distance < other_distance) | ((distance == other_distance) & (index < other_index))
+
+
+@inline
+def _presort(values: Vector, order: Out[Ints], starts: Out[Ints]) -> None:
+    """A counting sort into twice as many buckets as there are values."""
+    if len(values) < _MIN_PRESORTED:
+        for entry in range(len(values)):
+            order[entry] = entry
+        return
+    low, high = np.inf, 0.0
+    for value in values:
+        low, high = lesser(low, value), greater(high, value)
+    n_buckets = 2 * len(values)
+    zoom = (n_buckets - 1) / greater(high - low, 1e-290)
+    for bucket in range(n_buckets + 1):
+        starts[bucket] = 0
+    for value in values:
+        starts[np.uint64((value - low) * zoom + 1)] += 1
+    total = 0
+    for bucket in range(n_buckets):
+        total += starts[bucket]
+        starts[bucket] = total
+    for entry, value in enumerate(values):
+        bucket = np.uint64((value - low) * zoom + 1) - np.uint64(1)
+        order[starts[bucket]] = entry
+        starts[bucket] += 1
+
+
+@inline
+def _insert(
+    distances: Out[Vector], indices: Out[Ints], n_filled: int, distance: float, index: int
+) -> None:
+    place = min(n_filled, len(distances) - 1)
+    while place > 0 and before(distance, index, distances[place - 1], indices[place - 1]):
+        distances[place], indices[place] = distances[place - 1], indices[place - 1]
+        place -= 1
+    distances[place], indices[place] = distance, index
+
+
+@inline
+def _reverse(distances: Out[Vector], indices: Out[Ints]) -> None:
+    """Farthest first is a max-heap."""
+    for near in range(len(distances) // 2):
+        far = len(distances) - 1 - near
+        distances[near], distances[far] = distances[far], distances[near]
+        indices[near], indices[far] = indices[far], indices[near]
 
 
 @inline
@@ -52,8 +130,8 @@ def _replace_top(
     while 2 * place + 1 < size:
         child = 2 * place + 1
         other = min(child + 1, size - 1)
-        child += _before(distances[child], indices[child], distances[other], indices[other])
-        if not _before(distance, index, distances[child], indices[child]):
+        child += before(distances[child], indices[child], distances[other], indices[other])
+        if not before(distance, index, distances[child], indices[child]):
             break
         distances[place], indices[place] = distances[child], indices[child]
         place = child
@@ -61,52 +139,8 @@ def _replace_top(
 
 
 @inline
-def begin(search: Search, query: int) -> None:
-    distances, indices = search.distances[query], search.indices[query]
-    if search.first_index == 0:
-        for place in range(len(distances)):
-            distances[place], indices[place] = np.inf, NOBODY
-    else:  # Farthest first is a heap.
-        for near in range(len(distances) // 2):
-            far = len(distances) - 1 - near
-            distances[near], distances[far] = distances[far], distances[near]
-            indices[near], indices[far] = indices[far], indices[near]
-
-
-@inline
-def offer(search: Search, query: int, twins: Ints, row: int, distance: float) -> None:
-    """Admit a row, and then each of its twins, for as long as they beat the worst so far."""
-    distances, indices = search.distances[query], search.indices[query]
-    while row >= 0 and _before(distance, search.first_index + row, distances[0], indices[0]):
-        if not avoids(search, query, search.classes.of_rows, row):
-            _replace_top(distances, indices, len(distances), distance, search.first_index + row)
-        row = twins[row] if len(twins) else -1
-
-
-@inline
-def finish(search: Search, query: int) -> None:
-    distances, indices = search.distances[query], search.indices[query]
+def _sort_heap(distances: Out[Vector], indices: Out[Ints]) -> None:
     for last in range(len(distances) - 1, 0, -1):
         distance, index = distances[last], indices[last]
         distances[last], indices[last] = distances[0], indices[0]
         _replace_top(distances, indices, last, distance, index)
-
-
-@kernel
-def fill_classes(part: Partition, labels: Ints, of_slots: Out[Ints], of_nodes: Out[Ints]) -> None:
-    for slot, row in enumerate(part.slots):
-        # Padding repeats the slot before it, so that it leaves a pure leaf pure.
-        of_slots[slot] = labels[row] if row >= 0 else of_slots[slot - 1]
-        while row >= 0 and len(part.twins):
-            if labels[row] != of_slots[slot]:
-                of_slots[slot] = MIXED
-            row = part.twins[row]
-    for node in range(len(part.nodes) - 1, -1, -1):
-        right = part.nodes[node, RIGHT]
-        if right != LEAF:
-            of_nodes[node] = of_nodes[right] if of_nodes[right] == of_nodes[node + 1] else MIXED
-            continue
-        of_nodes[node] = of_slots[part.nodes[node, START]]
-        for slot in range(part.nodes[node, START], part.nodes[node, STOP]):
-            if of_slots[slot] != of_nodes[node]:
-                of_nodes[node] = MIXED

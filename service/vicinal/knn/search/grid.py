@@ -38,6 +38,7 @@ from vicinal.knn.search.lanes import (
     padded,
     rounded,
     splat,
+    square_root,
     store,
 )
 from vicinal.knn.search.partition import SLACK, START, STOP, Partition, look_ahead
@@ -166,7 +167,7 @@ def _root(space: Space, total: float) -> float:
 
 
 @inline
-def _power(space: Space, length: float) -> float:
+def _power(space: Space, length: Lanes) -> Lanes:
     return length if space.manhattan else length * length
 
 
@@ -205,19 +206,15 @@ def threshold(space: Space, step: float, gap: float, blur: float, norm: float, l
 
 @inline
 def bounds(
-    space: Space, step: float, gap: float, blur: float, norm: float, score: int
-) -> tuple[float, float]:
-    """What a score proves: the least and the most that the distance can be."""
-    between = -float(score) if space.manhattan else norm - 2.0 * score
-    length = _root(space, greater(between, 0.0))
-    # Halving x̂·x̂ dropped up to 1 from the square, and so up to 1 from a length below 1.
-    dropped = 0.0 if space.manhattan else 0.02 if length >= 25 else 1.0
-    least = gap + _power(space, step * greater(length - blur - MARGIN, 0.0))
-    most = step * (length + dropped + blur + MARGIN)
-    if gap > 0:
-        most += _root(space, gap)
-    lowered = least * (1 - SLACK) - _power(space, MARGIN * step)
-    return lowered, _power(space, most) * (1 + SLACK)
+    space: Space, step: float, gap: float, blur: float, norm: float, scores: Lanes
+) -> tuple[Lanes, Lanes]:
+    """What scores prove: the least and the most that each distance can be."""
+    lengths = 0.0 - scores if space.manhattan else square_root(greater(norm - scores * 2.0, 0.0))
+    # Halving x̂·x̂ dropped up to 1 from a square: at most 1 from its root, and 0.02 beyond 25.
+    dropped = splat(0.0) if space.manhattan else greater(1.0 - lengths * 0.02, 0.02)
+    least = _power(space, greater(lengths - (blur + MARGIN), 0.0) * step) + gap
+    most = (lengths + dropped + (blur + MARGIN)) * step + _root(space, gap)
+    return least * (1 - SLACK) - _power(space, MARGIN * step), _power(space, most) * (1 + SLACK)
 
 
 @kernel

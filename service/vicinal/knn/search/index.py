@@ -9,7 +9,8 @@ import numpy as np
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import IntMatrix, Ints, Matrix, frozen
 from vicinal.knn.progress import Progress, unwatched
-from vicinal.knn.search.best import Classes, Search, fill_classes
+from vicinal.knn.search.best import Search
+from vicinal.knn.search.classes import Classes, fill_classes
 from vicinal.knn.search.partition import locate
 from vicinal.knn.search.scan import Scan
 from vicinal.knn.search.space import Space
@@ -19,7 +20,7 @@ from vicinal.knn.threads import spread
 Strategy = Literal["auto", "tree", "scan"]
 Part = Tree | Scan
 
-_MAX_TREE_COLUMNS = 7
+_MAX_TREE_COLUMNS = 5
 # A part is rebuilt with the one before it once it reaches this share of that one's size.
 _MERGE_RATIO = 1 / 8
 _MIN_PART_ROWS = 256

@@ -17,7 +17,7 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 8
 Lanes = Any
 
-_I32 = ir.IntType(32)
+_BIT, _I32 = ir.IntType(1), ir.IntType(32)
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -110,8 +110,16 @@ for _function, _emit in [
 ]:
     _define_operator(_function, _emit)
 
-lesser = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered("<", a, b), a, b))
-greater = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b))
+
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+lesser, greater = _lanewise(_lesser), _lanewise(_greater)
 # The first value, or the second where the first is NaN.
 or_else = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered("ord", a, a), a, b))
 
@@ -130,6 +138,7 @@ def _unary(name: str) -> Any:
 
 magnitude = _unary("fabs")
 rounded = _unary("rint")
+square_root = _unary("sqrt")
 
 
 def _splat(typing: Any, value: Any) -> Any:
@@ -138,10 +147,12 @@ def _splat(typing: Any, value: Any) -> Any:
 
 
 def _load(typing: Any, array: Any, index: Any) -> Any:
-    """`load(array, index)`: the eight values that start at a tuple index."""
+    """`load(array, index)`: the eight values that start at a tuple index, as floats."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_element(context, builder, signature, args), typ=_VECTOR, align=8)
+        stored = ir.VectorType(context.get_value_type(array.dtype), LANES)
+        values = builder.load(_element(context, builder, signature, args), typ=stored, align=1)
+        return builder.sitofp(values, _VECTOR) if isinstance(array.dtype, types.Integer) else values
 
     return _LANES(array, index), generate
 
@@ -168,24 +179,57 @@ def _gather(typing: Any, matrix: Any, rows: Any, column: Any) -> Any:
         values = _VECTOR(None)
         for lane in range(LANES):
             row = builder.load(_address(context, builder, rows, args[1], [intp(lane)]))
-            cell = _address(context, builder, matrix, args[0], [builder.sext(row, intp), args[2]])
+            cell = _address(
+                context,
+                builder,
+                matrix,
+                args[0],
+                [context.cast(builder, row, rows.dtype, types.intp), args[2]],
+            )
             values = builder.insert_element(values, builder.load(cell), _I32(lane))
         return values
 
     return _LANES(matrix, rows, types.intp), generate
 
 
-def _lane_sum(typing: Any, lanes: Any) -> Any:
-    """`lane_sum(lanes)`: the sum in no fixed order, so only good for bounds."""
+def _across(emit: Callable[..., Any]) -> Any:
+    """An operation that folds the lanes into one float, in no fixed order."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = args[0]
         while (count := values.type.count) > 1:
-            low = shuffle(builder, values, list(range(count // 2)))
-            values = builder.fadd(low, shuffle(builder, values, list(range(count // 2, count))))
+            halves = (range(count // 2), range(count // 2, count))
+            values = emit(builder, *(shuffle(builder, values, list(half)) for half in halves))
         return builder.extract_element(values, _I32(0))
 
-    return types.float64(lanes), generate
+    return intrinsic(lambda typing, lanes: (types.float64(lanes), generate))
+
+
+def _mask(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(_BIT, LANES))
+
+
+def _where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
+    """`where(bits, chosen, otherwise)`: the lanes whose bit is set, and a number in the rest."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(_mask(builder, args[0]), args[1], repeat(builder, args[2], LANES))
+
+    return _LANES(types.int64, chosen, types.float64), generate
+
+
+def _compress(typing: Any, lanes: Any, bits: Any) -> Any:
+    """`compress(lanes, bits)`: the lanes whose bit is set, moved to the front."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.experimental.vector.compress.v{LANES}f64"
+        return call(builder, name, _VECTOR, args[0], _mask(builder, args[1]), args[0])
+
+    return _LANES(lanes, types.int64), generate
+
+
+def _count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
 
 
 def _at_most(typing: Any, lanes: Any, limit: Any) -> Any:
@@ -202,7 +246,7 @@ def _lowest_bit(typing: Any, bits: Any) -> Any:
     """`lowest_bit(bits)`: the position of the first bit that is set."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(1))
+        return builder.cttz(args[0], _BIT(1))
 
     return types.int64(types.int64), generate
 
@@ -221,7 +265,12 @@ splat = intrinsic(_splat)
 load = intrinsic(_load)
 store = intrinsic(_store)
 gather = intrinsic(_gather)
-lane_sum = intrinsic(_lane_sum)
+lane_sum = _across(ir.IRBuilder.fadd)
+lane_min = _across(_lesser)
+lane_max = _across(_greater)
+where = intrinsic(_where)
+compress = intrinsic(_compress)
+count_bits = intrinsic(_count_bits)
 at_most = intrinsic(_at_most)
 lowest_bit = intrinsic(_lowest_bit)
 prefetch = intrinsic(_prefetch)

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vicinal.knn.compiled import IntMatrix, Ints, Matrix, Out, inline, kernel
+from vicinal.knn.compiled import IntMatrix, Ints, Matrix, Out, Vector, inline, kernel
 from vicinal.knn.search import shortlist
-from vicinal.knn.search.best import Search, avoids, begin, finish
+from vicinal.knn.search.best import Search, admit, avoids, begin
 from vicinal.knn.search.grid import (
     NEVER,
     Grids,
@@ -20,7 +20,7 @@ from vicinal.knn.search.grid import (
     round_point,
     threshold,
 )
-from vicinal.knn.search.lanes import lowest_bit, padded
+from vicinal.knn.search.lanes import LANES, lesser, load, lowest_bit, padded, prefetch, splat, store
 from vicinal.knn.search.partition import (
     COLUMN,
     LEAF,
@@ -33,7 +33,7 @@ from vicinal.knn.search.partition import (
     partition,
 )
 from vicinal.knn.search.shortlist import Shortlists
-from vicinal.knn.search.space import Rows
+from vicinal.knn.search.space import Rows, eight_distances
 from vicinal.knn.search.tile import (
     HAS_BYTE_PRODUCT,
     PANEL_ROWS,
@@ -61,7 +61,10 @@ class Leaves(NamedTuple):
 class Packet(NamedTuple):
     """Work space for the queries that travel down the partition together."""
 
+    queries: Out[Ints]
     lists: Shortlists
+    chosen: Out[Vector]  # rows to measure
+    found: Out[Vector]  # their distances
     points: Out[Matrix]  # padded
     coordinates: Out[Matrix]
     stack: Out[IntMatrix]  # (node, depth)
@@ -106,10 +109,12 @@ class Scan:
     def search(self, search: Search, order: Ints, homes: Ints) -> None:
         k, grids = search.distances.shape[1], self.leaves.grids
         size = min(len(order), PACKET_QUERIES, 1 + 100_000 // k)
-        # Without upper bounds, only settling a full list tightens its limit.
-        capacity = 2 * PANEL_ROWS + (k if grids.indicators else 6 * k + 256)
+        capacity = 8 * k + 512
         packet = Packet(
+            queries=np.empty(size, np.int32),
             lists=Shortlists.make(size, k, capacity),
+            chosen=np.empty(capacity + LANES),
+            found=np.empty(capacity + LANES),
             points=np.zeros((size, padded(search.queries.shape[1]))),
             coordinates=np.zeros((size, grids.origins.shape[1])),
             stack=np.empty((MAX_DEPTH + 1, 2), np.int32),
@@ -159,26 +164,47 @@ def _list_hits(
     """Shortlist the rows of a panel that passed for one line of a tile."""
     lists, visitor = packet.lists, first + line
     member, rounding = packet.visitors[visitor], packet.roundings[visitor]
-    space, step = leaves.rows.space, leaves.grids.steps[leaf]
+    space, step, query = leaves.rows.space, leaves.grids.steps[leaf], packet.queries[member]
     passed = np.int64(np.uint32(packet.masks[line]))
     while passed:
-        lane = lowest_bit(passed)
-        passed &= passed - 1
-        slot, score = panel * PANEL_ROWS + lane, packet.scores[line, lane]
-        if not avoids(search, lists.queries[member], search.classes.of_slots, slot):
-            lower, upper = bounds(space, step, rounding[0], rounding[1], rounding[2], score)
-            shortlist.add(lists, member, slot, lower, np.inf if leaves.grids.indicators else upper)
-    room = lists.slots.shape[1] - PANEL_ROWS
-    if lists.sizes[member] > room:
-        shortlist.prune(lists, member)
-        if lists.sizes[member] > room * 3 // 4:
-            _settle(leaves, search, lists, member)
-    _set_threshold(leaves, packet, leaf, visitor)
+        lane = lowest_bit(passed) // LANES * LANES
+        scores, bits = load(packet.scores, (line, lane)), passed >> lane & 0xFF
+        passed ^= bits << lane
+        lower, upper = bounds(space, step, rounding[0], rounding[1], rounding[2], scores)
+        slot = panel * PANEL_ROWS + lane
+        shortlist.add(lists, member, leaves.partition, search, query, slot, bits, lower, upper)
+    if lists.sizes[member] >= lists.dues[member]:
+        if not leaves.grids.indicators:
+            shortlist.tighten(lists, member)
+        if leaves.grids.indicators or shortlist.is_crowded(lists, member):
+            _settle(leaves, search, packet, member)
+        _set_threshold(leaves, packet, leaf, visitor)
+
+
+@inline
+def _measure(leaves: Leaves, search: Search, packet: Packet, query: int, n_rows: int) -> None:
+    """Apply the exact formula to the first of `packet.chosen`, and admit them."""
+    rows, found, values = packet.chosen, packet.found, leaves.rows.values
+    for row in rows[:n_rows]:
+        prefetch(values, (int(row), 0))
+        prefetch(values, (int(row), min(values.shape[1] - 1, 15)))
+    store(rows, (n_rows,), splat(rows[0]))
+    for first in range(0, n_rows, LANES):
+        store(found, (first,), eight_distances(leaves.rows, rows[first:], search.queries[query]))
+    admit(search, query, leaves.partition.twins, found[:n_rows], rows, packet.lists.scratch)
 
 
 @kernel
-def _settle(leaves: Leaves, search: Search, lists: Shortlists, member: int) -> None:
-    shortlist.settle(leaves.rows, leaves.partition, search, lists, member)
+def _settle(leaves: Leaves, search: Search, packet: Packet, member: int) -> None:
+    """Measure and empty a list. The likely winners go first, since they rule out many others."""
+    lists, query = packet.lists, packet.queries[member]
+    likely = limit = lists.limits[member]
+    for are_likely in (True, False):
+        n_rows = shortlist.choose(lists, member, limit, likely, are_likely, packet.chosen)
+        if n_rows:
+            _measure(leaves, search, packet, query, n_rows)
+        limit = lesser(limit, search.distances[query, -1])
+    shortlist.clear(lists, member, limit)
 
 
 @kernel
@@ -261,8 +287,8 @@ def _search(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Pa
     for first in range(0, len(order), size):
         members = order[first : first + size]
         for member, query in enumerate(members):
-            begin(search, query)
-            shortlist.clear(packet.lists, member, query, search.distances[query, 0])
+            packet.queries[member] = query
+            shortlist.clear(packet.lists, member, begin(search, query))
             for column in range(search.queries.shape[1]):
                 packet.points[member, column] = search.queries[query, column]
             embed(
@@ -270,6 +296,7 @@ def _search(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Pa
             )
         _visit_homes(leaves, search, packet, members, homes)
         _visit_others(leaves, search, packet, members, homes)
-        for member, query in enumerate(members):
-            _settle(leaves, search, packet.lists, member)
-            finish(search, query)
+        for member in range(len(members)):
+            if not leaves.grids.indicators:
+                shortlist.tighten(packet.lists, member)
+            _settle(leaves, search, packet, member)

@@ -1,104 +1,173 @@
-"""Rows that passed the integer filter and wait for the exact formula.
+"""The rows that may still be among a query's k nearest, with bounds on their distances.
 
-Exact distances are slow on wide rows, so the scan runs on bounds: the k smallest upper bounds
-limit the search, and a row is measured only if its lower bound is still within the limit later.
+Rows join eight at a time, without a branch for each. Now and then the list is tightened: about
+the k-th smallest upper bound becomes the limit, and rows whose lower bound is beyond it go. That
+costs far less than keeping a heap in order, and the scan measures only what is left at the end.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.knn.compiled import IntMatrix, Ints, Matrix, Out, Vector, inline
-from vicinal.knn.search.best import Search, offer
-from vicinal.knn.search.lanes import LANES, lesser, prefetch, store
+from vicinal.knn.compiled import Cube, IntMatrix, Ints, Out, Vector, inline
+from vicinal.knn.search.best import Search, avoids
+from vicinal.knn.search.lanes import (
+    LANES,
+    Lanes,
+    at_most,
+    compress,
+    count_bits,
+    greater,
+    lane_max,
+    lane_min,
+    lesser,
+    load,
+    splat,
+    store,
+    where,
+)
 from vicinal.knn.search.partition import Partition
-from vicinal.knn.search.space import Rows, eight_distances
+
+LOWER, UPPER, ROW = range(3)
+# No more than this many rows join between two looks at a list's size.
+_HEADROOM = 32
+_MAX_GUESSES = 12
 
 
 class Shortlists(NamedTuple):
-    """One list for each member of a packet of queries."""
+    """A list for each of several queries, which are called its members."""
 
-    queries: Out[Ints]
+    k: int
     limits: Out[Vector]  # No row that is farther than this can be among the k nearest.
-    ceilings: Out[Matrix]  # a max-heap of the k smallest upper bounds
     sizes: Out[Ints]
-    slots: Out[IntMatrix]
-    lowers: Out[Matrix]
-    uppers: Out[Matrix]
-    chosen: Out[Ints]
-    sums: Out[Vector]
+    dues: Out[Ints]  # the size at which tightening is worth its cost
+    entries: Out[Cube]  # (n_members, 3, capacity)
+    scratch: Out[IntMatrix]
 
     @classmethod
     def make(cls, n_members: int, k: int, capacity: int) -> "Shortlists":
         return cls(
-            queries=np.empty(n_members, np.int32),
+            k=k,
             limits=np.empty(n_members),
-            ceilings=np.empty((n_members, k)),
             sizes=np.empty(n_members, np.int32),
-            slots=np.empty((n_members, capacity), np.int32),
-            lowers=np.empty((n_members, capacity)),
-            uppers=np.empty((n_members, capacity)),
-            chosen=np.empty(capacity + LANES, np.int32),
-            sums=np.empty(LANES),
+            dues=np.empty(n_members, np.int32),
+            entries=np.empty((n_members, 3, capacity)),
+            scratch=np.empty((2, 2 * capacity + 1), np.int32),
         )
 
 
 @inline
-def clear(lists: Shortlists, member: int, query: int, limit: float) -> None:
-    lists.queries[member], lists.limits[member], lists.sizes[member] = query, limit, 0
-    for place in range(lists.ceilings.shape[1]):
-        lists.ceilings[member, place] = np.inf
+def clear(lists: Shortlists, member: int, limit: float) -> None:
+    lists.limits[member], lists.sizes[member], lists.dues[member] = limit, 0, lists.k
 
 
 @inline
-def add(lists: Shortlists, member: int, slot: int, lower: float, upper: float) -> None:
-    size = lists.sizes[member]
-    lists.slots[member, size] = slot
-    lists.lowers[member, size], lists.uppers[member, size] = lower, upper
-    lists.sizes[member] = size + 1
-    heap = lists.ceilings[member]
-    if upper < heap[0]:
-        place = 0
-        while 2 * place + 1 < len(heap):
-            child = 2 * place + 1
-            child += heap[child] < heap[min(child + 1, len(heap) - 1)]
-            if heap[child] <= upper:
-                break
-            heap[place], place = heap[child], child
-        heap[place] = upper
-        lists.limits[member] = lesser(lists.limits[member], heap[0])
+def _room(lists: Shortlists) -> int:
+    return int(lists.entries.shape[2]) - _HEADROOM - LANES
 
 
 @inline
-def prune(lists: Shortlists, member: int) -> None:
-    """Drop the rows that the limit has ruled out since they were listed."""
-    slots, lowers, uppers = lists.slots[member], lists.lowers[member], lists.uppers[member]
-    size, limit = 0, lists.limits[member]
-    for i in range(lists.sizes[member]):
-        slots[size], lowers[size], uppers[size] = slots[i], lowers[i], uppers[i]
-        size += lowers[i] <= limit
-    lists.sizes[member] = size
+def is_full(lists: Shortlists, member: int) -> bool:
+    return bool(lists.sizes[member] >= _room(lists))
 
 
 @inline
-def settle(rows: Rows, part: Partition, search: Search, lists: Shortlists, member: int) -> None:
-    """Measure and empty a list. The likely winners go first, since they rule out many others."""
-    query, likely = lists.queries[member], lists.limits[member]
-    for first_round in (True, False):
-        n_chosen = 0
-        for i in range(lists.sizes[member]):
-            lists.chosen[n_chosen] = part.slots[lists.slots[member, i]]
-            is_due = (lists.uppers[member, i] <= likely) == first_round
-            n_chosen += is_due & (lists.lowers[member, i] <= lists.limits[member])
-        for i in range(n_chosen):
-            prefetch(rows.values, (lists.chosen[i], 0))
-            prefetch(rows.values, (lists.chosen[i], min(rows.values.shape[1] - 1, 15)))
-        for i in range(n_chosen, n_chosen + LANES):
-            lists.chosen[i] = lists.chosen[0]
-        for first in range(0, n_chosen, LANES):
-            sums = eight_distances(rows, lists.chosen[first:], search.queries[query])
-            store(lists.sums, (0,), sums)
-            for lane in range(min(LANES, n_chosen - first)):
-                offer(search, query, part.twins, lists.chosen[first + lane], lists.sums[lane])
-        lists.limits[member] = lesser(lists.limits[member], search.distances[query, 0])
-    lists.sizes[member] = 0
+def is_crowded(lists: Shortlists, member: int) -> bool:
+    """Whether tightening has freed so little, as among ties, that the list must be emptied."""
+    return bool(4 * lists.sizes[member] >= 3 * _room(lists))
+
+
+@inline
+def add(
+    lists: Shortlists,
+    member: int,
+    part: Partition,
+    search: Search,
+    query: int,
+    slot: int,
+    bits: int,
+    lowers: Lanes,
+    uppers: Lanes,
+) -> None:
+    """List those of the eight slots from `slot` on whose bit is set."""
+    rows, size = load(part.slots, (slot,)), lists.sizes[member]
+    bits &= ~at_most(rows, -1.0)
+    if len(search.avoided):
+        for lane in range(LANES):
+            bits &= ~(avoids(search, query, search.classes.of_slots, slot + lane) << lane)
+    store(lists.entries, (member, LOWER, size), compress(lowers, bits))
+    store(lists.entries, (member, UPPER, size), compress(uppers, bits))
+    store(lists.entries, (member, ROW, size), compress(rows, bits))
+    lists.sizes[member] = size + count_bits(bits)
+
+
+@inline
+def _in_use(size: int, first: int) -> int:
+    return (1 << min(size - first, LANES)) - 1
+
+
+@inline
+def _split_at(values: Vector, pivot: float) -> tuple[int, float, float]:
+    """How many values do not exceed the pivot, the largest of those, and the least of the rest."""
+    count, below, above = 0, splat(-np.inf), splat(np.inf)
+    for first in range(0, len(values), LANES):
+        lanes, in_use = load(values, (first,)), _in_use(len(values), first)
+        bits = at_most(lanes, pivot) & in_use
+        count += count_bits(bits)
+        below = greater(below, where(bits, lanes, -np.inf))
+        above = lesser(above, where(bits ^ in_use, lanes, np.inf))
+    return count, lane_max(below), lane_min(above)
+
+
+@inline
+def _near_kth(values: Vector, k: int) -> float:
+    """One of the values that at least k, and usually few more, do not exceed."""
+    least, most = splat(np.inf), splat(-np.inf)
+    for first in range(0, len(values), LANES):
+        lanes, in_use = load(values, (first,)), _in_use(len(values), first)
+        least = lesser(least, where(in_use, lanes, np.inf))
+        most = greater(most, where(in_use, lanes, -np.inf))
+    # `n_low` values lie below `low`, and `n_high` do not exceed `high`.
+    low, n_low, high, n_high = lane_min(least), 0, lane_max(most), len(values)
+    for _ in range(_MAX_GUESSES):
+        if n_low == k - 1:
+            return float(low)
+        if n_high <= k + k // 8 or low >= high:
+            break
+        share = (k + k // 16 - n_low - 0.5) / (n_high - n_low - 1)
+        count, below, above = _split_at(values, low + (high - low) * share)
+        if count >= k:
+            high, n_high = below, count
+        else:
+            low, n_low = above, count
+    return float(high)
+
+
+@inline
+def tighten(lists: Shortlists, member: int) -> None:
+    entries, size, kept = lists.entries[member], lists.sizes[member], 0
+    if size < lists.k:
+        return
+    limit = lesser(lists.limits[member], _near_kth(entries[UPPER, :size], lists.k))
+    for first in range(0, size, LANES):
+        bits = at_most(load(entries, (LOWER, first)), limit) & _in_use(size, first)
+        for field in (LOWER, UPPER, ROW):
+            store(entries, (field, kept), compress(load(entries, (field, first)), bits))
+        kept += count_bits(bits)
+    lists.limits[member], lists.sizes[member] = limit, kept
+    lists.dues[member] = min(kept + 1 + kept // 2, _room(lists))
+
+
+@inline
+def choose(
+    lists: Shortlists, member: int, limit: float, likely: float, are_likely: bool, rows: Out[Vector]
+) -> int:
+    """Copy the rows within `limit` whose upper bound is, or is not, within `likely`."""
+    entries, size, n_rows = lists.entries[member], lists.sizes[member], 0
+    for first in range(0, size, LANES):
+        sure = at_most(load(entries, (UPPER, first)), likely)
+        bits = at_most(load(entries, (LOWER, first)), limit) & _in_use(size, first)
+        bits &= sure if are_likely else ~sure
+        store(rows, (n_rows,), compress(load(entries, (ROW, first)), bits))
+        n_rows += count_bits(bits)
+    return n_rows

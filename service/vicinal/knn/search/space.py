@@ -157,7 +157,7 @@ def read_point(rows: Rows, row: int, point: Out[Vector]) -> None:
 
 
 @inline
-def eight_distances(rows: Rows, chosen: Ints, query: Vector) -> Lanes:
+def eight_distances(rows: Rows, chosen: Ints | Vector, query: Vector) -> Lanes:
     """The sum of terms for the first eight chosen rows, side by side and each in column order."""
     space = rows.space
     lengths = gather(rows.lengths, chosen, 0) if space.unit else splat(1.0)

@@ -6,16 +6,15 @@ from typing import Self
 import numpy as np
 
 from vicinal.knn.compiled import Cube, Ints, Matrix, Out, Vector, frozen, inline, kernel
-from vicinal.knn.search.best import Search, avoids, begin, finish, offer
+from vicinal.knn.search import shortlist
+from vicinal.knn.search.best import Search, admit, avoids, begin
 from vicinal.knn.search.lanes import (
     LANES,
     at_most,
     load,
-    lowest_bit,
     padded,
     prefetch,
     splat,
-    store,
 )
 from vicinal.knn.search.partition import (
     COLUMN,
@@ -29,6 +28,7 @@ from vicinal.knn.search.partition import (
     look_ahead,
     partition,
 )
+from vicinal.knn.search.shortlist import LOWER, ROW, Shortlists
 from vicinal.knn.search.space import Rows, Space, cell, term
 from vicinal.knn.threads import spread
 
@@ -58,8 +58,12 @@ class Tree:
 
     def search(self, search: Search, order: Ints, homes: Ints) -> None:
         point = np.zeros((1, padded(self.panels.shape[1])))
-        stack, planes = np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH + LANES)
-        _search(self.rows.space, self.partition, self.panels, search, order, point, stack, planes)
+        stack, planes = np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH)
+        k = search.distances.shape[1]
+        lists = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS)
+        _search(
+            self.rows.space, self.partition, self.panels, search, order, lists, point, stack, planes
+        )
 
 
 @kernel
@@ -73,6 +77,20 @@ def _pack(rows: Rows, slots: Ints, start: int, stop: int, panels: Out[Cube]) -> 
 
 
 @inline
+def _flush(part: Partition, search: Search, lists: Shortlists, query: int) -> None:
+    entries, size = lists.entries[0], lists.sizes[0]
+    admit(search, query, part.twins, entries[LOWER, :size], entries[ROW, :size], lists.scratch)
+    shortlist.clear(lists, 0, search.distances[query, -1])
+
+
+@kernel
+def _make_room(part: Partition, search: Search, lists: Shortlists, query: int) -> None:
+    shortlist.tighten(lists, 0)
+    if shortlist.is_crowded(lists, 0):
+        _flush(part, search, lists, query)
+
+
+@inline
 def _search_leaf(
     space: Space,
     part: Partition,
@@ -80,19 +98,19 @@ def _search_leaf(
     leaf: int,
     search: Search,
     query: int,
-    sums: Out[Vector],
+    lists: Shortlists,
 ) -> None:
-    for panel in range(part.nodes[leaf, START] // LANES, part.nodes[leaf, STOP] // LANES):
+    for slot in range(part.nodes[leaf, START], part.nodes[leaf, STOP], LANES):
         total = splat(0.0)
         for column in range(panels.shape[1]):
-            difference = search.queries[query, column] - load(panels, (panel, column, 0))
+            difference = search.queries[query, column] - load(panels, (slot // LANES, column, 0))
             total += term(space, difference, space.caps[column])
-        near = at_most(total, search.distances[query, 0])
-        store(sums, (0,), total)
-        while near:
-            lane = lowest_bit(near)
-            near &= near - 1
-            offer(search, query, part.twins, part.slots[panel * LANES + lane], sums[lane])
+        near = at_most(total, lists.limits[0])
+        shortlist.add(lists, 0, part, search, query, slot, near, total, total)
+        if shortlist.is_full(lists, 0):
+            _make_room(part, search, lists, query)
+    if lists.sizes[0] >= lists.dues[0]:
+        shortlist.tighten(lists, 0)
 
 
 @kernel
@@ -102,6 +120,7 @@ def _search(
     panels: Cube,
     search: Search,
     order: Ints,
+    lists: Shortlists,
     point: Out[Matrix],
     stack: Out[Ints],
     planes: Out[Vector],
@@ -114,14 +133,14 @@ def _search(
         prefetch(search.indices, (soon, 0))
         for column in range(panels.shape[1]):
             point[0, column] = search.queries[query, column]
-        begin(search, query)
+        shortlist.clear(lists, 0, begin(search, query))
         stack[0], planes[0], depth = 0, 0.0, 1
         while depth:
             depth -= 1
-            node, limit = stack[depth], search.distances[query, 0]
+            node, limit = stack[depth], lists.limits[0]
             if planes[depth] > limit or avoids(search, query, search.classes.of_nodes, node):
                 continue
-            if box_distance(space, part.boxes, node, point, 0) > limit:
+            if node and box_distance(space, part.boxes, node, point, 0) > limit:
                 continue
             while part.nodes[node, RIGHT] != LEAF:
                 column, right = part.nodes[node, COLUMN], part.nodes[node, RIGHT]
@@ -130,5 +149,5 @@ def _search(
                 stack[depth] = right - step
                 planes[depth] = term(space, difference, space.caps[column])
                 node, depth = node + 1 + step, depth + 1
-            _search_leaf(space, part, panels, node, search, query, planes[MAX_DEPTH:])
-        finish(search, query)
+            _search_leaf(space, part, panels, node, search, query, lists)
+        _flush(part, search, lists, query)
