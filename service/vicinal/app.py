@@ -1,6 +1,7 @@
 """The only wiring: settings in, an ASGI application out."""
 
 import asyncio
+import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -58,4 +59,6 @@ def from_environment() -> ASGIApp:
     settings = Settings()
     logs.configure(settings.log_level)
     sys.setswitchinterval(_GIL_SECONDS)
-    return create_app(settings)
+    app = create_app(settings)
+    gc.freeze()  # Or each full collection would walk all that the libraries made.
+    return app

@@ -87,4 +87,5 @@ class StorageFull(VicinalError):
     status, code, title = 507, "storage-full", "The database has no room left"
 
 
-ERRORS = {kind.code: kind for kind in [VicinalError, *VicinalError.__subclasses__()]}
+_KINDS: list[type[VicinalError]] = [VicinalError, *VicinalError.__subclasses__()]
+ERRORS = {kind.code: kind for kind in _KINDS}

@@ -1,29 +1,38 @@
 """Logs as one JSON object a line, on standard error. They never hold keys or row values."""
 
 import logging
+import sys
+import time
 import traceback
+from contextlib import suppress
 from contextvars import ContextVar
 
 import orjson
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+_requests = logging.getLogger("vicinal.requests")
 
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": round(record.created, 3),
-            "level": record.levelname,
-            "logger": record.name,
-            "message": record.getMessage(),
-            "request_id": request_id.get(),
-            **getattr(record, "fields", {}),
-        }
+        fields = dict(getattr(record, "fields", {}))
         if record.exc_info and record.exc_info[0]:
             # An exception's message may quote a user's data, so give only its type and place.
-            entry["error"] = record.exc_info[0].__qualname__
-            entry["stack"] = traceback.format_tb(record.exc_info[2])
-        return orjson.dumps(entry, default=str).decode()
+            fields["error"] = record.exc_info[0].__qualname__
+            fields["stack"] = traceback.format_tb(record.exc_info[2])
+        return _line(record.levelname, record.name, record.getMessage(), fields)
+
+
+def _line(level: str, logger: str, message: str, fields: dict[str, object]) -> str:
+    entry = {"time": round(time.time(), 3), "level": level, "logger": logger, "message": message}
+    return orjson.dumps({**entry, "request_id": request_id.get(), **fields}, default=str).decode()
+
+
+def answered(**fields: object) -> None:
+    """The line of every request. Going through `logging` would cost a tenth of a small one."""
+    if _requests.isEnabledFor(logging.INFO):
+        with suppress(OSError):
+            sys.stderr.write(_line("INFO", _requests.name, "Answered.", fields) + "\n")
 
 
 def configure(level: str) -> None:

@@ -1,18 +1,19 @@
 """One version of a dataset in memory, ready to be searched."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.change import Change
-from vicinal.errors import Invalid
 from vicinal.knn.search import Index, Space
 from vicinal.knn.training import TrainingSet
 from vicinal.schemas.datasets import Contents
 from vicinal.schemas.lineage import Preparation
 from vicinal.table import Column, Ids, Labels, Table
+from vicinal.target import Target
 from vicinal.terms import Label
 
 # A Python string and the pointer to it, before its text.
@@ -109,16 +110,24 @@ class Snapshot:
         values = self.training.index.values(indices)
         return Table(self.columns, values, self.labels.take(indices), self.ids[indices])
 
+    @cached_property
+    def target(self) -> Target:
+        """What rows and queries for this version must fit."""
+        return Target(
+            columns=self.columns,
+            label_column=self.contents.label_column,
+            id_column=self.contents.id_column,
+            text_labels=isinstance(self.classes[0], str),
+            text_ids=self.ids.are_text,
+        )
+
+    @cached_property
+    def _names(self) -> NDArray[np.object_]:
+        return np.array([*self.classes, None], object)
+
     def names_of(self, codes: NDArray[np.int32]) -> Any:
         """The labels with these codes, as (nested) lists. ABSTAIN is None."""
-        return np.array([*self.classes, None], object)[codes].tolist()
-
-    def code_of(self, label: Label) -> int:
-        """The code of a class that a request names. A JSON key names an integer class as text."""
-        for code, known in enumerate(self.classes):
-            if str(known) == str(label):
-                return code
-        raise Invalid(f"The dataset has no class {label!r}.")
+        return self._names[codes].tolist()
 
     def memory(self) -> dict[int, int]:
         """The bytes of each piece by its identity, so that shared pieces can be counted once."""

@@ -6,7 +6,11 @@ import pytest
 from tests.api.caller import expect, npz, refused
 from tests.api.conftest import SIX_ROWS
 
-CSV = b"id,size,color,ripe,picked,label\na,1.5,red,true,2024-03-01,7\nb,,green,false,2024-03-05,8\nc,4,,true,,7\n"
+CSV = b"""id,size,color,ripe,picked,label
+a,1.5,red,true,2024-03-01,7
+b,,green,false,2024-03-05,8
+c,4,,true,,7
+"""
 
 
 def test_create_list_read_and_delete(api, six):

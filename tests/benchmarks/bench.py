@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx
 import numpy as np
 import polars as pl
 
@@ -36,9 +37,9 @@ class Bench:
         self.api.delete("/v1/datasets/bench")
         self.api.upload("bench", npz(X=rows, y=labels), **options)
 
-    def post(self, route, **request):
+    def post(self, route, dataset="bench", **request):
         """The whole call: sending, the server's work, and reading every byte of the answer."""
-        response = self.api.post(f"/v1/datasets/bench/{route}", **request)
+        response = self.api.post(f"/v1/datasets/{dataset}/{route}", **request)
         assert response.is_success, response.text
         return response
 
@@ -50,12 +51,25 @@ class Bench:
         return job
 
 
+class _Pieces(httpx.SyncByteStream):
+    def __init__(self, body):
+        self._body = memoryview(body)
+
+    def __iter__(self):
+        return (self._body[at : at + 2**18] for at in range(0, len(self._body), 2**18))
+
+
+def _in_pieces(request):
+    """Or httpx would copy the rest of a large body after each partial send."""
+    request.stream = _Pieces(request.content)
+
+
 @contextmanager
 def running_bench(data, database_url=None, **settings):
     with TemporaryDirectory(prefix="vicinal-benchmark-") as scratch:
         url = database_url or f"sqlite:///{scratch}/vicinal.db"
         with Server(url, **settings) as server, Api(server, admin=True) as api:
-            api.event_hooks = {}
+            api.event_hooks = {"request": [_in_pieces]}
             yield Bench(data, Path(scratch), server, api)
 
 
@@ -90,6 +104,11 @@ def best(work, repeats=3):
 def median(work, repeats):
     time.sleep(_REST_SECONDS)
     return float(np.median([once(work) for _ in range(repeats)]))
+
+
+def in_turn(*works, repeats):
+    """Each one's median. Taking turns spreads the machine's moods evenly over them."""
+    return np.median([[once(work) for work in works] for _ in range(repeats)], axis=0)
 
 
 def duration(seconds):

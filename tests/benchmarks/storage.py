@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,17 @@ import polars as pl
 from scipy.spatial import cKDTree
 
 from tests.api.caller import npy, npz
-from tests.benchmarks.bench import best, compare, comparisons, duration, heading, line, median, once
+from tests.benchmarks.bench import (
+    best,
+    compare,
+    comparisons,
+    duration,
+    heading,
+    in_turn,
+    line,
+    median,
+    once,
+)
 from vicinal.store.blobs import SEGMENT_BYTES
 
 
@@ -80,19 +91,17 @@ def _load_and_append(bench):
     def stored():
         return bench.api.get("/v1/usage").json()["storage_bytes"]["used"]
 
-    def queries():
-        return (
-            median(lambda: bench.post("classify", content=one), 200),
-            best(lambda: bench.post("classify-file?k=5", content=batch), 5),
-        )
-
     appended, before = iter(extra.tolist()), stored()
     compare("append a row, then classify", median(append, 1000), "that cold load", min(loads))
-    written, grown = (stored() - before) / 1000, queries()
-    bench.api.delete("/v1/datasets/bench")
-    bench.api.upload("bench", npz(X=np.vstack([rows, extra]), y=np.arange(1_001_000) % 10))
-    for case, after, fresh in zip(("one query", "2,000 queries"), grown, queries(), strict=True):
-        compare(f"{case} after 1,000 appends", after, "a fresh copy", fresh)
+    written = (stored() - before) / 1000
+    bench.api.upload("fresh", npz(X=np.vstack([rows, extra]), y=np.arange(1_001_000) % 10))
+    for case, route, body in [
+        ("one query", "classify", one),
+        ("2,000", "classify-file?k=5", batch),
+    ]:
+        calls = [partial(bench.post, route, name, content=body) for name in ("bench", "fresh")]
+        grown, fresh = in_turn(*calls, repeats=21)
+        compare(f"{case} after 1,000 appends", grown, "a fresh copy", fresh)
     return [
         ("1M × 16 in the cache", f"{cached / rows.nbytes:.2f}x the array"),
         ("the stored change of a one-row append", f"{written:.0f} bytes"),

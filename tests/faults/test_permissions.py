@@ -1,4 +1,4 @@
-"""Who may do what: a row for every operation in the schema, and a column for each kind of caller."""
+"""Who may do what: a row for every operation in the schema, a column for each kind of caller."""
 
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -114,7 +114,7 @@ def callers(server):
 
 
 def lay_out(callers, path):
-    """The owner's things as every cell of the table finds them, and the values of path parameters."""
+    """Make the owner's things as every cell of the table finds them. Returns path parameters."""
     owner = callers.owner
     owner.delete("/v1/datasets/six")
     owner.create("six", SIX_ROWS, list("AAABBB"))

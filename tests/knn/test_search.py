@@ -179,3 +179,26 @@ def test_other_cpus_give_the_same_answers(name, features):
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not other_cpus"]
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-3000:]
+
+
+def test_the_strategy_follows_the_dimension_of_the_rows_and_not_their_columns():
+    rng = np.random.default_rng(4)
+    flat, round_ = (
+        rng.normal(size=(9000, 2)) @ rng.normal(size=(2, 10)),
+        rng.normal(size=(9000, 10)),
+    )
+    parts = [Index.build(rows, Space.plain(10)).parts[0] for rows in (flat, round_)]
+    assert [type(part).__name__ for part in parts] == ["Tree", "Scan"]
+
+
+def test_a_scan_that_sharpens_its_filter_answers_the_same():
+    rows, queries = rows_and_queries("normal", 1500, 600)
+    index, expected = Index.build(rows, Space.plain(600)), reference.nearest(rows, queries, 40)
+    for _ in range(2):
+        assert_same(index.nearest(queries, 40), expected)
+
+
+def test_a_k_too_large_for_insertion_carries_on_across_parts():
+    rows, queries = rows_and_queries("grid", 9000, 7)
+    index = Index.build(rows[:8400], Space.plain(7)).extended(rows[8400:])
+    assert_same(index.nearest(queries, 700), reference.nearest(rows, queries, 700))

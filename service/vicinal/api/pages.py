@@ -9,7 +9,7 @@ from blake3 import blake3
 from litestar import Request, Response, route
 from litestar.types import ControllerRouterHandler
 
-from vicinal.api.plumbing.replies import SVG, Reply
+from vicinal.api.plumbing.replies import SVG
 
 _EXPLORER = Path(__file__).parents[1] / "explorer"
 _SWAGGER_FILES = ("swagger-ui-bundle.js", "swagger-ui.css")
@@ -44,7 +44,7 @@ def _assets() -> dict[str, _Asset]:
 
 def _handler(url: str, asset: _Asset) -> ControllerRouterHandler:
     @route(url, http_method=["GET", "HEAD"], sync_to_thread=True)
-    def serve(request: Request[Any, Any, Any]) -> Reply:
+    def serve(request: Request[Any, Any, Any]) -> Response[bytes]:
         content, etag = _read(asset.file)
         # Browsers ask again each time, so an upgrade never mixes old modules with new.
         headers = {

@@ -8,7 +8,7 @@ from litestar import Response, get
 from vicinal.api import accounts, classifying, datasets, geometry, grants, health, jobs, versions
 from vicinal.api.plumbing import openapi
 from vicinal.api.plumbing.operation import Operation
-from vicinal.api.plumbing.replies import JSON, Reply
+from vicinal.api.plumbing.replies import JSON
 
 OPERATIONS = [
     member
@@ -25,5 +25,5 @@ def openapi_json() -> bytes:
 
 
 @get("/openapi.json", sync_to_thread=True)
-def serve_openapi() -> Reply:
+def serve_openapi() -> Response[bytes]:
     return Response(openapi_json(), media_type=JSON)

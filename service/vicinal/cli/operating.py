@@ -98,6 +98,7 @@ def serve(host: str, port: int, workers: int, no_jobs: bool, demo: bool) -> None
         log_config=None,
         access_log=False,
         server_header=False,
+        proxy_headers=False,
         timeout_keep_alive=75,
         timeout_worker_healthcheck=60,
         timeout_graceful_shutdown=settings.drain_seconds,

@@ -18,8 +18,8 @@ from vicinal.tables.formats.dialect import SPACES
 from vicinal.tables.formats.layout import Record
 from vicinal.tables.grid import Cells
 from vicinal.tables.json_rows import decoder_of
-from vicinal.tables.target import generated_name
 from vicinal.tables.text import spell
+from vicinal.target import generated_name
 from vicinal.terms import Label
 
 Labels = Sequence[Label | None]

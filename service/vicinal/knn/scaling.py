@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from vicinal.knn.compiled import Matrix, Vector
+from vicinal.knn.compiled import IntMatrix, Matrix, Out, Vector, kernel
 from vicinal.knn.threads import spread
 from vicinal.terms import Scaling
 
-_COLUMNS_AT_ONCE = 2
+_SAMPLE_ROWS = 4096
+# A median is sought between these quantiles of a sample, which miss it about once in 10^6 times.
+_BRACKET = (0.46, 0.54)
+_PRESENT, _BELOW, _INSIDE = range(3)
 
 
 def fit(values: Matrix, scaling: Scaling) -> tuple[Vector, Vector, Vector]:
@@ -15,29 +18,69 @@ def fit(values: Matrix, scaling: Scaling) -> tuple[Vector, Vector, Vector]:
     A constant column is shifted to 0 and left unscaled.
     """
     n_rows, n_columns = values.shape
-    fitted = np.empty((3, n_columns))
+    medians, shifts, scales = np.empty(n_columns), np.zeros(n_columns), np.ones(n_columns)
 
     def fit_columns(start: int, stop: int) -> None:
-        for column, cells in enumerate(values[:, start:stop].T.copy(), start):
-            fitted[:, column] = _fit_column(cells, scaling)
+        medians[start:stop] = _medians(values, start, _brackets(values[:, start:stop]))
+        if scaling != "none":
+            for column, cells in enumerate(values[:, start:stop].T.copy(), start):
+                shifts[column], scales[column] = _shift_and_scale(cells[cells == cells], scaling)
 
-    spread(fit_columns, n_columns, max(_COLUMNS_AT_ONCE, 500_000 // n_rows))
-    return fitted[0], fitted[1], fitted[2]
+    spread(fit_columns, n_columns, max(4, 200_000 // n_rows))
+    return medians, shifts, scales
 
 
-def _fit_column(cells: Vector, scaling: Scaling) -> tuple[float, float, float]:
-    """Reorders the cells."""
-    if np.isnan(cells.min()):
-        cells = cells[~np.isnan(cells)]
+def _shift_and_scale(cells: Vector, scaling: Scaling) -> tuple[float, float]:
     if not len(cells):
-        return 0.0, 0.0, 1.0
-    shift, scale = 0.0, 1.0
-    if scaling != "none":
-        shift, scale = cells.min(), cells.max() - cells.min()
-        # A constant's computed deviation can be a rounding error instead of 0, so ask its range.
-        if scaling == "standard" and scale:
-            shift, scale = cells.mean(), cells.std()
-    middle = len(cells) // 2
-    cells.partition(middle)
-    median = cells[middle] if len(cells) % 2 else (cells[:middle].max() + cells[middle]) / 2
-    return median, shift, scale or 1.0
+        return 0.0, 1.0
+    shift, scale = cells.min(), cells.max() - cells.min()
+    # A constant's computed deviation can be a rounding error instead of 0, so ask its range.
+    if scaling == "standard" and scale:
+        shift, scale = cells.mean(), cells.std()
+    return shift, scale or 1.0
+
+
+def _brackets(values: Matrix) -> Matrix:
+    """(n_columns, 2): the values between which each column's median very likely lies."""
+    if len(values) < 4 * _SAMPLE_ROWS:
+        return np.tile([-np.inf, np.inf], (values.shape[1], 1))
+    rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)
+    sample = np.sort(values[rows].T.copy(), axis=1)
+    places = np.outer(np.count_nonzero(sample == sample, axis=1), _BRACKET).astype(int)
+    return np.take_along_axis(sample, places, axis=1)
+
+
+def _medians(values: Matrix, first: int, brackets: Matrix) -> list[float]:
+    """Exact whatever the brackets are. Good ones leave little to sort."""
+    inside = np.empty((len(brackets), len(values)))
+    counts = np.zeros((len(brackets), 3), np.int32)
+    _collect(values, first, brackets, inside, counts)
+    medians = []
+    for column, (n_present, n_below, n_inside) in enumerate(counts.tolist()):
+        ranks = [(n_present - 1) // 2 - n_below, n_present // 2 - n_below]
+        if not n_present:
+            medians.append(0.0)
+        elif ranks[0] < 0 or ranks[1] >= n_inside:
+            medians += _medians(values, first + column, np.array([[-np.inf, np.inf]]))
+        else:
+            low, high = np.partition(inside[column, :n_inside], ranks)[ranks]
+            medians.append((low + high) / 2)
+    return medians
+
+
+@kernel
+def _collect(
+    values: Matrix, first: int, brackets: Matrix, inside: Out[Matrix], counts: Out[IntMatrix]
+) -> None:
+    for start in range(0, len(values), 512):
+        for column in range(len(brackets)):
+            low, high = brackets[column, 0], brackets[column, 1]
+            n_present, n_below, n_inside = 0, 0, counts[column, _INSIDE]
+            for value in values[start : start + 512, first + column]:
+                inside[column, n_inside] = value
+                n_inside += (low <= value) & (value <= high)
+                n_below += value < low
+                n_present += value == value
+            counts[column, _PRESENT] += n_present
+            counts[column, _BELOW] += n_below
+            counts[column, _INSIDE] = n_inside

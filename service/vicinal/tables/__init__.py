@@ -17,7 +17,7 @@ with the line and the option that settles it. Sizes are checked before the memor
 from vicinal.tables.exports import export, frame_to_csv
 from vicinal.tables.files import Imported, read_queries, read_table
 from vicinal.tables.json_rows import queries_from_json, table_from_json, to_json_rows
-from vicinal.tables.target import Target
+from vicinal.target import Target
 
 __all__ = [
     "Imported",

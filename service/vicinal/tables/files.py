@@ -28,7 +28,7 @@ from vicinal.tables.formats import arrays, read_grid
 from vicinal.tables.grid import Context, Grid
 from vicinal.tables.keys import read_ids, read_labels
 from vicinal.tables.roles import Roles, assign_roles
-from vicinal.tables.target import Target, generated_name
+from vicinal.target import Target, generated_name
 from vicinal.terms import ColumnType
 
 _MIN_COUNTED_ROWS = 10

@@ -16,7 +16,7 @@ from vicinal.settings import Limits
 from vicinal.table import Column
 from vicinal.tables.checks import check_shape
 from vicinal.tables.faults import Locate
-from vicinal.tables.target import Target
+from vicinal.target import Target
 from vicinal.terms import ColumnType
 
 Lines = Sequence[int] | NDArray[np.int64]

@@ -17,7 +17,7 @@ from vicinal.table import Column, Labels, Queries, Table
 from vicinal.tables import categories, checks
 from vicinal.tables.dates import format_date, parse_iso
 from vicinal.tables.faults import Locate, refusal, show, show_all
-from vicinal.tables.target import Target, all_numeric, generated_name
+from vicinal.target import Target, all_numeric, generated_name
 from vicinal.terms import MAX_EXACT_INTEGER, ColumnType, Label, RowId, Value
 
 Row = Sequence[Value] | Mapping[str, Value]
@@ -126,7 +126,8 @@ def _plain_matrix(rows: Sequence[Any], width: int) -> Matrix | None:
         values = np.array(rows, np.float64)
     except OverflowError:
         return None
-    return values if np.abs(values).max() < MAX_EXACT_INTEGER else None
+    largest = max(map(abs, rows[0])) if len(rows) == 1 else np.abs(values).max()
+    return values if largest < MAX_EXACT_INTEGER else None
 
 
 def _fit(source: _Rows, target: Target) -> tuple[tuple[Column, ...], Matrix, list[Notice]]:

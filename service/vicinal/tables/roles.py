@@ -13,8 +13,8 @@ from vicinal.tables import naming
 from vicinal.tables.categories import fold
 from vicinal.tables.faults import bad_option, show, show_all
 from vicinal.tables.grid import Context, Grid
-from vicinal.tables.target import Target
 from vicinal.tables.text import as_text, distinct, looks_typed
+from vicinal.target import Target
 
 _FRACTION = r"^\s*[-+]?\d*[.,]\d*[1-9]\d*([eE]-\d+)?\s*$"
 _FEW_CLASSES = 30
@@ -94,7 +94,9 @@ def may_need_text(names: Sequence[str], filled: Sequence[int], context: Context)
                 special.add(at)
             elif naming.is_unnamed(name):
                 special.add(at - 1)
-    if context.label is None and not context.queries:
+    is_named = any(fold(name) in naming.LABEL_NAMES and fold(name) != "y" for name in names)
+    is_settled = is_named and not (options.id or options.ignore or context.types or target)
+    if context.label is None and not context.queries and not is_settled:
         special.update([at for at in filled if at not in special][-1:])
     return special
 

@@ -20,7 +20,7 @@ from vicinal.tables.checks import check_keys
 from vicinal.terms import RowId
 from vicinal.workflows import writing
 from vicinal.workflows.drafts import Draft, draft_change, numbered
-from vicinal.workflows.loading import load, target_of
+from vicinal.workflows.loading import load
 from vicinal.workflows.service import Service
 from vicinal.workflows.writing import Guards, Head
 
@@ -36,7 +36,7 @@ def change_rows(
         appended, warnings = source.take(np.empty(0, np.int32)), list[Notice]()
         if new:
             appended, warnings = tables.table_from_json(
-                new.rows, new.labels, new.ids, None, service.settings, target_of(source), "/append"
+                new.rows, new.labels, new.ids, None, service.settings, source.target, "/append"
             )
         return plan_change(service, head, appended, warnings, request.delete, request.relabel)
 
@@ -78,7 +78,7 @@ def _new_labels(source: Snapshot, relabel: Sequence[Relabelling], limits: Limits
 
     labels = [row.label for row in relabel]
     if labels:
-        check_keys(labels, "labels", target_of(source).text_labels, limits, locate)
+        check_keys(labels, "labels", source.target.text_labels, limits, locate)
     return Labels.of(labels)
 
 

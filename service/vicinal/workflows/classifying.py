@@ -13,7 +13,7 @@ from vicinal.snapshot import Snapshot
 from vicinal.store.access import Access
 from vicinal.table import Queries
 from vicinal.tables.checks import check_limit
-from vicinal.workflows.loading import load, target_of
+from vicinal.workflows.loading import load
 from vicinal.workflows.rules import check_work, search_cost, vote_rule
 from vicinal.workflows.service import Service, Work
 from vicinal.workflows.tracing import n_traced_rows, traces
@@ -36,7 +36,7 @@ def classify_rows(
     service: Service, access: Access, request: ClassifyRequest, work: Work
 ) -> dict[str, Any]:
     source, limits = load(service, access), service.settings
-    queries, warnings = tables.queries_from_json(request.queries, limits, target_of(source))
+    queries, warnings = tables.queries_from_json(request.queries, limits, source.target)
     return _classify(access, source, queries, request, warnings, limits, work)
 
 
@@ -44,7 +44,7 @@ def classify_file(
     service: Service, access: Access, data: bytes, options: ClassifyFileQuery, work: Work
 ) -> dict[str, Any]:
     source, limits = load(service, access), service.settings
-    queries, warnings = tables.read_queries(data, options, limits, target_of(source))
+    queries, warnings = tables.read_queries(data, options, limits, source.target)
     return _classify(access, source, queries, options, warnings, limits, work)
 
 

@@ -15,7 +15,7 @@ from vicinal.terms import Metric, Scaling
 from vicinal.workflows import permissions, writing
 from vicinal.workflows.changes import plan_change
 from vicinal.workflows.drafts import Draft, Origin, draft_whole, following
-from vicinal.workflows.loading import load, target_of
+from vicinal.workflows.loading import load
 from vicinal.workflows.preparing import dominance_warnings, fit_preparation
 from vicinal.workflows.service import Service
 from vicinal.workflows.writing import Guards, Head
@@ -49,7 +49,7 @@ def import_file(
 
     def plan_append(head: Head) -> Draft:
         _check_same_measure(options, head.record)
-        target = target_of(load(service, head.access))
+        target = load(service, head.access).target
         imported = tables.read_table(data, options, service.settings, target)
         return with_reading(plan_change(service, head, imported.table, imported.warnings), imported)
 

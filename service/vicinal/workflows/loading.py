@@ -4,7 +4,6 @@ from vicinal.change import Change, combine
 from vicinal.snapshot import Snapshot
 from vicinal.store import codec, versions
 from vicinal.store.access import Access
-from vicinal.tables import Target
 from vicinal.workflows.service import Service
 
 
@@ -36,14 +35,3 @@ def _blobs(service: Service, version_ids: list[str]) -> list[memoryview]:
 
 def _combined(blobs: list[memoryview]) -> Change:
     return combine([codec.decode_change(blob) for blob in blobs])
-
-
-def target_of(source: Snapshot) -> Target:
-    """What rows and queries for this version must fit."""
-    return Target(
-        columns=source.columns,
-        label_column=source.contents.label_column,
-        id_column=source.contents.id_column,
-        text_labels=isinstance(source.classes[0], str),
-        text_ids=source.ids.are_text,
-    )

@@ -94,7 +94,8 @@ class Call:
             return await self.request.receive()
         seconds = self.service.settings.body_timeout_seconds
         try:
-            return await asyncio.wait_for(self.request.receive(), seconds)
+            async with asyncio.timeout(seconds):
+                return await self.request.receive()
         except TimeoutError:
             raise Unreadable(f"No more of the body came for {seconds:g} seconds.") from None
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from litestar import Response
 from litestar.handlers import HTTPRouteHandler
-from litestar.types import Method
+from litestar.types import ASGIApp, Method
 
 from vicinal.api.plumbing import parsing
 from vicinal.api.plumbing.call import Call, HttpRequest, Server
 from vicinal.api.plumbing.operation import PATH_PARAMETERS, Operation
-from vicinal.api.plumbing.replies import Reply, reply
+from vicinal.api.plumbing.replies import Json, Reply, reply
 from vicinal.errors import Fault, Invalid, NotFound, Unauthenticated, Unavailable, VicinalError
 from vicinal.schemas.base import Request
 from vicinal.workflows import permissions
@@ -34,7 +34,7 @@ def _endpoint(operation: Operation, server: Server) -> HTTPRouteHandler:
     def respond(arguments: dict[str, Any]) -> Reply:
         return reply(operation.handler(**arguments), operation.status)
 
-    async def handle(request: HttpRequest) -> Reply:
+    async def handle(request: HttpRequest) -> ASGIApp:
         request.scope["state"]["operation"] = operation.id
         call = Call(server, request)
         try:
@@ -42,8 +42,10 @@ def _endpoint(operation: Operation, server: Server) -> HTTPRouteHandler:
             arguments |= await _body(operation, call)
             arguments["call"] = call
             if is_async:
-                return reply(await operation.handler(**arguments), operation.status)
-            return await call.offload(respond, arguments)
+                answer = reply(await operation.handler(**arguments), operation.status)
+            else:
+                answer = await call.offload(respond, arguments)
+            return answer if isinstance(answer, Json) else answer.to_asgi_response(None, request)
         except asyncio.CancelledError:
             raise Unavailable("The server is stopping.", retry_after=1) from None
         finally:
@@ -56,7 +58,7 @@ def _options(path: str, operations: Sequence[Operation]) -> HTTPRouteHandler:
     """Litestar's own answer to OPTIONS names only the first method that the path was given."""
     methods = sorted({"OPTIONS", *(each.method for each in operations if each.path == path)})
 
-    async def handle() -> Reply:
+    async def handle() -> Response[bytes]:
         return Response(b"", status_code=204, headers={"Allow": ", ".join(methods)})
 
     return _route(path, "OPTIONS")(handle)

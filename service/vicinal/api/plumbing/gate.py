@@ -1,16 +1,19 @@
-"""Looking up keys and permissions, off the event loop and in batches.
+"""Looking up keys and permissions, on a thread and in batches.
 
-Requests that arrive during one batch share the next. Every lookup so starts after its request
+Requests that arrive together share a batch. Every lookup so starts after its request
 arrived, and sees each write and revocation that was acknowledged before then.
 """
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from vicinal.store.access import Found, Lookup
 from vicinal.store.database import Database
 from vicinal.workflows.permissions import resolve_all
+
+_PATIENCE_SECONDS = 0.002
 
 
 class Gate:
@@ -27,13 +30,19 @@ class Gate:
         self._worker = self._worker or loop.create_task(self._work())
         return future
 
+    async def _resolve(self, lookups: Iterable[Lookup]) -> list[Found]:
+        """Waiting a moment is cheaper than having the two threads pass the GIL back and forth."""
+        running = self._thread.submit(resolve_all, self._database, list(lookups))
+        try:
+            return running.result(_PATIENCE_SECONDS)
+        except TimeoutError:
+            return await asyncio.wrap_future(running)
+
     async def _work(self) -> None:
-        loop = asyncio.get_running_loop()
         while self._waiting:
             batch, self._waiting = self._waiting, defaultdict(list)
-            lookups = loop.run_in_executor(self._thread, resolve_all, self._database, list(batch))
             try:
-                for found, futures in zip(await lookups, batch.values(), strict=True):
+                for found, futures in zip(await self._resolve(batch), batch.values(), strict=True):
                     for future in futures:
                         if not future.done():
                             future.set_result(found)

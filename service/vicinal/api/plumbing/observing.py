@@ -1,6 +1,5 @@
 """An id, a log line and a latency for every request, routed or not."""
 
-import logging
 import os
 import re
 import time
@@ -10,8 +9,6 @@ from litestar.types import ASGIApp
 
 from vicinal import logs
 from vicinal.api.plumbing.metrics import Metrics
-
-log = logging.getLogger("vicinal.requests")
 
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
 
@@ -38,13 +35,8 @@ def observed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
             # The operation and not the path, which may hold what a user typed.
             operation, seconds = state.get("operation", "other"), time.perf_counter() - start
             metrics.observe(operation, status, seconds)
-            fields = {
-                "operation": operation,
-                "status": status,
-                "ms": round(1000 * seconds, 2),
-                "account": state.get("account"),
-            }
-            log.info("Answered.", extra={"fields": fields})
+            account, ms = state.get("account"), round(1000 * seconds, 2)
+            logs.answered(operation=operation, status=status, ms=ms, account=account)
 
     return observe
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -15,8 +16,6 @@ from vicinal.schemas.problem import Problem
 
 log = logging.getLogger(__name__)
 
-Reply = Response[Any]
-
 JSON = "application/json"
 PROBLEM = "application/problem+json"
 SVG = "image/svg+xml"
@@ -24,9 +23,27 @@ CSV = "text/csv"
 BINARY = "application/octet-stream"
 
 
+@dataclass(frozen=True, slots=True)
+class Json:
+    """An answer that sends itself. Litestar's `Response` costs a tenth of a small request."""
+
+    content: bytes
+    status: int
+    headers: dict[str, str]
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        headers = [(b"content-type", JSON.encode()), (b"content-length", b"%d" % len(self.content))]
+        headers += [(name.lower().encode(), value.encode()) for name, value in self.headers.items()]
+        await send({"type": "http.response.start", "status": self.status, "headers": headers})
+        await send({"type": "http.response.body", "body": self.content, "more_body": False})
+
+
+Reply = Json | Response[Any]
+
+
 def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None) -> Reply:
     """A model, or plain values and arrays, as JSON."""
-    if isinstance(result, Response):
+    if isinstance(result, (Json, Response)):
         return result
     if result is None:
         return Response(b"", status_code=status)
@@ -34,7 +51,7 @@ def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None)
         content = result.__pydantic_serializer__.to_json(result)
     else:
         content = orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
-    return Response(content, status_code=status, headers=headers, media_type=JSON)
+    return Json(content, status, headers or {})
 
 
 def _plain(value: Any) -> Any:
@@ -51,7 +68,7 @@ def download(chunks: Iterator[bytes], media_type: str, filename: str, **headers:
     return Stream(chunks, media_type=media_type, headers=headers)
 
 
-def problem(request: Any, error: Exception) -> Reply:
+def problem(request: Any, error: Exception) -> Response[Any]:
     """The one place where an error becomes a status."""
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     known = _explained(request, error)

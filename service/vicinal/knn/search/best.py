@@ -97,9 +97,9 @@ def _presort(values: Vector, order: Out[Ints], starts: Out[Ints]) -> None:
         total += starts[bucket]
         starts[bucket] = total
     for entry, value in enumerate(values):
-        bucket = np.uint64((value - low) * zoom + 1) - np.uint64(1)
-        order[starts[bucket]] = entry
-        starts[bucket] += 1
+        own = np.uint64((value - low) * zoom + 1) - np.uint64(1)
+        order[starts[own]] = entry
+        starts[own] += 1
 
 
 @inline

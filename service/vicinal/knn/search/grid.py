@@ -84,8 +84,8 @@ class Words(NamedTuple):
     shorts: Out[Shorts]
 
     @classmethod
-    def make(cls, n_points: int, grids: Grids) -> "Words":
-        words = np.zeros((n_points, grids.origins.shape[1] // 2), np.int32)
+    def make(cls, n_points: int, n_coordinates: int) -> "Words":
+        words = np.zeros((n_points, padded(n_coordinates) // 2), np.int32)
         return cls(words, words.view(np.uint8), words.view(np.int16))
 
 
@@ -116,14 +116,15 @@ def lay_grids(space: Space, part: Partition, in_bytes: bool) -> Grids:
 
 
 def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
-    n_words = -(-int(grids.first_coordinates[-1]) // (4 if grids.in_bytes else 2))
+    n_coordinates = int(grids.first_coordinates[-1])
+    n_words = -(-n_coordinates // (4 if grids.in_bytes else 2))
     n_panels = len(part.slots) // PANEL_ROWS
     panels = _aligned_zeros(n_panels * n_words * PANEL_ROWS).reshape(n_panels, n_words, PANEL_ROWS)
     first_scores = _aligned_zeros(n_panels * PANEL_ROWS).reshape(n_panels, PANEL_ROWS)
     residuals, leaves = np.zeros(len(part.nodes)), part.leaves()
 
     def pack_leaves(start: int, stop: int) -> None:
-        points, words = np.zeros((2, grids.origins.shape[1])), Words.make(1, grids)
+        points, words = np.zeros((2, padded(n_coordinates))), Words.make(1, n_coordinates)
         _pack(rows, part, grids, leaves[start:stop], points, words, panels, first_scores, residuals)
 
     spread(pack_leaves, len(leaves), 1 + 64 // n_words)

@@ -20,12 +20,17 @@ from vicinal.knn.threads import spread
 Strategy = Literal["auto", "tree", "scan"]
 Part = Tree | Scan
 
-_MAX_TREE_COLUMNS = 5
+# The tree wins where rows spread in at most this many directions, whatever their columns.
+_MAX_TREE_DIMENSIONS = 5
+# From here on, the tree's copy of the rows would take too much memory.
+_MIN_SCAN_COLUMNS = 16
+_PROBE_ROWS, _PROBE_QUERIES, _PROBE_K = 2048, 128, 8
 # A part is rebuilt with the one before it once it reaches this share of that one's size.
 _MERGE_RATIO = 1 / 8
 _MIN_PART_ROWS = 256
 
 _NOTHING = frozen(np.empty(0, np.int32))
+_ONLY = frozen(np.zeros(1, np.int32))
 _NO_CLASSES = Classes(_NOTHING, _NOTHING, _NOTHING)
 
 
@@ -51,9 +56,10 @@ class Index:
 
     @classmethod
     def build(cls, values: Matrix, space: Space, strategy: Strategy = "auto") -> Self:
+        rows = space.rows(values)
         if strategy == "auto":
-            strategy = "tree" if values.shape[1] <= _MAX_TREE_COLUMNS else "scan"
-        return cls(space, ((Tree if strategy == "tree" else Scan).build(space.rows(values)),))
+            strategy = "tree" if _suits_tree(values, space) else "scan"
+        return cls(space, ((Tree.build if strategy == "tree" else Scan)(rows),))
 
     def extended(self, values: Matrix) -> Self:
         """An index with these rows at the end, which shares this one's large parts."""
@@ -146,13 +152,32 @@ class LabelledIndex:
         return self.index._search(queries, k, frozen(avoided), self.classes, progress)
 
 
+def _suits_tree(values: Matrix, space: Space) -> bool:
+    """Estimates the dimension from how fast distances grow with rank, in a sample of the rows."""
+    n_rows, n_columns = values.shape
+    if not _MAX_TREE_DIMENSIONS < n_columns < _MIN_SCAN_COLUMNS or n_rows < 4 * _PROBE_ROWS:
+        return bool(n_columns <= _MAX_TREE_DIMENSIONS)
+    sample = Index.build(values[:: n_rows // _PROBE_ROWS].copy(), space, "tree")
+    asked = np.linspace(0, len(sample) - 1, _PROBE_QUERIES, dtype=np.int32)
+    distances = space.true_distance(sample.nearest_others(_PROBE_K, rows=asked).distances)
+    nearer, farthest = distances[:, :-1], distances[:, -1:]
+    growth = np.log(np.broadcast_to(farthest, nearer.shape)[nearer > 0]) - np.log(
+        nearer[nearer > 0]
+    )
+    return bool(growth.size <= (_MAX_TREE_DIMENSIONS - 0.5) * growth.sum())
+
+
 def _search_part(part: Part, search: Search, progress: Progress) -> None:
     """Sort the queries by their leaf, so that those that run together need the same rows."""
     nodes, splits = part.partition.nodes, part.partition.splits
     n_queries, k = search.distances.shape
     if not n_queries:
-        return
+        return None
     homes = np.empty(n_queries, np.int32)
+    if n_queries == 1:
+        locate(nodes, splits, search.queries, homes)
+        part.search(search, _ONLY, homes)
+        return
     spread(lambda a, b: locate(nodes, splits, search.queries[a:b], homes[a:b]), n_queries, 8192)
     # numpy sorts 16-bit keys by radix.
     keys = (homes >> max(0, len(nodes).bit_length() - 16)).astype(np.uint16)

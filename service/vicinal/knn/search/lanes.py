@@ -72,7 +72,7 @@ def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _address(context, builder, array_type, args[0], indices)
 
 
-def _lanewise(emit: Callable[..., Any]) -> Any:
+def _lanewise(emit: Callable[..., Any], gives: Any = None) -> Any:
     """An operation on two values, each lanes or a number. Two numbers give a float."""
 
     def operation(typing: Any, a: Any, b: Any) -> Any:
@@ -87,7 +87,7 @@ def _lanewise(emit: Callable[..., Any]) -> Any:
 
             return emit(builder, *map(operand, args, signature.args))
 
-        return (_LANES if wide else types.float64)(a, b), generate
+        return (gives or (_LANES if wide else types.float64))(a, b), generate
 
     return intrinsic(operation)
 
@@ -119,6 +119,13 @@ def _greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def _at_most(builder: Any, a: Any, b: Any) -> Any:
+    passed = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(LANES))
+    return builder.zext(passed, ir.IntType(64))
+
+
+# A bit for each lane in which the first value does not exceed the second.
+at_most = _lanewise(_at_most, gives=types.int64)
 lesser, greater = _lanewise(_lesser), _lanewise(_greater)
 # The first value, or the second where the first is NaN.
 or_else = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered("ord", a, a), a, b))
@@ -228,18 +235,19 @@ def _compress(typing: Any, lanes: Any, bits: Any) -> Any:
     return _LANES(lanes, types.int64), generate
 
 
-def _count_bits(typing: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
-
-
-def _at_most(typing: Any, lanes: Any, limit: Any) -> Any:
-    """`at_most(lanes, limit)`: a bit for each lane that does not exceed the limit."""
+def _pick(typing: Any, condition: Any, a: Any, b: Any) -> Any:
+    """`pick(condition, a, b)`: `a if condition else b`, without a branch to mispredict."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        passed = builder.fcmp_ordered("<=", args[0], repeat(builder, args[1], LANES))
-        return builder.zext(builder.bitcast(passed, ir.IntType(LANES)), ir.IntType(64))
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
 
-    return types.int64(lanes, types.float64), generate
+    return a(types.boolean, a, a), generate
+
+
+def _count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
 
 
 def _lowest_bit(typing: Any, bits: Any) -> Any:
@@ -270,7 +278,7 @@ lane_min = _across(_lesser)
 lane_max = _across(_greater)
 where = intrinsic(_where)
 compress = intrinsic(_compress)
+pick = intrinsic(_pick)
 count_bits = intrinsic(_count_bits)
-at_most = intrinsic(_at_most)
 lowest_bit = intrinsic(_lowest_bit)
 prefetch = intrinsic(_prefetch)

@@ -23,6 +23,7 @@ from vicinal.knn.search.lanes import (
     lesser,
     load,
     padded,
+    pick,
     prefetch,
     splat,
 )
@@ -95,19 +96,18 @@ def look_ahead(rows: Rows, members: Ints, position: int) -> None:
 def locate(nodes: IntMatrix, splits: Vector, queries: Matrix, homes: Out[Ints]) -> None:
     """Find the leaf of each query. Several descend in step, to overlap their cache misses."""
     for first in range(0, len(queries), 16):
-        group = range(first, min(first + 16, len(queries)))
+        group = range(np.uint64(first), np.uint64(min(first + 16, len(queries))))
         for query in group:
             homes[query] = 0
         moving = True
         while moving:
             moving = False
             for query in group:
-                node = homes[query]
-                right = nodes[node, RIGHT]
-                if right != LEAF:
-                    beyond = queries[query, nodes[node, COLUMN]] >= splits[node]
-                    homes[query] = node + 1 + beyond * (right - node - 1)
-                    moving = True
+                node = np.uint32(homes[query])
+                left, right = np.int32(node + 1), nodes[node, RIGHT]
+                beyond = queries[query, np.uint32(nodes[node, COLUMN])] >= splits[node]
+                homes[query] = pick(right == LEAF, homes[query], pick(beyond, right, left))
+                moving |= right != LEAF
 
 
 @inline

@@ -1,11 +1,13 @@
 """The integer scan, for many columns: large leaves that a packet of queries filters together."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+import sys
+from functools import cached_property, lru_cache
+from threading import Lock, get_ident
+from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.knn.compiled import IntMatrix, Ints, Matrix, Out, Vector, inline, kernel
+from vicinal.knn.compiled import IntMatrix, Ints, Longs, Matrix, Out, Vector, inline, kernel
 from vicinal.knn.search import shortlist
 from vicinal.knn.search.best import Search, admit, avoids, begin
 from vicinal.knn.search.grid import (
@@ -49,6 +51,10 @@ from vicinal.knn.search.tile import (
 PACKET_QUERIES = 128
 # The words of the panels that all tiles pass over before the next ones are fetched.
 _STRETCH_WORDS = 1024
+# Measuring a row takes about as long as filtering this many in bytes.
+_FILTERED_PER_MEASURED = 160
+# Narrower rows are too small for the memory that a second packing takes.
+_MIN_SHARPENED_COLUMNS = 64
 
 
 class Leaves(NamedTuple):
@@ -76,57 +82,91 @@ class Packet(NamedTuple):
     thresholds: Out[Ints]
     scores: Out[IntMatrix]
     masks: Out[Ints]
-
-
-@dataclass(frozen=True)
-class Scan:
-    leaves: Leaves
+    tally: Out[Longs]  # of rows filtered, and of rows measured
 
     @classmethod
-    def build(cls, rows: Rows) -> Self:
-        leaf_rows = min(4096, 128 * rows.values.shape[1])
-        part = partition(rows, leaf_rows, PANEL_ROWS, shed_strays=True)
-        grids = lay_grids(rows.space, part, HAS_BYTE_PRODUCT and not rows.space.manhattan)
-        return cls(Leaves(rows, part, grids, pack(rows, part, grids)))
-
-    @property
-    def rows(self) -> Rows:
-        return self.leaves.rows
-
-    @property
-    def partition(self) -> Partition:
-        return self.leaves.partition
-
-    @property
-    def nbytes(self) -> int:
-        arrays = (*self.partition, *self.leaves.packed, self.leaves.grids.origins)
-        return sum(array.nbytes for array in arrays)
-
-    def grain(self, k: int) -> int:
-        """How many queries are worth a thread's while."""
-        return max(PACKET_QUERIES, 2**26 // (self.leaves.packed.panels.size + 20_000 * k))
-
-    def search(self, search: Search, order: Ints, homes: Ints) -> None:
-        k, grids = search.distances.shape[1], self.leaves.grids
-        size = min(len(order), PACKET_QUERIES, 1 + 100_000 // k)
+    def make(cls, n_queries: int, k: int, n_columns: int, n_coordinates: int) -> "Packet":
+        size = min(n_queries, PACKET_QUERIES, 1 + 100_000 // k)
         capacity = 8 * k + 512
-        packet = Packet(
+        return cls(
             queries=np.empty(size, np.int32),
             lists=Shortlists.make(size, k, capacity),
             chosen=np.empty(capacity + LANES),
             found=np.empty(capacity + LANES),
-            points=np.zeros((size, padded(search.queries.shape[1]))),
-            coordinates=np.zeros((size, grids.origins.shape[1])),
+            points=np.zeros((size, padded(n_columns))),
+            coordinates=np.zeros((size, padded(n_coordinates))),
             stack=np.empty((MAX_DEPTH + 1, 2), np.int32),
             active=np.empty((MAX_DEPTH + 1, size + 1), np.int32),
             visitors=np.empty(size, np.int32),
-            words=Words.make(size + TILE_QUERIES, grids),
+            words=Words.make(size + TILE_QUERIES, n_coordinates),
             roundings=np.empty((size, 3)),
             thresholds=np.empty(size + TILE_QUERIES, np.int32),
             scores=np.empty((TILE_QUERIES, PANEL_ROWS), np.int32),
             masks=np.empty(TILE_QUERIES, np.int32),
+            tally=np.zeros(2, np.int64),
         )
-        _search(self.leaves, search, order, homes, packet)
+
+
+def _packet(leaves: Leaves, n_queries: int, k: int) -> Packet:
+    shape = (k, leaves.rows.values.shape[1], int(leaves.grids.first_coordinates[-1]))
+    if n_queries == 1 and k <= PACKET_QUERIES:
+        return _small_packet(get_ident(), *shape)
+    return Packet.make(n_queries, *shape)
+
+
+@lru_cache(maxsize=64)
+def _small_packet(thread: int, k: int, n_columns: int, n_coordinates: int) -> Packet:
+    """Kept for its thread's next query, as making one costs more than a small search."""
+    return Packet.make(1, k, n_columns, n_coordinates)
+
+
+class Scan:
+    """Bytes filter twice as fast as int16, and less sharply.
+
+    So a scan starts in bytes where the CPU can multiply them, and counts the rows that it measures
+    in vain. For a k at which those cost more than bytes save, it packs the rows again in int16.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        n_columns = rows.values.shape[1]
+        self.rows = rows
+        self.partition = partition(rows, min(4096, 128 * n_columns), PANEL_ROWS, shed_strays=True)
+        self._first = self._pack(in_bytes=HAS_BYTE_PRODUCT and not rows.space.manhattan)
+        self._may_sharpen = self._first.grids.in_bytes and n_columns >= _MIN_SHARPENED_COLUMNS
+        self._blurry_from_k = sys.maxsize
+        self._lock = Lock()
+
+    def _pack(self, in_bytes: bool) -> Leaves:
+        grids = lay_grids(self.rows.space, self.partition, in_bytes)
+        return Leaves(self.rows, self.partition, grids, pack(self.rows, self.partition, grids))
+
+    @cached_property
+    def _sharp(self) -> Leaves:
+        return self._pack(in_bytes=False)
+
+    @property
+    def nbytes(self) -> int:
+        """With room for what may be packed later."""
+        packed = sum(array.nbytes for array in (*self._first.packed, self._first.grids.origins))
+        return (3 if self._may_sharpen else 1) * packed + sum(a.nbytes for a in self.partition)
+
+    def grain(self, k: int) -> int:
+        """How many queries are worth a thread's while."""
+        return max(PACKET_QUERIES, 2**26 // (self._first.packed.panels.size + 20_000 * k))
+
+    def search(self, search: Search, order: Ints, homes: Ints) -> None:
+        k = search.distances.shape[1]
+        if k >= self._blurry_from_k:
+            with self._lock:
+                sharp = self._sharp
+            _search(sharp, search, order, homes, _packet(sharp, len(order), k))
+            return
+        packet = _packet(self._first, len(order), k)
+        _search(self._first, search, order, homes, packet)
+        n_filtered, n_measured = packet.tally.tolist()
+        is_blurry = _FILTERED_PER_MEASURED * (n_measured - k * len(order)) > n_filtered
+        if is_blurry and self._may_sharpen and len(order) >= TILE_QUERIES:
+            self._blurry_from_k = k
 
 
 @inline
@@ -188,6 +228,7 @@ def _measure(leaves: Leaves, search: Search, packet: Packet, query: int, n_rows:
     for row in rows[:n_rows]:
         prefetch(values, (int(row), 0))
         prefetch(values, (int(row), min(values.shape[1] - 1, 15)))
+    packet.tally[1] += n_rows
     store(rows, (n_rows,), splat(rows[0]))
     for first in range(0, n_rows, LANES):
         store(found, (first,), eight_distances(leaves.rows, rows[first:], search.queries[query]))
@@ -222,6 +263,7 @@ def _visit(leaves: Leaves, search: Search, packet: Packet, leaf: int, n_visitors
 
     nodes, stretch = leaves.partition.nodes, 1 + _STRETCH_WORDS // leaves.packed.panels.shape[1]
     end = nodes[leaf, STOP] // PANEL_ROWS
+    packet.tally[0] += n_visitors * (nodes[leaf, STOP] - nodes[leaf, START])
     for start in range(nodes[leaf, START] // PANEL_ROWS, end, stretch):
         stop, first = min(start + stretch, end), 0
         while first < n_visitors:

@@ -32,6 +32,7 @@ LOWER, UPPER, ROW = range(3)
 # No more than this many rows join between two looks at a list's size.
 _HEADROOM = 32
 _MAX_GUESSES = 12
+_FEW = 32
 
 
 class Shortlists(NamedTuple):
@@ -120,8 +121,22 @@ def _split_at(values: Vector, pivot: float) -> tuple[int, float, float]:
 
 
 @inline
+def _kth_of_few(values: Vector, k: int) -> float:
+    """The least value that k of them do not exceed, by counting and without a branch on any."""
+    kth = splat(np.inf)
+    for first in range(0, len(values), LANES):
+        lanes, counts = load(values, (first,)), splat(0.0)
+        for value in values:
+            counts += where(at_most(value, lanes), splat(1.0), 0.0)
+        kth = lesser(kth, where(at_most(k, counts) & _in_use(len(values), first), lanes, np.inf))
+    return float(lane_min(kth))
+
+
+@inline
 def _near_kth(values: Vector, k: int) -> float:
     """One of the values that at least k, and usually few more, do not exceed."""
+    if k > 1 and len(values) <= _FEW:
+        return _kth_of_few(values, k)
     least, most = splat(np.inf), splat(-np.inf)
     for first in range(0, len(values), LANES):
         lanes, in_use = load(values, (first,)), _in_use(len(values), first)

@@ -12,12 +12,14 @@ import numpy as np
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import Ints, Mask, Matrix, Out, Vector, frozen, inline, kernel
 from vicinal.knn.search.lanes import (
+    LANES,
     Lanes,
     gather,
     lesser,
     magnitude,
     or_else,
     padded,
+    prefetch,
     splat,
 )
 from vicinal.knn.threads import spread
@@ -163,6 +165,8 @@ def eight_distances(rows: Rows, chosen: Ints | Vector, query: Vector) -> Lanes:
     lengths = gather(rows.lengths, chosen, 0) if space.unit else splat(1.0)
     total = splat(0.0)
     for column in range(rows.values.shape[1]):
+        # Eight streams at once are more than the CPU foresees by itself.
+        prefetch(rows.values, (int(chosen[column % LANES]), column + 8 * LANES))
         cells = _rescaled(space, gather(rows.values, chosen, column), column)
         if space.unit and space.caps[column] == np.inf:
             cells = cells / lengths

@@ -55,7 +55,10 @@ def _byte_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
 def _short_difference(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
     difference = builder.sub(builder.bitcast(rows, _SHORTS), builder.bitcast(query, _SHORTS))
     size = call(builder, f"llvm.abs.v{2 * _WORDS}i16", _SHORTS, difference, ir.IntType(1)(0))
-    return builder.add(scores, _multiply_pairs(builder, size, _SHORTS([-1] * 2 * _WORDS)))
+    # Were the factor visible, LLVM would drop the multiply-add for slower shuffles.
+    hidden = builder.asm(ir.FunctionType(_I32, [_I32]), "", "=r,0", [_I32(-1)], side_effect=False)
+    minus_ones = builder.bitcast(repeat(builder, hidden, _WORDS), _SHORTS)
+    return builder.add(scores, _multiply_pairs(builder, size, minus_ones))
 
 
 def _emit(builder: Any, step: Step, n_queries: int, arrays: list[Any]) -> Any:

@@ -1,7 +1,7 @@
 """The kd-tree, for few columns: small leaves that the exact formula measures eight rows at once."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from vicinal.knn.search.lanes import (
     LANES,
     at_most,
     load,
+    lowest_bit,
     padded,
+    pick,
     prefetch,
     splat,
 )
@@ -33,6 +35,20 @@ from vicinal.knn.search.space import Rows, Space, cell, term
 from vicinal.knn.threads import spread
 
 LEAF_ROWS = 40
+
+
+class Trail(NamedTuple):
+    """The sides that a descent did not take, from the top down, and the splits before them."""
+
+    nodes: Out[Ints]
+    columns: Out[Ints]
+    splits: Out[Vector]
+
+    @classmethod
+    def make(cls) -> "Trail":
+        return cls(
+            np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH)
+        )
 
 
 @dataclass(frozen=True)
@@ -58,11 +74,10 @@ class Tree:
 
     def search(self, search: Search, order: Ints, homes: Ints) -> None:
         point = np.zeros((1, padded(self.panels.shape[1])))
-        stack, planes = np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH)
-        k = search.distances.shape[1]
+        k, space, part = search.distances.shape[1], self.rows.space, self.partition
         lists = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS)
         _search(
-            self.rows.space, self.partition, self.panels, search, order, lists, point, stack, planes
+            space, part, self.panels, search, order, homes, lists, point, Trail.make(), Trail.make()
         )
 
 
@@ -113,6 +128,26 @@ def _search_leaf(
         shortlist.tighten(lists, 0)
 
 
+@inline
+def _descend(
+    part: Partition, node: int, point: Matrix, trail: Trail, depth: int
+) -> tuple[int, int]:
+    """Go down to the point's leaf, and note each side that is not taken."""
+    while part.nodes[node, RIGHT] != LEAF:
+        column, right = part.nodes[node, COLUMN], part.nodes[node, RIGHT]
+        step = pick(point[0, column] >= part.splits[node], right - node - 1, 0)
+        trail.nodes[depth], trail.columns[depth] = right - step, column
+        trail.splits[depth] = part.splits[node]
+        node, depth = node + 1 + step, depth + 1
+    return node, depth
+
+
+@inline
+def _is_near(space: Space, trail: Trail, place: int, point: Matrix, limit: float) -> bool:
+    column = trail.columns[place]
+    return bool(term(space, point[0, column] - trail.splits[place], space.caps[column]) <= limit)
+
+
 @kernel
 def _search(
     space: Space,
@@ -120,34 +155,44 @@ def _search(
     panels: Cube,
     search: Search,
     order: Ints,
+    homes: Ints,
     lists: Shortlists,
     point: Out[Matrix],
-    stack: Out[Ints],
-    planes: Out[Vector],
+    way_home: Trail,
+    pending: Trail,
 ) -> None:
-    """Visit the near side first. A far side is passed over only if it is strictly too far."""
+    """Visit a query's own leaf, and then each other side that is not strictly too far."""
+    home, home_depth = -1, 0
     for position, query in enumerate(order):
-        soon = order[min(position + 4, len(order) - 1)]
+        soon = order[min(position + 8, len(order) - 1)]
+        prefetch(homes, (soon,))
         prefetch(search.queries, (soon, 0))
         prefetch(search.distances, (soon, 0))
         prefetch(search.indices, (soon, 0))
         for column in range(panels.shape[1]):
             point[0, column] = search.queries[query, column]
+        if homes[query] != home:
+            home, home_depth = _descend(part, 0, point, way_home, 0)
         shortlist.clear(lists, 0, begin(search, query))
-        stack[0], planes[0], depth = 0, 0.0, 1
-        while depth:
-            depth -= 1
-            node, limit = stack[depth], lists.limits[0]
-            if planes[depth] > limit or avoids(search, query, search.classes.of_nodes, node):
-                continue
-            if node and box_distance(space, part.boxes, node, point, 0) > limit:
-                continue
-            while part.nodes[node, RIGHT] != LEAF:
-                column, right = part.nodes[node, COLUMN], part.nodes[node, RIGHT]
-                difference = point[0, column] - part.splits[node]
-                step = (difference >= 0) * (right - node - 1)
-                stack[depth] = right - step
-                planes[depth] = term(space, difference, space.caps[column])
-                node, depth = node + 1 + step, depth + 1
-            _search_leaf(space, part, panels, node, search, query, lists)
+        _search_leaf(space, part, panels, home, search, query, lists)
+
+        near_sides = 0
+        for place in range(home_depth):
+            near_sides = near_sides << 1 | _is_near(space, way_home, place, point, lists.limits[0])
+        while near_sides:
+            node, depth = way_home.nodes[home_depth - 1 - lowest_bit(near_sides)], 0
+            near_sides &= near_sides - 1
+            while node >= 0:
+                is_avoided = avoids(search, query, search.classes.of_nodes, node)
+                if (
+                    not is_avoided
+                    and box_distance(space, part.boxes, node, point, 0) <= lists.limits[0]
+                ):
+                    leaf, depth = _descend(part, node, point, pending, depth)
+                    _search_leaf(space, part, panels, leaf, search, query, lists)
+                node = -1
+                while depth and node < 0:
+                    depth -= 1
+                    if _is_near(space, pending, depth, point, lists.limits[0]):
+                        node = pending.nodes[depth]
         _flush(part, search, lists, query)

@@ -16,7 +16,7 @@ from vicinal.tables.faults import damage_reported, show, show_all
 from vicinal.tables.grid import Cells, Context, Grid, no_rows
 from vicinal.tables.manifest import NPZ_MEMBER, Manifest, damaged, stored_cells
 from vicinal.tables.roles import check_width
-from vicinal.tables.target import Target
+from vicinal.target import Target
 
 NPY_MAGIC = b"\x93NUMPY"
 
