@@ -38,7 +38,7 @@ def _default_database_url() -> str:
 
 class Settings(Limits):
     database_url: str = Field(default_factory=_default_database_url)
-    cache_bytes: PositiveInt = 2 * GIB
+    cache_bytes: PositiveInt = 4 * GIB  # enough for a dataset of `max_cells`
     request_memory_bytes: PositiveInt = 4 * GIB
     max_requests: PositiveInt = 1024
     body_timeout_seconds: PositiveFloat = 60

@@ -172,7 +172,7 @@ def _search_part(part: Part, search: Search, progress: Progress) -> None:
     nodes, splits = part.partition.nodes, part.partition.splits
     n_queries, k = search.distances.shape
     if not n_queries:
-        return None
+        return
     homes = np.empty(n_queries, np.int32)
     if n_queries == 1:
         locate(nodes, splits, search.queries, homes)
