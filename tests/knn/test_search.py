@@ -202,3 +202,16 @@ def test_a_k_too_large_for_insertion_carries_on_across_parts():
     rows, queries = rows_and_queries("grid", 9000, 7)
     index = Index.build(rows[:8400], Space.plain(7)).extended(rows[8400:])
     assert_same(index.nearest(queries, 700), reference.nearest(rows, queries, 700))
+
+
+@pytest.mark.parametrize("shape", ["normal", "grid", "duplicates", "outliers", "last bits"])
+@pytest.mark.parametrize(("metric", "categorical"), [("sqeuclidean", ()), ("manhattan", (2,))])
+def test_a_dense_batch_equals_the_reference(shape, metric, categorical):
+    values = SHAPES[shape](np.random.default_rng(5), (1500, 3))
+    values[:, categorical] = np.arange(1500)[:, None] % 5
+    rows, queries = values[:700], values[400:]
+    space = Space.of(metric, np.isin(range(3), categorical), np.zeros(3), np.zeros(3), np.ones(3))
+    index = Index.build(rows[:680], space).extended(rows[680:])
+    indices, distances = reference.nearest(rows, queries, 12, metric, categorical)
+    for k in (1, 5, 12):
+        assert_same(index.nearest(queries, k), (indices[:, :k], distances[:, :k]))

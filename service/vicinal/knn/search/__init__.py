@@ -7,12 +7,13 @@ answer is the same, bit for bit, whatever the strategy, batch size, thread count
 Duplicates are set aside (`twins.py`) and the rest is cut into boxes (`partition.py`). Then:
 
 - With few columns the leaves are small, and a query measures every row of each leaf that its
-  boxes cannot rule out (`tree.py`).
+  boxes cannot rule out (`tree.py`). In a dense batch, eight queries do so together (`flock.py`).
 - With many, boxes rule out little. The leaves are large and rounded to small integers
-  (`grid.py`), packets of queries score them with the CPU's integer products (`scan.py`,
-  `tile.py`), and only the few rows that the scores cannot rule out are measured (`shortlist.py`).
+  (`grid.py`), packets of queries score them with the CPU's integer products (`sweep.py`,
+  `tile.py`), and only the few rows that the scores cannot rule out are measured (`scan.py`).
 
-`index.py` chooses between the two and spreads the queries over threads.
+Rows wait in a `shortlist.py` until they are ranked in `best.py`. `index.py` chooses between
+tree and scan, and spreads the queries over threads.
 """
 
 from vicinal.knn.search.best import NOBODY

@@ -217,12 +217,13 @@ def _mask(builder: Any, bits: Any) -> Any:
 
 
 def _where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
-    """`where(bits, chosen, otherwise)`: the lanes whose bit is set, and a number in the rest."""
+    """`where(bits, chosen, otherwise)`: the lanes whose bit is set, and else the others."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(_mask(builder, args[0]), args[1], repeat(builder, args[2], LANES))
+        others = args[2] if otherwise == _LANES else repeat(builder, args[2], LANES)
+        return builder.select(_mask(builder, args[0]), args[1], others)
 
-    return _LANES(types.int64, chosen, types.float64), generate
+    return _LANES(types.int64, chosen, otherwise), generate
 
 
 def _compress(typing: Any, lanes: Any, bits: Any) -> Any:
