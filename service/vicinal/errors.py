@@ -1,7 +1,8 @@
 """Every way in which a request can fail. The server raises these, and so does the client."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import ClassVar
 
@@ -89,3 +90,27 @@ class StorageFull(VicinalError):
 
 _KINDS: list[type[VicinalError]] = [VicinalError, *VicinalError.__subclasses__()]
 ERRORS = {kind.code: kind for kind in _KINDS}
+
+
+def pointer_step(key: str) -> str:
+    """A key as a step of a JSON pointer (RFC 6901)."""
+    return key.replace("~", "~0").replace("/", "~1").encode(errors="replace").decode()
+
+
+@contextmanager
+def repointed(old: str, new: str) -> Iterator[None]:
+    """Move faults at or under `old` to `new`, for a request that holds the same input elsewhere."""
+
+    def moved(fault: Fault) -> Fault:
+        if fault.pointer and f"{fault.pointer}/".startswith(f"{old}/"):
+            return replace(fault, pointer=new + fault.pointer.removeprefix(old))
+        return fault
+
+    try:
+        yield
+    except Invalid as error:
+        faults = [moved(fault) for fault in error.faults]
+        # A detail may open with the pointer of its first fault.
+        if faults[:1] != error.faults[:1] and error.detail.startswith(old):
+            raise Invalid(new + error.detail.removeprefix(old), faults) from None
+        raise Invalid(error.detail, faults) from None

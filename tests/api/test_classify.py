@@ -81,6 +81,22 @@ def test_verify_points_at_what_was_changed(api, six, pointer, claim):
     assert answer["mismatches"] == [{"pointer": pointer, "claimed": claim, "actual": actual}]
 
 
+@pytest.mark.parametrize(
+    ("part", "pointer", "opening"),
+    [
+        ({"query": [1]}, "/trace/query", "/trace/query: "),
+        ({"query": [None, None]}, "/trace/query", "/trace/query: "),
+        ({"query": [1, "far"]}, "/trace/query/1", "/trace/query/1, "),
+        ({"rule": {"k": 7, "weights": "uniform", "tie_break": "nearest"}}, "/trace/rule/k", "k is"),
+    ],
+)
+def test_verify_points_into_a_trace_that_cannot_be_made(api, six, part, pointer, opening):
+    trace = traced(api, "six", [1, 1]) | part
+    problem = refused(api.post("/v1/datasets/six/verify", json={"trace": trace}), 422)
+    assert [fault["pointer"] for fault in problem["errors"]] == [pointer]
+    assert problem["detail"].startswith(opening)
+
+
 def test_verify_uses_the_version_that_the_trace_names(api, six):
     trace = traced(api, "six", [1, 1], k=3)
     api.change("six", delete=[0, 1])

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.errors import Fault
+from vicinal.errors import Fault, pointer_step
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import ColumnSpec
 from vicinal.settings import Limits
@@ -38,7 +38,7 @@ class _Rows:
 
     def in_column(self, position: int, name: str) -> Locate:
         def locate(row: int, detail: str) -> Fault:
-            step = _step(name) if isinstance(self.rows[row], Mapping) else position
+            step = pointer_step(name) if isinstance(self.rows[row], Mapping) else position
             return Fault(detail, pointer=f"{self.pointer}/{row}/{step}", column=name)
 
         return locate
@@ -76,15 +76,15 @@ def table_from_json(
 
 
 def queries_from_json(
-    rows: Sequence[Row], limits: Limits, target: Target, pointer: str = "/queries"
+    rows: Sequence[Row], limits: Limits, target: Target
 ) -> tuple[Queries, list[Notice]]:
     checks.check_shape(len(rows), len(target.columns), limits, queries=True)
     if target.all_numeric and (values := _plain_matrix(rows, len(target.columns))) is not None:
         return Queries(target.columns, values), []
-    source = _Rows(rows, pointer, limits, queries=True)
+    source = _Rows(rows, "/queries", limits, queries=True)
     _check_not_empty(source)
     columns, values, notices = _fit(source, target)
-    checks.check_not_blank(values, _items(pointer))
+    checks.check_not_blank(values, _items(source.pointer))
     return Queries(columns, values), notices
 
 
@@ -177,7 +177,8 @@ def _transpose(source: _Rows, names: list[str]) -> list[Sequence[Value]]:
             if row.keys() <= known:
                 return list(map(row.get, names))
             key = next(key for key in row if key not in known)
-            fault = Fault(f"there is no column {show(key)}", f"{source.pointer}/{at}/{_step(key)}")
+            pointer = f"{source.pointer}/{at}/{pointer_step(key)}"
+            fault = Fault(f"there is no column {show(key)}", pointer)
             raise refusal([fault], f"The columns are {show_all(names)}.")
         if len(row) != len(names):
             fault = Fault(f"the row has {len(row)} values", f"{source.pointer}/{at}")
@@ -255,8 +256,3 @@ def _check_not_empty(source: _Rows) -> None:
 
 def _items(pointer: str) -> Locate:
     return lambda at, detail: Fault(detail, f"{pointer}/{at}")
-
-
-def _step(key: str) -> str:
-    """A key as a step of a JSON pointer (RFC 6901)."""
-    return key.replace("~", "~0").replace("/", "~1").encode(errors="replace").decode()

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from vicinal.errors import repointed
 from vicinal.schemas.classifying import ClassifyRequest, Mismatch, Trace, Verdict
 from vicinal.store.access import Access
 from vicinal.workflows import permissions
@@ -32,7 +33,8 @@ def verify(
         trace_rows=max(len(trace.rows), 1),
         **trace.rule.model_dump(),
     )
-    answer = classify_rows(service, access, request, work)
+    with repointed("/queries/0", "/trace/query"), repointed("/k", "/trace/rule/k"):
+        answer = classify_rows(service, access, request, work)
     actual = orjson.loads(orjson.dumps(answer["traces"][0], option=orjson.OPT_SERIALIZE_NUMPY))
     # The query and the rule are what the rest follows from, so they are not claims.
     claimed = trace.model_dump(exclude_unset=True, exclude={"query", "rule"})

@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from vicinal.errors import Fault, Invalid
+from vicinal.errors import Fault, Invalid, repointed
 from vicinal.knn.assess.curve import learning_curve
 from vicinal.knn.assess.evaluation import Predictions, predict
 from vicinal.knn.assess.trial import Trial
@@ -96,13 +96,11 @@ def _rules(request: EvaluateRequest, dataset: Contents) -> list[VoteRule]:
     ks = request.ks or ([1] if request.reduction else [k for k in _DEFAULT_KS if k <= n_voters])
     _check_k(max(ks), n_voters, "can vote on each test row")
     compared = request.compare.weights if request.compare else None
-    try:
+    with repointed("/k", "/ks"):
         return [
             VoteRule(k, weights, tie_break_for(k, weights, request.tie_break), request.gamma)
             for weights, k in product(dict.fromkeys([request.weights, *(compared or [])]), ks)
         ]
-    except Invalid as refusal:
-        raise Invalid(refusal.detail, [Fault(refusal.detail, pointer="/ks")]) from None
 
 
 def _check_k(k: int, n_rows: int, which: str) -> None:
