@@ -120,3 +120,18 @@ def test_what_cannot_be_scored_is_refused_at_once(api, six):
     refused(api.start("six", "evaluate", reduction={"kind": "edit", "k": 9}), 422, "k = 9")
     api.create("one", [0], "A")
     refused(api.start("one", "evaluate"), 422, "2 rows")
+
+
+@pytest.mark.parametrize(
+    ("options", "pointer"),
+    [
+        ({"reduction": {"kind": "prototypes", "size": 0}}, "/reduction/size"),
+        ({"reduction": {"kind": "edit", "protect": [0.5]}}, "/reduction/protect/0"),
+        ({"reduction": {"kind": "edit", "edit": 1}}, "/reduction/edit"),
+        ({"reduction": {"kind": "shrink"}}, "/reduction"),
+        ({"ks": [2]}, "/ks"),
+    ],
+)
+def test_a_refusal_points_at_the_field_as_it_was_sent(api, six, options, pointer):
+    problem = refused(api.start("six", "evaluate", **options), 422)
+    assert [fault["pointer"] for fault in problem["errors"]] == [pointer]

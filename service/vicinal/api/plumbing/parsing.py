@@ -10,12 +10,14 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from vicinal.api.plumbing.call import Call
-from vicinal.errors import Fault, Invalid, TooLarge, Unreadable
+from vicinal.errors import Fault, Invalid, TooLarge, Unreadable, pointer_step
 
 _MAX_PARAMETERS = 2000
 # The memory that a body takes at most while it is parsed, for each of its bytes.
 _JSON_GROWTH, _FILE_GROWTH, _PACKED_GROWTH = 16, 4, 32
 _PACKED = (b"\x1f\x8b", b"PK", b"PA")
+# Fields of a body that hold a tagged union.
+_TAGGED = {"reduction"}
 
 
 async def read_body(call: Call, is_file: bool) -> bytes:
@@ -84,12 +86,17 @@ def _faults(problems: list[ErrorDetails]) -> Iterator[tuple[str, str]]:
     """One fault for each place. Of the ways that a value fails a union, the deepest is told."""
     details: dict[str, list[ErrorDetails]] = {}
     for problem in problems[:200]:
-        steps = [str(step) for step in problem["loc"] if not _names_a_type(step, problem)]
-        pointer = "".join(f"/{step.replace('~', '~0').replace('/', '~1')}" for step in steps)
-        details.setdefault(pointer, []).append(problem)
+        details.setdefault(_pointer(problem), []).append(problem)
     for pointer, found in details.items():
         if not any(other.startswith(f"{pointer}/") for other in details):
             yield pointer, _detail(found)
+
+
+def _pointer(problem: ErrorDetails) -> str:
+    steps = list(problem["loc"])
+    if len(steps) > 1 and steps[0] in _TAGGED:
+        del steps[1]  # The tag, which pydantic adds and the body has no step for.
+    return "".join(f"/{pointer_step(str(s))}" for s in steps if not _names_a_type(s, problem))
 
 
 def _names_a_type(step: int | str, problem: ErrorDetails) -> bool:
