@@ -29,6 +29,7 @@ def _as_integer(value: object) -> object:
 
 # An integer as JSON Schema has it: 3.0 is one, and "3" and true are not.
 Whole = Annotated[int, Strict(), BeforeValidator(_as_integer)]
+Count = Annotated[Whole, Field(ge=1, le=2**31 - 1)]
 # A label or an id.
 Key = StrictStr | Whole
 Cell = Annotated[

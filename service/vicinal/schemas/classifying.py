@@ -5,14 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, JsonValue, StrictFloat, WithJsonSchema, field_validator
 
-from vicinal.schemas.base import Answer, Cell, Cells, Key, Notice, Request, Whole
+from vicinal.schemas.base import Answer, Cell, Cells, Count, Key, Notice, Request, Whole
 from vicinal.schemas.constraints import CLASSIFYING
 from vicinal.schemas.queries import VersionQuery
 from vicinal.schemas.reading import FileOptions
 from vicinal.terms import Label, Metric, RowId, TieBreak, Value, Weights
 
 Include = Literal["neighbors", "probabilities", "trace"]
-Count = Annotated[Whole, Field(ge=1, le=2**31 - 1)]
 Gamma = Annotated[StrictFloat, Field(gt=0)]
 Distance = Annotated[StrictFloat, Field(ge=0)]
 Share = Annotated[StrictFloat, Field(gt=0, le=1)]

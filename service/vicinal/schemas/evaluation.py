@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StrictFloat
 
 from vicinal.schemas.analyses import TestedRequest
-from vicinal.schemas.base import Answer, Request, Whole
+from vicinal.schemas.base import Answer, Count, Request, Whole
 from vicinal.schemas.bounds import Bounds, Interval
-from vicinal.schemas.reductions import Count, ReductionSpec, Seed
+from vicinal.schemas.reductions import ReductionSpec, Seed
 from vicinal.terms import Label, Metric, Scaling, TieBreak, Weights
 
 MAX_LISTED_CLASSES = 200

@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, FailFast, Field, StrictBool
 
 from vicinal.schemas.analyses import ReductionRequest
-from vicinal.schemas.base import Answer, Key, Request, Whole
+from vicinal.schemas.base import Answer, Count, Key, Request, Whole
 from vicinal.schemas.constraints import CONDENSING, EDITING
 from vicinal.terms import CondenseMethod, EditMethod, Label, PrototypeMethod, RowId, TieBreak
 
-Count = Annotated[Whole, Field(ge=1, le=2**31 - 1)]
 Seed = Annotated[Whole, Field(ge=0, le=2**53)]
 Reason = Literal[
     "needed", "agreed", "protected", "redundant", "pruned", "conflict", "outvoted", "tomek_link"
