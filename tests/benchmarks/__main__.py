@@ -38,5 +38,7 @@ options = parser.parse_args()
 if unknown := set(options.sections) - set(SECTIONS):
     parser.error(f"There is no section {unknown.pop()}.")
 for name in options.sections or SECTIONS:
-    with running_bench(options.folder, cache_bytes=8 * 2**30, max_file_bytes=2**31) as bench:
+    with running_bench(
+        options.folder,
+    ) as bench:
         SECTIONS[name](bench)

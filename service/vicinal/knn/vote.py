@@ -38,7 +38,7 @@ def neighbor_weights(distances: Matrix, rule: VoteRule, space: Space) -> Matrix:
     """Each neighbor's weight, before class weights."""
     if rule.weights == "uniform":
         return np.ones_like(distances)
-    squared = not space.manhattan and space.factor == 1
+    squared = space.is_squared
     if rule.weights == "distance":
         inverse = 1 / np.maximum(np.sqrt(distances) if squared else distances, _SHORTEST)
         return np.where(distances[:, :1] == 0, distances == 0, inverse)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from vicinal import tables
+from vicinal.knn.compiled import Ints
 from vicinal.knn.vote import VoteRule
 from vicinal.schemas.base import Notice
 from vicinal.schemas.classifying import ClassifyFileQuery, ClassifyOptions, ClassifyRequest
@@ -84,11 +85,18 @@ def _classify(
     return {
         "dataset": access.reference,
         "version": access.version,
-        "labels": source.names_of(votes.winners),
+        "labels": _labels(source, votes.winners),
         "vote_tied": votes.tied,
         "warnings": [dict(warning) for warning in warnings + _rule_warnings(source, rule)],
         **extras,
     }
+
+
+def _labels(source: Snapshot, winners: Ints) -> Any:
+    """Many integers are written several times faster from an array."""
+    if len(winners) > len(source.classes) and not source.target.text_labels and winners.min() >= 0:
+        return np.take(source.classes, winners)
+    return source.names_of(winners)
 
 
 def _plain(ids: Any) -> Any:

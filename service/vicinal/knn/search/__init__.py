@@ -7,7 +7,7 @@ answer is the same, bit for bit, whatever the strategy, batch size, thread count
 Duplicates are set aside (`twins.py`) and the rest is cut into boxes (`partition.py`). Then:
 
 - With few columns the leaves are small, and a query measures every row of each leaf that its
-  boxes cannot rule out (`tree.py`). In a dense batch, eight queries do so together (`flock.py`).
+  boxes cannot rule out (`tree.py`).
 - With many, boxes rule out little. The leaves are large and rounded to small integers
   (`grid.py`), packets of queries score them with the CPU's integer products (`sweep.py`,
   `tile.py`), and only the few rows that the scores cannot rule out are measured (`scan.py`).

@@ -217,13 +217,12 @@ def _mask(builder: Any, bits: Any) -> Any:
 
 
 def _where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
-    """`where(bits, chosen, otherwise)`: the lanes whose bit is set, and else the others."""
+    """`where(bits, chosen, otherwise)`: the lanes whose bit is set, and a number in the rest."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        others = args[2] if otherwise == _LANES else repeat(builder, args[2], LANES)
-        return builder.select(_mask(builder, args[0]), args[1], others)
+        return builder.select(_mask(builder, args[0]), args[1], repeat(builder, args[2], LANES))
 
-    return _LANES(types.int64, chosen, otherwise), generate
+    return _LANES(types.int64, chosen, types.float64), generate
 
 
 def _compress(typing: Any, lanes: Any, bits: Any) -> Any:

@@ -71,6 +71,11 @@ class Space(NamedTuple):
     def categorical(self) -> Mask:
         return np.isfinite(self.caps[: len(self.fill)])
 
+    @property
+    def is_squared(self) -> bool:
+        """Whether the metric is `sqeuclidean`."""
+        return not self.manhattan and self.factor == 1
+
     def of_points(self) -> Self:
         """The space in which points that are already prepared have the same distances."""
         zeros = frozen(np.zeros_like(self.shift))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from vicinal.knn.compiled import Cube, Ints, Matrix, Out, Vector, frozen, inline, kernel
-from vicinal.knn.search import flock, shortlist
+from vicinal.knn.search import shortlist
 from vicinal.knn.search.best import Search, admit, avoids, begin
 from vicinal.knn.search.lanes import (
     LANES,
@@ -35,8 +35,6 @@ from vicinal.knn.search.space import Rows, Space, cell, term
 from vicinal.knn.threads import spread
 
 LEAF_ROWS = 40
-# With this many queries for each leaf, most flocks are nearly full.
-_FLOCK_QUERIES = 8
 
 
 class Trail(NamedTuple):
@@ -76,13 +74,9 @@ class Tree:
 
     def search(self, search: Search, order: Ints, homes: Ints) -> None:
         space, part, k = self.rows.space, self.partition, search.distances.shape[1]
-        batch, n_columns = (space, part, self.panels, search, order, homes), len(space.fill)
-        is_dense = 2 * len(homes) >= _FLOCK_QUERIES * len(part.nodes)
-        if is_dense and k <= flock.MAX_K and not len(search.avoided):
-            flock.search_in_flocks(*batch, flock.Flock.make(n_columns, k))
-        else:
-            lists = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS)
-            _search(*batch, lists, np.zeros((1, padded(n_columns))), Trail.make(), Trail.make())
+        lists = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS)
+        point, trails = np.zeros((1, padded(len(space.fill)))), (Trail.make(), Trail.make())
+        _search(space, part, self.panels, search, order, homes, lists, point, *trails)
 
 
 @kernel
