@@ -119,6 +119,7 @@ class Snapshot:
             id_column=self.contents.id_column,
             text_labels=isinstance(self.classes[0], str),
             text_ids=self.ids.are_text,
+            classes=self.classes,
         )
 
     @cached_property

@@ -20,7 +20,7 @@ class Column:
     """A feature column, and how its cells are held as float64. NaN is a missing cell.
 
     A number is itself, a boolean is 0 or 1, a date is its seconds since 1970 in UTC, and a
-    category is its position in `categories`, which only ever grows.
+    category is its position in `categories`, which an append can only extend.
     """
 
     name: str
@@ -93,6 +93,21 @@ class Table:
     def take(self, indices: NDArray[Any]) -> Self:
         ids = None if self.ids is None else self.ids[indices]
         return replace(self, values=self.values[indices], labels=self.labels.take(indices), ids=ids)
+
+    def without_unused_categories(self) -> Self:
+        """So that nothing of rows that are gone is passed on. Distances stay as they are."""
+        columns, values = list(self.columns), self.values
+        for position, column in enumerate(self.columns):
+            present = ~np.isnan(values[:, position]) if column.categories else slice(0)
+            used, codes = np.unique(values[present, position].astype(int), return_inverse=True)
+            if len(used) < len(column.categories):
+                values = values.copy() if values is self.values else values
+                values[present, position] = codes
+                kept = tuple(column.categories[code] for code in used)
+                columns[position] = replace(column, categories=kept)
+        return (
+            self if values is self.values else replace(self, columns=tuple(columns), values=values)
+        )
 
 
 @dataclass(frozen=True)

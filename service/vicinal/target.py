@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vicinal.table import Column
+from vicinal.terms import Label
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Target:
     id_column: str | None
     text_labels: bool
     text_ids: bool
+    classes: tuple[Label, ...] = ()
 
     @cached_property
     def all_numeric(self) -> bool:

@@ -25,7 +25,7 @@ def test_keys_expire_and_are_revoked(server, api, six):
             assert expect(api.patch(path, json={"expires_at": expiry}), 200)["expires_at"] == expiry
             expect(app.get("/v1/datasets/six"), status)
         expect(api.delete(path), 204)
-        api.patch(path, json={"expires_at": None})
+        refused(api.patch(path, json={"expires_at": None}), 404)
         refused(app.get("/v1/datasets/six"), 401, "revoked")
 
 

@@ -27,6 +27,7 @@ def test_create_list_read_and_delete(api, six):
         "scaling": "none",
         "label_column": None,
         "id_column": None,
+        "file_defaults": {"missing": [], "date_order": None, "letter_case": None},
         "derived_from": None,
         "warnings": [],
     }

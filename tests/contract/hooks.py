@@ -1,8 +1,10 @@
 """What Schemathesis needs to know beyond the document."""
 
 import os
+import zlib
 from urllib.parse import urlsplit
 
+import numpy as np
 import schemathesis
 from hypothesis import strategies as st
 
@@ -35,16 +37,13 @@ def flatmap_body(context, body):
     return _files | st.just(body)
 
 
-def _dataset(number, rows):
-    labels = ["AB"[row % 2] for row in range(len(rows))]
-    return {"name": f"made-{number}", "rows": rows, "labels": labels}
-
-
-@schemathesis.hook("flatmap_body").apply_to(operation_id="create_dataset")
-def mix_in_datasets(context, body):
+def _mix_in_dataset(case):
     """Random rows and labels rarely fit each other, and links start from a new dataset."""
-    row = st.lists(st.integers(-9, 9), min_size=2, max_size=2)
-    return st.builds(_dataset, st.integers(0), st.lists(row, min_size=4)) | st.just(body)
+    seed = zlib.crc32(ascii(case.body).encode())
+    if case.meta.generation.mode.is_positive and seed % 3:
+        rows = np.random.default_rng(seed).integers(-9, 10, (4 + seed % 20, 2)).tolist()
+        labels = ["AB"[row % 2] for row in range(len(rows))]
+        case.body = {"name": f"made-{seed}", "rows": rows, "labels": labels}
 
 
 @schemathesis.hook
@@ -52,6 +51,8 @@ def before_call(context, case, kwargs):
     """Turn what would end the run's own key, or spoil the dataset `six`, on a spare one."""
     if case.path_parameters.get("key_id") == os.environ["OWN_KEY_ID"]:
         case.path_parameters["key_id"] = os.environ["SPARE_KEY_ID"]
+    if _id_of(case) == "create_dataset":
+        _mix_in_dataset(case)
     if _id_of(case) in _SPOILERS:
         _rename(case, ("six", "me:six"), "spare")
     if _id_of(case) == "delete_dataset":

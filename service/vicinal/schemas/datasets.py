@@ -18,7 +18,7 @@ from vicinal.schemas.base import (
 )
 from vicinal.schemas.constraints import CHANGING, DISTINCT
 from vicinal.schemas.lineage import Derivation
-from vicinal.schemas.reading import ColumnSpec, Reading, ReadOptions
+from vicinal.schemas.reading import ColumnSpec, FileDefaults, Reading, ReadOptions
 from vicinal.terms import ColumnType, Label, Metric, RowId, Scaling, Value
 
 Role = Literal["reader", "writer"]
@@ -117,6 +117,7 @@ class Contents(Answer):
     label_column: str | None
     """What the label was called in the imported file."""
     id_column: str | None
+    file_defaults: FileDefaults = Field(default_factory=FileDefaults)
     derived_from: Derivation | None
     warnings: list[Notice]
 

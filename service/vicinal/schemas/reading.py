@@ -1,11 +1,13 @@
 """How to read a file, and what reading it found."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, NonNegativeInt
 
 from vicinal.schemas.base import Answer, Request
 from vicinal.terms import ColumnType
+
+Options = TypeVar("Options", bound="FileOptions")
 
 FileFormat = Literal["csv", "xlsx", "parquet", "arff", "libsvm", "jsonl", "npy", "npz"]
 DecimalMark = Literal[".", ","]
@@ -71,6 +73,22 @@ class ReadOptions(FileOptions):
     """A column and its type, such as `width:numeric` or `zip:categorical`."""
     skip_unlabeled: bool = False
     """Leave out the rows whose label is missing, where the file would be refused."""
+
+
+class FileDefaults(Answer):
+    """What an import was told about its cells. Later files for the dataset are read alike."""
+
+    missing: list[str] = []
+    date_order: DateOrder | None = None
+    letter_case: Literal["keep", "merge"] | None = None
+
+    @classmethod
+    def of(cls, options: FileOptions) -> Self:
+        return cls(**options.model_dump(include=set(cls.model_fields)))
+
+    def fill(self, options: Options) -> Options:
+        unset = {name: value for name, value in self if value and not getattr(options, name)}
+        return options.model_copy(update=unset) if unset else options
 
 
 class IgnoredColumn(Answer):

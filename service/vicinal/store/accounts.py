@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, func, select
+from sqlalchemy import Connection, RowMapping, select
 
 from vicinal.store.schema import Now, accounts, keys, new_id
 
@@ -49,12 +49,13 @@ def expire_key(
 
 
 def revoke_key(connection: Connection, account_id: str, key_id: str) -> RowMapping | None:
-    revoked_at = func.coalesce(keys.c.revoked_at, Now())
-    return _update_key(connection, account_id, key_id, revoked_at=revoked_at)
+    return _update_key(connection, account_id, key_id, revoked_at=Now())
 
 
 def _update_key(
     connection: Connection, account_id: str, key_id: str, **values: Any
 ) -> RowMapping | None:
-    update = keys.update().where(keys.c.account_id == account_id, keys.c.id == key_id)
+    update = keys.update().where(
+        keys.c.account_id == account_id, keys.c.id == key_id, keys.c.revoked_at.is_(None)
+    )
     return connection.execute(update.values(values).returning(keys)).mappings().first()

@@ -95,7 +95,7 @@ def merge_case(cells: Sequence[Category | None], known: Vocabulary) -> list[Cate
 def case_notices(what: str, new: Iterable[Category], known: Vocabulary) -> list[Notice]:
     first: dict[str, str] = {}
     for text in new:
-        if not isinstance(text, str):
+        if not isinstance(text, str) or text in known:
             continue
         other = known.spellings.get(fold(text)) or first.setdefault(fold(text), text)
         if other != text:

@@ -70,7 +70,8 @@ def table_from_json(
     checks.check_keys(labels, "labels", text_labels, limits, _items(f"{pointer}/labels"))
     coded = Labels.of(labels)
     checks.check_limit(len(coded.classes), "classes", limits, "max_classes")
-    notices += categories.case_notices("`labels`", coded.classes, categories.Vocabulary(()))
+    known = categories.Vocabulary(target.classes if target else ())
+    notices += categories.case_notices("`labels`", coded.classes, known)
     row_ids = checks.unique_ids(ids, text_ids, limits, _items(f"{pointer}/ids")) if ids else None
     return Table(found, values, coded, row_ids), notices
 

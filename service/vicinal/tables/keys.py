@@ -34,12 +34,8 @@ def read_labels(
     keys = _typed(found, as_text)
     # A missing label borrows another, so that every position has one. Its rows are dropped.
     stand_in = next(key for key in keys if key is not None)
-    no_categories = categories.Vocabulary(())
-    merged = (
-        categories.merge_case(keys, no_categories)
-        if context.options.letter_case == "merge"
-        else keys
-    )
+    known = categories.Vocabulary(context.target.classes if context.target else ())
+    merged = categories.merge_case(keys, known) if context.options.letter_case == "merge" else keys
     labels = [key if isinstance(key, int | str) else stand_in for key in merged]
     locate = found.locate_first(grid.locate(position))
     checks.check_keys(labels, "labels", as_text, context.limits, locate)
@@ -49,7 +45,7 @@ def read_labels(
     notices = []
     if context.options.letter_case is None:
         what = f"Column {show(grid.title(position))}"
-        notices = categories.case_notices(what, spelled.classes, no_categories)
+        notices = categories.case_notices(what, spelled.classes, known)
     notices += _respelled_numbers(spelled.classes)
     coded = Labels(spelled.classes, spelled.codes[found.codes[~unlabeled]])
     return grid.without(unlabeled, "missing_label"), coded, notices

@@ -211,6 +211,10 @@ def _find_label(roles: Roles, grid: Grid, context: Context, matched: set[int]) -
 
     usual = (at for name in naming.LABEL_NAMES for at in free if free[at] == name and is_label(at))
     if (position := next(usual, None)) is not None:
+        if last is not None and free[last] == f"{free[position]}_2" and not target:
+            # An export names its labels so when a feature has taken their name.
+            both = show_all([grid.title(position), grid.title(last)])
+            raise bad_option("label", f"Either of {both} may hold the labels. Pass label=.")
         roles.label, roles.label_reason = roles.take(position), "name"
     elif context.queries:
         if (
@@ -220,6 +224,12 @@ def _find_label(roles: Roles, grid: Grid, context: Context, matched: set[int]) -
             and _is_spare_text(roles, grid, target, last)
         ):
             roles.label = roles.take(last)
+    elif target and matched and target.label_column:
+        raise bad_option(
+            "label",
+            f"The file lacks the dataset's label column {show(target.label_column)}. "
+            "Pass label= if its labels are in another.",
+        )
     elif last is not None and (
         (target and (len(free) == 1 or not matched)) or _looks_like_classes(grid, last, context)
     ):

@@ -16,6 +16,7 @@ from vicinal.settings import Limits
 from vicinal.snapshot import Snapshot
 from vicinal.store.access import Access
 from vicinal.table import Ids, Labels, Table
+from vicinal.tables.categories import Vocabulary, case_notices
 from vicinal.tables.checks import check_keys
 from vicinal.terms import RowId
 from vicinal.workflows import writing
@@ -68,7 +69,8 @@ def plan_change(
         deleted=deleted,
     )
     draft = draft_change(source, head.record, change, next_id, service.settings)
-    warnings = [*source.contents.warnings, *warnings]
+    respelled = case_notices("`relabel`", change.new_labels.classes, Vocabulary(source.classes))
+    warnings = [*source.contents.warnings, *warnings, *respelled]
     return replace(draft, answer={"warnings": [warning.model_dump() for warning in warnings]})
 
 

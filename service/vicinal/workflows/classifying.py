@@ -45,6 +45,7 @@ def classify_file(
     service: Service, access: Access, data: bytes, options: ClassifyFileQuery, work: Work
 ) -> dict[str, Any]:
     source, limits = load(service, access), service.settings
+    options = source.contents.file_defaults.fill(options)
     queries, warnings = tables.read_queries(data, options, limits, source.target)
     return _classify(access, source, queries, options, warnings, limits, work)
 

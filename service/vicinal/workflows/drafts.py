@@ -11,6 +11,7 @@ from vicinal.fingerprint import block_rows, hash_rows
 from vicinal.schemas.base import Notice
 from vicinal.schemas.datasets import ClassCount, ColumnInfo, Contents, Operation, Step
 from vicinal.schemas.lineage import Derivation, Preparation
+from vicinal.schemas.reading import FileDefaults
 from vicinal.settings import Limits
 from vicinal.snapshot import Snapshot, space_of
 from vicinal.store import blobs, codec
@@ -35,6 +36,7 @@ class Origin:
     derived_from: Derivation | None = None
     label_column: str | None = None
     id_column: str | None = None
+    file_defaults: FileDefaults = field(default_factory=FileDefaults)
     warnings: list[Notice] = field(default_factory=list)
 
 
@@ -74,6 +76,7 @@ def draft_whole(table: Table, origin: Origin, operation: Operation) -> Draft:
         scaling=preparation.scaling,
         label_column=origin.label_column,
         id_column=origin.id_column,
+        file_defaults=origin.file_defaults,
         derived_from=origin.derived_from,
         warnings=origin.warnings,
     )
@@ -98,6 +101,12 @@ def draft_change(
     source.training.space.rows(change.appended.values)  # Refuses what cannot be measured.
     snapshot = source.changed(change, source.contents)
     check_limit(len(snapshot.classes), "classes", limits, "max_classes")
+    # Later changes refer to category codes, so only a checkpoint can drop a category.
+    is_recoded = False
+    if len(change.deleted):
+        table = snapshot.table().without_unused_categories()
+        if is_recoded := table.columns != snapshot.columns:
+            snapshot = Snapshot.build(source.contents, table, source.preparation)
 
     preparation = source.preparation.model_dump()
     if change.only_appends:
@@ -115,7 +124,7 @@ def draft_change(
     backlog = parent.backlog + blobs.size_of(blob) + _REPLAY_BYTES
     if len(change.deleted):
         backlog += len(source) // _REPLAY_ROWS_A_BYTE
-    if backlog > max(_MIN_BACKLOG, _stored_bytes(snapshot)):
+    if is_recoded or backlog > max(_MIN_BACKLOG, _stored_bytes(snapshot)):
         checkpoint, backlog = number, 0
         blob = codec.encode_checkpoint(snapshot.table(), source.preparation)
     step = Step(

@@ -6,11 +6,13 @@ from typing import Any
 from vicinal import tables
 from vicinal.errors import Invalid
 from vicinal.schemas.base import Notice
-from vicinal.schemas.datasets import ImportOptions, NewDataset
-from vicinal.schemas.reading import ColumnSpec
+from vicinal.schemas.datasets import Contents, ImportOptions, NewDataset
+from vicinal.schemas.reading import ColumnSpec, FileDefaults
+from vicinal.settings import Limits
 from vicinal.store.access import Caller
 from vicinal.store.versions import Record
 from vicinal.table import Table
+from vicinal.tables.faults import show_all
 from vicinal.terms import Metric, Scaling
 from vicinal.workflows import permissions, writing
 from vicinal.workflows.changes import plan_change
@@ -41,16 +43,21 @@ def import_file(
     service: Service, caller: Caller, data: bytes, options: ImportOptions, guards: Guards
 ) -> dict[str, Any]:
     def plan_whole(head: Head | None = None) -> Draft:
-        imported = tables.read_table(data, options, service.settings)
         parent = head.record if head else None
-        origin = _origin(imported, options, parent)
+        told = parent.contents.file_defaults.fill(options) if parent else options
+        if parent:
+            imported = _read_replacement(data, told, parent.contents, service.settings)
+        else:
+            imported = tables.read_table(data, told, service.settings)
+        origin = _origin(imported, told, parent)
         draft = draft_whole(imported.table, origin, "replace" if head else "create")
         return with_reading(following(draft, parent) if parent else draft, imported)
 
     def plan_append(head: Head) -> Draft:
         _check_same_measure(options, head.record)
         target = load(service, head.access).target
-        imported = tables.read_table(data, options, service.settings, target)
+        told = head.record.contents.file_defaults.fill(options)
+        imported = tables.read_table(data, told, service.settings, target)
         return with_reading(plan_change(service, head, imported.table, imported.warnings), imported)
 
     def with_reading(draft: Draft, imported: tables.Imported) -> Draft:
@@ -63,6 +70,29 @@ def import_file(
         access = permissions.open_dataset(connection, caller.key_hash, options.name)
     plan = plan_append if options.mode == "append" else plan_whole
     return writing.update(service, access, guards, plan)
+
+
+def _read_replacement(
+    data: bytes, options: ImportOptions, before: Contents, limits: Limits
+) -> tables.Imported:
+    """The label and id columns stay what they were, if the file still has them."""
+    roles = {"label": before.label_column, "id": before.id_column}
+    kept = {role: name for role, name in roles.items() if name and not getattr(options, role)}
+    imported = None
+    while imported is None:
+        try:
+            imported = tables.read_table(data, options.model_copy(update=kept), limits)
+        except Invalid as refusal:
+            lacking = kept.keys() & {fault.parameter for fault in refusal.faults}
+            if not lacking:
+                raise
+            kept = {role: name for role, name in kept.items() if role not in lacking}
+    names = [column.name for column in imported.table.columns]
+    if names == [column.name for column in before.columns]:
+        return imported
+    message = f"The columns differ from the version before. They are now {show_all(names)}."
+    changed = Notice(code="columns_changed", message=message)
+    return replace(imported, warnings=[*imported.warnings, changed])
 
 
 def _fitted(table: Table, metric: Metric, scaling: Scaling, warnings: list[Notice]) -> Origin:
@@ -87,6 +117,7 @@ def _origin(imported: tables.Imported, options: ImportOptions, parent: Record | 
         derived_from=carried.derived_from if carried else None,
         label_column=imported.reading.label_column,
         id_column=imported.reading.id_column,
+        file_defaults=FileDefaults.of(options),
     )
 
 

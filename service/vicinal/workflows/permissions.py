@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from sqlalchemy import Connection
 
-from vicinal.errors import Forbidden, NotFound, Unauthenticated
+from vicinal.errors import Forbidden, Invalid, NotFound, Unauthenticated
 from vicinal.schemas.base import NAME_PATTERN
 from vicinal.store.access import Access, Caller, Found, Lookup, may_reach, resolve
 from vicinal.store.database import Database
@@ -68,7 +68,7 @@ def require_owner(access: Access) -> None:
 def require_creator(caller: Caller, name: str) -> None:
     _require_writing_key(caller)
     if ":" in name:
-        raise Forbidden(f"A new dataset is your own, so it cannot be named {name!r}.")
+        raise Invalid(f"A new dataset is your own, so it cannot be named {name!r}.")
     if not may_reach(caller, name):
         raise Forbidden(f"This key is limited to other datasets than {name!r}.")
 

@@ -142,8 +142,9 @@ def _draft(
         derived_from=derivation,
         label_column=source.contents.label_column,
         id_column=source.contents.id_column,
+        file_defaults=source.contents.file_defaults,
     )
-    return draft_whole(table, origin, "derive")
+    return draft_whole(table.without_unused_categories(), origin, "derive")
 
 
 def _succeed(

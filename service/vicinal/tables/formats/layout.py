@@ -170,8 +170,12 @@ def _guess_header(
     cells = [cell.strip() for cell in record.cells]
     verdict = _is_header(record, body, known)
     target = context.target
-    if verdict or (target and cells == [column.name for column in target.columns]):
+    if target and cells == [column.name for column in target.columns]:
         return True, False
+    if verdict:
+        # A lone known word beside fractions may be a row whose label is that word.
+        has_fractions = any(looks_typed(cell) and plain_integer(cell) is None for cell in cells)
+        return True, has_fractions and sum(map(_is_word, cells)) == 1
     if _counts_columns(cells, body):
         return True, True
     columns = [(cell, _below(body, at)) for at, cell in enumerate(cells) if _is_word(cell)]

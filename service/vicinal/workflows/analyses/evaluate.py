@@ -38,7 +38,8 @@ def check(request: EvaluateRequest, dataset: Dataset) -> None:
     if request.test is None:
         check_leaving_one_out(dataset)
     if request.reduction is not None:
-        check_reduction(request.reduction, dataset)
+        with repointed("/k", "/reduction/k"):
+            check_reduction(request.reduction, dataset)
         if request.test is None and request.folds > dataset.n_rows:
             detail = f"folds is {request.folds}, but the dataset has only {dataset.n_rows} rows."
             raise Invalid(detail, [Fault(detail, pointer="/folds")])

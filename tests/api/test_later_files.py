@@ -1,0 +1,67 @@
+"""A dataset's later files and changes are read in the light of what it already holds."""
+
+import pytest
+
+from tests.api.caller import expect, refused
+
+
+def codes(answer):
+    return [warning["code"] for warning in answer["warnings"]]
+
+
+@pytest.mark.parametrize("format", ["parquet", "npz"])
+def test_categories_of_rows_that_are_gone_are_not_passed_on(api, format):
+    api.create("all", [["near", 0], ["secret", 1], ["far", 100]], list("AAB"))
+    api.run("all", "condense", into="kept")
+    api.change("all", delete=[1])
+    for name in ("kept", "all"):
+        dataset = api.change(name, append={"rows": [["new", 50], ["far", 9]], "labels": list("BB")})
+        assert [row["values"][0] for row in api.rows(name)] == ["near", "far", "new", "far"]
+        assert codes(api.classify(name, [["secret", 0]])) == ["unseen_category"]
+        exported = api.get(f"/v1/datasets/{name}/export", params={"format": format}).content
+        assert api.upload(f"{name}-copy", exported)["fingerprint"] == dataset["fingerprint"]
+        assert codes(api.classify(f"{name}-copy", [["secret", 0]])) == ["unseen_category"]
+
+
+def test_an_append_without_the_label_column_is_refused(api):
+    api.upload("pets", b"a,b,kind\n1,2,cat\n3,4,dog\n5,6,cat\n")
+    response = api.post("/v1/imports?name=pets&mode=append", content=b"a,b,note\n7,8,old\n")
+    refused(response, 422, "kind", "label=")
+
+
+def test_a_replacement_keeps_the_label_and_id_columns_that_it_still_has(api):
+    text = b"a,b,row,c\n0,1,p,1\n1,2,q,0\n0,3,r,1\n1,4,s,0\n"
+    first = api.upload("set", text, label="a", id="row")
+    assert api.upload("set", text, mode="replace")["fingerprint"] == first["fingerprint"]
+    other = api.upload("set", b"x,label\n1,2\n", mode="replace")
+    assert (other["label_column"], codes(other)) == ("label", ["columns_changed"])
+
+
+def test_labels_that_differ_from_a_class_only_in_case_warn_or_merge(api):
+    api.upload("pets", b"x,label\n1,Cat\n2,Dog\n")
+    merged = api.upload("pets", b"x,label\n3,CAT\n", mode="append", letter_case="merge")
+    assert merged["classes"][0] == {"label": "Cat", "count": 2}
+    assert codes(api.upload("pets", b"x,label\n3,CAT\n", mode="append")) == ["letter_case"]
+    assert codes(api.change("pets", append={"rows": [[4]], "labels": ["cat"]})) == ["letter_case"]
+    assert codes(api.change("pets", relabel=[{"id": 0, "label": "dog"}])) == ["letter_case"]
+
+
+def test_words_for_missing_cells_hold_for_later_files(api):
+    api.upload("set", b"a,b,label\n1,-999,A\n2,-500,B\n1,7,A\n1,8,A\n", missing="-999")
+    response = api.post("/v1/datasets/set/classify-file", content=b"a,b\n1,-999\n")
+    assert expect(response, 200)["labels"] == ["A"]
+    api.upload("set", b"a,b,label\n5,-999,B\n", mode="append")
+    assert api.rows("set")[-1]["values"] == [5, None]
+
+
+def test_a_first_row_that_may_be_data_is_not_dropped_silently(api):
+    text = b"1.5,2.5,target\n3.5,4.5,clutter\n3.5,4.7,clutter\n"
+    assert "header_guessed" in codes(api.upload("radar", text))
+
+
+def test_an_export_with_a_feature_named_label_needs_its_label_named(api):
+    api.create("set", [[1, 5], [2, 6]], list("AB"), columns=["w", "label"])
+    exported = api.get("/v1/datasets/set/export").content
+    refused(api.post("/v1/imports?name=copy", content=exported), 422, "label_2")
+    api.upload("copy", exported, label="label_2")
+    assert api.rows("copy") == api.rows("set")
