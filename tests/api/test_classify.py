@@ -1,5 +1,7 @@
+import asyncio
 import copy
 
+import httpx
 import numpy as np
 import pytest
 
@@ -292,3 +294,19 @@ def test_weighted_votes(api):
 )
 def test_bad_requests_name_their_cause(api, six, body, words):
     refused(api.post("/v1/datasets/six/classify", content=body), 422, *words)
+
+
+def test_requests_that_arrive_together_get_what_they_would_alone(server, api):
+    rows = [[number, "ab"[number % 2]] for number in range(40)]
+    api.create("line", rows, range(40))
+    bodies = [{"queries": rows[n : n + 1 + n % 3], "k": 1 + 2 * (n % 2)} for n in range(36)]
+    odd = [{"queries": [[1, "unseen"]]}, {"queries": [[1]]}]
+
+    async def send_at_once(bodies):
+        async with httpx.AsyncClient(base_url=server.url, headers=api.headers) as client:
+            calls = (client.post("/v1/datasets/line/classify", json=body) for body in bodies)
+            return [response.json() for response in await asyncio.gather(*calls)]
+
+    for batch in (bodies, bodies + odd):
+        alone = [api.post("/v1/datasets/line/classify", json=body).json() for body in batch]
+        assert asyncio.run(send_at_once(batch)) == alone

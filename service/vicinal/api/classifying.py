@@ -24,12 +24,13 @@ async def classify(call: Call, access: Access, query: VersionQuery, body: Classi
     `include` adds the neighbors, each class's share of the vote, and a trace to check by hand.
     """
 
-    def answer() -> Reply:
-        return reply(classifying.classify_rows(call.service, access, body, call))
+    def answer(request: ClassifyRequest) -> dict[str, Any]:
+        return classifying.classify_rows(call.service, access, request, call)
 
-    return (
-        answer() if classifying.is_quick(call.service, access, body) else await call.offload(answer)
-    )
+    if classifying.is_quick(call.service, access, body):
+        subject = access.version_id, access.reference
+        return reply(await call.server.pool.answer(subject, body, answer))
+    return await call.offload(lambda: reply(answer(body)))
 
 
 @route("POST", "/v1/datasets/{name}/classify-file", Classification)

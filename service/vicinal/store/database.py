@@ -35,7 +35,8 @@ _BEGIN_IN_POSTGRESQL = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '
 
 
 class Database:
-    def __init__(self, url: str | URL) -> None:
+    def __init__(self, url: str | URL, plans_once: bool = False) -> None:
+        """`plans_once` is for look-ups by key, which take longer to plan than to run."""
         self.url = make_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         # Transactions are begun by hand, so that a lone read costs one round trip.
@@ -52,6 +53,8 @@ class Database:
         )
         if self.is_sqlite:
             event.listen(self._engine, "connect", _configure_sqlite)
+        elif plans_once:
+            event.listen(self._engine, "connect", _keep_plans)
 
     @property
     def address(self) -> str:
@@ -129,6 +132,11 @@ def require_room(connection: Connection, nbytes: int) -> None:
 def _configure_sqlite(connection: sqlite3.Connection, record: object) -> None:
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _keep_plans(connection: Any, record: object) -> None:
+    connection.execute("SET plan_cache_mode = force_generic_plan")
+    connection.commit()
 
 
 def _meaning(error: exc.SQLAlchemyError) -> VicinalError | None:

@@ -14,6 +14,7 @@ from litestar import Request
 from vicinal.api.plumbing.admission import Budget, RateLimiter
 from vicinal.api.plumbing.gate import Gate
 from vicinal.api.plumbing.metrics import Metrics
+from vicinal.api.plumbing.pooling import Pool
 from vicinal.errors import Invalid, Unreadable
 from vicinal.store.access import Caller
 from vicinal.store.receipts import Ticket
@@ -34,6 +35,7 @@ class Server:
         settings = service.settings
         self.service = service
         self.gate = Gate(settings.database_url)
+        self.pool = Pool()
         self.rate = RateLimiter(settings.quota_requests_per_second)
         self.memory = Budget(settings.request_memory_bytes, "memory")
         self.slots = Budget(settings.max_requests, "threads")

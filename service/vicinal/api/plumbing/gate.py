@@ -19,7 +19,7 @@ _PATIENCE_SECONDS = 0.002
 class Gate:
     def __init__(self, database_url: str) -> None:
         # A connection of its own, since writers that wait for a lock can hold all of the others.
-        self._database = Database(database_url)
+        self._database = Database(database_url, plans_once=True)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="vicinal-gate")
         self._waiting: defaultdict[Lookup, list[asyncio.Future[Found]]] = defaultdict(list)
         self._worker: asyncio.Task[None] | None = None
