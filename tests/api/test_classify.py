@@ -254,6 +254,7 @@ def test_balanced_class_weights_save_a_rare_class(api):
         "rare", [1, 2, 3, 20, 21, 22, 23, 24], ["rare", "common", "common", "rare"] + ["common"] * 4
     )
     assert api.classify("rare", [0], k=3)["labels"] == ["common"]
+    assert api.classify("rare", [0], k=3, class_weights={})["labels"] == ["common"]
     assert api.classify("rare", [0], k=3, class_weights="balanced")["labels"] == ["rare"]
     options = {"k": 3, "class_weights": '{"rare": 3}'}
     by_file = api.post("/v1/datasets/rare/classify-file", params=options, content=npy([[0.0]]))
