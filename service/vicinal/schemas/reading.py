@@ -9,7 +9,10 @@ from vicinal.terms import ColumnType
 
 Options = TypeVar("Options", bound="FileOptions")
 
-FileFormat = Literal["csv", "xlsx", "parquet", "arff", "libsvm", "jsonl", "npy", "npz"]
+FileFormat = Literal[
+    "csv", "xlsx", "xls", "ods", "parquet", "feather", "arff", "libsvm", "jsonl", "npy", "npz"
+]
+Compression = Literal["gzip", "zip"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 LabelReason = Literal["option", "format", "dataset", "name", "last_column"]
@@ -35,9 +38,9 @@ class FileOptions(Request):
     """Overrides of what is guessed about a file. A column is a name or a 0-based position."""
 
     format: FileFormat | None = None
-    """`csv` covers all separated and space-aligned text. gzip is undone first."""
+    """`csv` covers all separated and space-aligned text. gzip and zip are undone first."""
     encoding: str | None = None
-    """Needed for text that is not UTF-8, Windows-1252 or marked by a byte-order mark."""
+    """Needed for text that is not UTF-8 or Windows-1252, and has no byte-order mark or charset."""
     separator: Separator | None = None
     """A punctuation mark, `comma`, `semicolon`, `tab`, or `space` for any run of spaces."""
     decimal: DecimalMark | None = None
@@ -108,7 +111,7 @@ class Reading(Answer):
     """What was detected, skipped and filled in. Null where the format has no such thing."""
 
     format: FileFormat
-    compression: Literal["gzip"] | None = None
+    compression: Compression | None = None
     encoding: str | None = None
     separator: str | None = None
     """One character. A space stands for any run of spaces and tabs."""

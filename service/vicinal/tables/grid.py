@@ -31,6 +31,8 @@ class Context:
     limits: Limits
     target: Target | None
     queries: bool = False
+    charset: str | None = None
+    """The encoding that the sender claims, which counts for less than `options.encoding`."""
 
     @property
     def label(self) -> str | None:
@@ -55,6 +57,8 @@ class Cells:
     strings: Literal["written", "text", "verbatim"] = "written"
     """Strings may spell any type; or are text, to be trimmed; or are text, to be left alone."""
     declared: ColumnType | None = None
+    role: Literal["meta", "weight", "ignore"] | None = None
+    """Set when the file itself says that the column is no feature."""
     stored: Column | None = None
     """The column of an export. `series` then holds its float64 cells."""
 
