@@ -49,9 +49,14 @@ class Imported:
 
 
 def read_table(
-    data: bytes, options: ReadOptions, limits: Limits, target: Target | None = None
+    data: bytes,
+    options: ReadOptions,
+    limits: Limits,
+    target: Target | None = None,
+    *,
+    charset: str | None = None,
 ) -> Imported:
-    context = Context(options, limits, target)
+    context = Context(options, limits, target, charset=charset)
     grid = read_grid(data, context)
     roles = assign_roles(grid, context)
     assert roles.label is not None, "only queries may go without labels"
@@ -75,9 +80,9 @@ def read_table(
 
 
 def read_queries(
-    data: bytes, options: FileOptions, limits: Limits, target: Target
+    data: bytes, options: FileOptions, limits: Limits, target: Target, *, charset: str | None = None
 ) -> tuple[Queries, list[Notice]]:
-    context = Context(options, limits, target, queries=True)
+    context = Context(options, limits, target, queries=True, charset=charset)
     if (matrix := arrays.plain_queries(data, context, target)) is not None:
         return Queries(target.columns, matrix), []
     grid = read_grid(data, context)
