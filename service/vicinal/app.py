@@ -36,6 +36,7 @@ def create_app(settings: Settings) -> ASGIApp:
         yield
         if worker:
             await asyncio.to_thread(worker.stop)
+        server.gate.close()
         server.service.close()
 
     cors = CORSConfig(allow_origins=settings.cors_origins, expose_headers=_EXPOSED_HEADERS)

@@ -1,11 +1,21 @@
-"""Copying one database into another. A backup is a SQLite file with the same tables."""
+"""Copying one database into another. A backup is a SQLite file with the same tables.
 
+A copy in the making is in a file without a name, so a process that is killed leaves none behind.
+"""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import mkstemp
+from typing import IO
 
 from sqlalchemy import Connection, Table, inspect, select
 
-from vicinal.errors import Conflict, Corrupted
-from vicinal.store import blobs
+from vicinal.errors import Conflict, Invalid
+from vicinal.store import blobs, sqlite
 from vicinal.store.database import Database
 from vicinal.store.schema import accounts, metadata, segments, workers
 
@@ -36,19 +46,58 @@ def _copy_segments(reader: Connection, writer: Connection) -> None:
         writer.execute(segments.insert(), segment._asdict())
 
 
-def drop_log(database: Database) -> None:
-    """Make commits go into a SQLite file itself. Moving them there on closing fails silently."""
-    with database.read() as connection:
-        connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
+@contextmanager
+def creating(path: Path) -> Iterator[Database]:
+    """An empty database, which appears at `path` once the block has filled it."""
+    descriptor, name = mkstemp(dir=path.parent)
+    with os.fdopen(descriptor, "rb") as file:
+        connection = sqlite3.connect(name)
+        for pragma in (*sqlite.FILE_PRAGMAS, "journal_mode=MEMORY"):
+            connection.execute(f"PRAGMA {pragma}")
+        Path(name).unlink()
+        with closing(Database("sqlite://", only=connection)) as database:
+            yield database
+        _publish(file, path)
 
 
-def clone(source: Database, path: Path) -> bool:
-    """Copy a SQLite file as it is, so that the copy can be migrated. False if it is not ours."""
+def _publish(source: IO[bytes], path: Path) -> None:
+    """A file that has lost its name cannot get another, so its bytes go into one that can."""
+    folder = os.open(path.parent, os.O_RDONLY)
     try:
-        with source.read() as connection:
+        descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+        name, partial = f"/proc/self/fd/{descriptor}", None
+    except (AttributeError, OSError):  # Only Linux has these, and not on every file system.
+        descriptor, partial = mkstemp(".partial", f"{path.name}.", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            shutil.copyfileobj(source, file)
+            file.flush()
+            os.fsync(descriptor)
+            if partial:
+                Path(partial).rename(path)
+            else:
+                os.link(name, path.name, dst_dir_fd=folder)
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+        if partial:
+            Path(partial).unlink(missing_ok=True)
+
+
+@contextmanager
+def cloned(path: Path) -> Iterator[Database]:
+    """A SQLite file as it is, in a temporary copy that can be migrated."""
+    refusal = Invalid(f"{path} is not a backup of Vicinal, or is damaged.")
+    clone = sqlite3.connect("")
+    with closing(Database("sqlite://", only=clone)) as database:
+        try:
+            with closing(sqlite3.connect(path)) as original:
+                original.backup(clone)
+        except sqlite3.OperationalError as error:
+            raise Invalid(f"{path} cannot be copied: {error}.") from None
+        except sqlite3.DatabaseError:
+            raise refusal from None
+        with database.read() as connection:
             if not inspect(connection).has_table(segments.name):
-                return False
-            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
-    except Corrupted:
-        return False
-    return True
+                raise refusal
+        yield database

@@ -7,8 +7,8 @@ from blake3 import blake3
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from vicinal.errors import Corrupted
-from vicinal.store.database import require_room
 from vicinal.store.schema import blobs, new_id, segments
+from vicinal.store.sqlite import require_room
 
 SEGMENT_BYTES = 2 * 2**20
 _ADVICE = "Restore the database from a backup, or replace the dataset."

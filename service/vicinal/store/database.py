@@ -1,32 +1,26 @@
 """Connections and transactions, and what a failing database means to a caller."""
 
 import logging
-import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, StaticPool, create_engine, event, exc, make_url
 
 from vicinal.errors import Corrupted, NotFound, StorageFull, Unavailable, VicinalError
+from vicinal.store import sqlite
 
 log = logging.getLogger(__name__)
 
-_SQLITE_PRAGMAS = (
-    "foreign_keys=ON",
-    "synchronous=FULL",
-    "journal_size_limit=67108864",
-    "secure_delete=FAST",  # Some builds overwrite all that is deleted, which a full disk cannot.
-)
 _DRIVER_OPTIONS: dict[str, dict[str, Any]] = {
     "sqlite": {"timeout": 60},
     # Without these, a server that vanishes holds a request for many minutes.
     "postgresql": {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
 }
-_SPARE_DISK_BYTES = 16 * 2**20
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
 _ORPHANED = ("SQLITE_CONSTRAINT_FOREIGNKEY", "23503")
@@ -35,25 +29,29 @@ _BEGIN_IN_POSTGRESQL = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '
 
 
 class Database:
-    def __init__(self, url: str | URL, plans_once: bool = False) -> None:
-        """`plans_once` is for look-ups by key, which take longer to plan than to run."""
+    def __init__(
+        self, url: str | URL, plans_once: bool = False, only: sqlite3.Connection | None = None
+    ) -> None:
+        """`plans_once` is for look-ups by key, which take longer to plan than to run.
+
+        `only` is the one connection to a SQLite file that has no name.
+        """
         self.url = make_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.file = Path(self.url.database) if self.is_sqlite and self.url.database else None
+        pool: dict[str, Any] = {"pool_size": 8, "max_overflow": -1 if self.is_sqlite else 16}
         # Transactions are begun by hand, so that a lone read costs one round trip.
         self._engine = create_engine(
             self.url,
             isolation_level="AUTOCOMMIT",
             skip_autocommit_rollback=True,
             connect_args=_DRIVER_OPTIONS[self.url.get_backend_name()],
-            pool_size=8,
-            max_overflow=-1 if self.is_sqlite else 16,
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
+            **({"poolclass": StaticPool, "creator": lambda: only} if only else pool),
         )
-        if self.is_sqlite:
-            event.listen(self._engine, "connect", _configure_sqlite)
-        elif plans_once:
+        if plans_once and not self.is_sqlite:
             event.listen(self._engine, "connect", _keep_plans)
 
     @property
@@ -80,6 +78,8 @@ class Database:
         begin = "BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN_IN_POSTGRESQL
         with self._transaction(begin) as connection:
             yield connection
+        if self.file and sqlite.log_is_long(self.file):
+            self.checkpoint()
 
     @contextmanager
     def frozen(self) -> Iterator[Connection]:
@@ -111,27 +111,22 @@ class Database:
             driver: Any = connection.connection.driver_connection
             while connection.exec_driver_sql("PRAGMA freelist_count").scalar():
                 # Run as a plain statement, the vacuum would stop after its first page.
-                driver.executescript("PRAGMA incremental_vacuum(512); PRAGMA wal_checkpoint")
+                driver.executescript("PRAGMA incremental_vacuum(512)")
+                self.checkpoint()
                 if time.monotonic() > deadline:
                     return
 
+    def checkpoint(self) -> None:
+        """Fold SQLite's log into its file, while no one writes: `sqlite.py` says why.
+
+        What is committed is safe in the log, so a failure is left for the next try.
+        """
+        if self.file:
+            with suppress(VicinalError), self._transaction("BEGIN IMMEDIATE"), self.read() as other:
+                other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+
     def close(self) -> None:
         self._engine.dispose()
-
-
-def require_room(connection: Connection, nbytes: int) -> None:
-    """Keep SQLite from filling its disk, on which it could no longer even delete."""
-    url = connection.engine.url
-    if url.get_backend_name() != "sqlite":
-        return
-    # The bytes go into the log first, and from there into the file.
-    if shutil.disk_usage(str(url.database)).free < 2 * nbytes + _SPARE_DISK_BYTES:
-        raise StorageFull(f"The database's disk is too full for {nbytes} more bytes.")
-
-
-def _configure_sqlite(connection: sqlite3.Connection, record: object) -> None:
-    for pragma in _SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
 
 
 def _keep_plans(connection: Any, record: object) -> None:

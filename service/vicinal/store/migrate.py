@@ -12,12 +12,10 @@ from alembic.util import CommandError
 from sqlalchemy import Connection, func, select
 
 from vicinal.errors import Conflict, Unavailable
+from vicinal.store import sqlite
 from vicinal.store.database import Database
 
 _ADVISORY_LOCK = int.from_bytes(b"vicinal")
-# The first two take effect only in an empty file. Large pages suit blobs. Vacuuming within a
-# delete would need room for all the pages that it moves, so `Database.shrink` does it later.
-_SQLITE_FILE_PRAGMAS = ("page_size=8192", "auto_vacuum=INCREMENTAL", "journal_mode=WAL")
 
 
 def alembic_config(connection: Connection) -> Config:
@@ -30,7 +28,8 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def migrate(database: Database) -> None:
-    if database.is_sqlite:
+    if database.file:
+        sqlite.make_private(database.file)
         _set_up_file(database)
     with database.write() as connection:
         if not database.is_sqlite:
@@ -52,7 +51,7 @@ def _set_up_file(database: Database, attempts: int = 50) -> None:
     try:
         with database.read() as connection:
             if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
-                for pragma in _SQLITE_FILE_PRAGMAS:
+                for pragma in (*sqlite.FILE_PRAGMAS, "journal_mode=WAL"):
                     connection.exec_driver_sql(f"PRAGMA {pragma}")
     except Unavailable:
         if attempts == 1:

@@ -62,4 +62,6 @@ class Service:
 
     def close(self) -> None:
         self.queue.close()
+        # SQLite folds in its log on the last close, but a thread that is cut off never closes.
+        self.database.checkpoint()
         self.database.close()

@@ -1,10 +1,6 @@
 """What an operator does to a database: migrating, backing up and restoring."""
 
-from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from sqlalchemy import URL
 
 from vicinal import jobs
 from vicinal.errors import Conflict, Invalid
@@ -29,26 +25,13 @@ def back_up(database: Database, path: Path) -> None:
             f"{database.address} is empty, or from another release. "
             "Back it up with the release that serves it."
         )
-    with TemporaryDirectory(dir=path.parent) as folder:
-        partial = Path(folder) / "backup.db"
-        with closing(_in_file(partial)) as copy:
-            migrations.migrate(copy)
-            backup.drop_log(copy)
-            backup.copy(database, copy)
-        partial.chmod(0o600)
-        partial.rename(path)
+    with backup.creating(path) as copy:
+        migrations.migrate(copy)
+        backup.copy(database, copy)
 
 
 def restore(database: Database, path: Path) -> None:
     """Fill an empty database from a backup, or from a SQLite database, of any earlier release."""
-    with TemporaryDirectory() as folder, closing(_in_file(path)) as original:
-        upgraded = Path(folder) / "backup.db"
-        if not backup.clone(original, upgraded):
-            raise Invalid(f"{path} is not a backup of Vicinal, or is damaged.")
-        with closing(_in_file(upgraded)) as copy:
-            migrations.migrate(copy)
-            backup.copy(copy, database)
-
-
-def _in_file(path: Path) -> Database:
-    return Database(URL.create("sqlite", database=str(path)))
+    with backup.cloned(path) as copy:
+        migrations.migrate(copy)
+        backup.copy(copy, database)

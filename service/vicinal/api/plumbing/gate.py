@@ -30,6 +30,10 @@ class Gate:
         self._worker = self._worker or loop.create_task(self._work())
         return future
 
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._database.close()
+
     async def _resolve(self, lookups: Iterable[Lookup]) -> list[Found]:
         """Waiting a moment is cheaper than having the two threads pass the GIL back and forth."""
         running = self._thread.submit(resolve_all, self._database, list(lookups))

@@ -1,0 +1,95 @@
+import shutil
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+from sqlalchemy import create_engine
+
+from tests.api.caller import Api
+from tests.faults.support import cloud
+from tests.processes import VICINAL, Server, environment, run, wait_for
+from vicinal.store.database import Database
+from vicinal.workflows import setup
+
+
+def count(file, table):
+    with closing(sqlite3.connect(file)) as connection:
+        return connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_stopped_server_leaves_everything_in_one_private_file(tmp_path, workers):
+    with Server(f"sqlite:///{tmp_path}/vicinal.db", "--workers", workers) as server:
+        with Api(server) as api:
+            for number in range(5):
+                api.upload(f"set-{number}", cloud(100, 3))
+        assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
+        server.stop()
+    assert count(shutil.copy(tmp_path / "vicinal.db", tmp_path / "copy.db"), "datasets") == 5
+
+
+@pytest.mark.parametrize(("before", "after"), [(0o644, 0o600), (0o660, 0o660)])
+def test_a_file_that_everyone_could_read_becomes_private(tmp_path, before, after):
+    (file := tmp_path / "vicinal.db").touch()
+    file.chmod(before)
+    with closing(Database(f"sqlite:///{file}")) as database:
+        setup.migrate(database)
+    assert file.stat().st_mode & 0o777 == after
+
+
+def test_the_log_is_folded_in_only_while_no_one_writes(tmp_path):
+    url, file = f"sqlite:///{tmp_path}/db", tmp_path / "db"
+    with closing(Database(url)) as database, ThreadPoolExecutor() as pool:
+        setup.migrate(database)
+        with create_engine(url).connect() as like_dbos:
+            assert like_dbos.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar() == 0
+            with database.write() as connection:
+                connection.exec_driver_sql("CREATE TABLE big AS SELECT zeroblob(1000000)")
+            size = file.stat().st_size
+            like_dbos.exec_driver_sql("BEGIN IMMEDIATE")
+            folding = pool.submit(database.checkpoint)
+            with pytest.raises(TimeoutError):
+                folding.result(0.3)
+            assert file.stat().st_size == size
+        folding.result()
+        assert file.stat().st_size > 1_000_000
+        for _ in range(40):
+            with database.write() as connection:
+                connection.exec_driver_sql("INSERT INTO big VALUES (zeroblob(1000000))")
+        assert (tmp_path / "db-wal").stat().st_size < 10_000_000
+
+
+@pytest.mark.parametrize("command", ["backup", "restore"])
+def test_a_killed_copy_leaves_nothing_behind(tmp_path, command):
+    source, backup = f"sqlite:///{tmp_path}/source.db", tmp_path / "whole.backup"
+    with closing(Database(source)) as database:
+        setup.migrate(database)
+        with database.write() as connection:
+            connection.exec_driver_sql(
+                "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 30000) "
+                "INSERT INTO accounts SELECT i, hex(randomblob(200)), 0, 0 FROM n"
+            )
+    assert run(source, "backup", backup).returncode == 0
+    (folder := tmp_path / "scratch").mkdir()
+    url, file = (source, folder / "new") if command == "backup" else (f"{source}2", backup)
+    variables = environment(url) | {"TMPDIR": str(folder)}
+    with subprocess.Popen([VICINAL, command, file], env=variables) as process:
+        wait_for(lambda: has_written(process.pid, folder), pause=0.002)
+        process.kill()
+    assert list(folder.iterdir()) == []
+
+
+def has_written(pid, folder):
+    """Whether the process has put a good deal into a file there, with or without a name."""
+    for descriptor in range(psutil.Process(pid).num_fds() + 1):
+        link = Path(f"/proc/{pid}/fd/{descriptor}")
+        try:
+            if link.readlink().is_relative_to(folder) and link.stat().st_size > 1e6:
+                return True
+        except FileNotFoundError:
+            continue
+    return False
