@@ -1,12 +1,13 @@
 """What one version changes, and how changes add up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.table import Category, Column, Labels, Table
+from vicinal.terms import Label, RowId
 
 Positions = NDArray[np.int64]
 
@@ -24,6 +25,8 @@ class Change:
     relabelled: Positions = field(default_factory=_nowhere)
     new_labels: Labels = field(default_factory=lambda: Labels.of([]))
     deleted: Positions = field(default_factory=_nowhere)
+    # A row's label before an audit changed it, or None where that no longer counts.
+    preaudit_labels: dict[RowId, Label | None] = field(default_factory=dict)
 
     @property
     def only_appends(self) -> bool:
@@ -46,6 +49,12 @@ class Change:
         np.maximum.at(sources, self.relabelled, np.arange(n_rows, len(joined.codes)))
         return joined.take(np.delete(sources, self.deleted))
 
+    def preaudit_labels_after(self, before: Mapping[RowId, Label]) -> Mapping[RowId, Label]:
+        if not self.preaudit_labels:
+            return before
+        merged = {**before, **self.preaudit_labels}
+        return {id_: label for id_, label in merged.items() if label is not None}
+
     def apply(self, table: Table) -> Table:
         values, ids = table.values, np.asarray(table.ids)
         if len(self.appended):
@@ -53,8 +62,9 @@ class Change:
             ids = np.concatenate([ids, np.asarray(self.appended.ids)])
         if len(self.deleted):
             values, ids = np.delete(values, self.deleted, axis=0), np.delete(ids, self.deleted)
+        columns, labels = self.columns_after(table.columns), self.labels_after(table.labels)
         return Table(
-            self.columns_after(table.columns), values, self.labels_after(table.labels), ids
+            columns, values, labels, ids, self.preaudit_labels_after(table.preaudit_labels)
         )
 
 
@@ -77,7 +87,8 @@ def combine(changes: Sequence[Change]) -> Change:
         if len(change.deleted):
             deleted = np.union1d(deleted, _skipping(deleted, change.deleted))
     new_labels = Labels.join([change.new_labels for change in changes])
-    return Change(appended, categories, np.concatenate(relabelled), new_labels, deleted)
+    preaudit = {id_: label for change in changes for id_, label in change.preaudit_labels.items()}
+    return Change(appended, categories, np.concatenate(relabelled), new_labels, deleted, preaudit)
 
 
 def _skipping(deleted: Positions, positions: Positions) -> Positions:

@@ -1,5 +1,6 @@
 """One version of a dataset in memory, ready to be searched."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,9 +13,9 @@ from vicinal.knn.search import Index, Space
 from vicinal.knn.training import TrainingSet
 from vicinal.schemas.datasets import Contents
 from vicinal.schemas.lineage import Preparation
-from vicinal.table import Column, Ids, Labels, Table
+from vicinal.table import Column, Ids, Labels, Table, positions_of
 from vicinal.target import Target
-from vicinal.terms import Label
+from vicinal.terms import Label, RowId
 
 # A Python string and the pointer to it, before its text.
 _STRING_BYTES = 64
@@ -72,6 +73,7 @@ class Snapshot:
     classes: tuple[Label, ...]
     ids: RowIds
     training: TrainingSet
+    preaudit_labels: Mapping[RowId, Label]
 
     @classmethod
     def build(cls, contents: Contents, table: Table, preparation: Preparation) -> Self:
@@ -79,7 +81,8 @@ class Snapshot:
         index = Index.build(table.values, space_of(table.columns, preparation))
         classes = table.labels.classes
         training = TrainingSet(index, table.labels.codes, len(classes))
-        return cls(contents, table.columns, preparation, classes, RowIds.of(table.ids), training)
+        ids, preaudit = RowIds.of(table.ids), table.preaudit_labels
+        return cls(contents, table.columns, preparation, classes, ids, training, preaudit)
 
     def changed(self, change: Change, contents: Contents) -> Self:
         """A later version. Unless rows were deleted, it shares this one's index and ids."""
@@ -92,7 +95,10 @@ class Snapshot:
         labels = change.labels_after(self.labels)
         training = TrainingSet(index, labels.codes, len(labels.classes))
         columns = change.columns_after(self.columns)
-        return type(self)(contents, columns, self.preparation, labels.classes, ids, training)
+        preaudit = change.preaudit_labels_after(self.preaudit_labels)
+        return type(self)(
+            contents, columns, self.preparation, labels.classes, ids, training, preaudit
+        )
 
     def __len__(self) -> int:
         return len(self.training)
@@ -103,7 +109,23 @@ class Snapshot:
 
     def table(self) -> Table:
         """Every row, with the user's own values."""
-        return Table(self.columns, self.training.index.values(), self.labels, self.ids.all())
+        values = self.training.index.values()
+        return Table(self.columns, values, self.labels, self.ids.all(), self.preaudit_labels)
+
+    def unaudited(self) -> Self:
+        """With the labels that errors are counted against.
+
+        An audit makes labels agree with their neighbors, so a score on its labels is no accuracy.
+        """
+        positions = positions_of(self.preaudit_labels, self.ids.all())
+        if not positions:
+            return self
+        undoing = Change(
+            self.take(np.empty(0, np.int32)),
+            relabelled=np.array(list(positions.values())),
+            new_labels=Labels.of([self.preaudit_labels[id_] for id_ in positions]),
+        )
+        return self.changed(undoing, self.contents)
 
     def take(self, indices: NDArray[np.int32]) -> Table:
         """Some rows, at a cost that does not grow with the rest."""
@@ -138,6 +160,7 @@ class Snapshot:
         pieces[id(self.ids)] = _size(self.ids.tail)
         # Labels are held twice once a trace has asked where each class lies.
         pieces[id(self.training)] = 2 * self.training.labels.nbytes
+        pieces[id(self.preaudit_labels)] = 3 * _STRING_BYTES * len(self.preaudit_labels)
         n_names = len(self.classes) + sum(4 + len(column.categories) for column in self.columns)
         pieces[id(self)] = 4096 + 4 * _STRING_BYTES * n_names
         return pieces

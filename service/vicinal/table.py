@@ -1,14 +1,14 @@
 """Labelled rows in memory, holding the user's own values."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import Invalid
-from vicinal.terms import ColumnType, Label
+from vicinal.terms import ColumnType, Label, RowId
 
 # int64, or an object array of str.
 Ids = NDArray[Any]
@@ -86,6 +86,8 @@ class Table:
     values: NDArray[np.float64]
     labels: Labels
     ids: Ids | None = None
+    preaudit_labels: Mapping[RowId, Label] = field(default_factory=dict)
+    """What the rows that took an audit's suggestion were labelled before."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -117,3 +119,15 @@ class Queries:
     columns: tuple[Column, ...]
     values: NDArray[np.float64]
     ids: Ids | None = None
+
+
+def positions_of(wanted: Collection[RowId], ids: Ids) -> dict[RowId, int]:
+    """The position of each wanted id that is among `ids`."""
+    if not wanted:
+        return {}
+    if ids.dtype == object:
+        wanted = set(wanted)
+        return {id_: position for position, id_ in enumerate(ids) if id_ in wanted}
+    numbers = [id_ for id_ in wanted if isinstance(id_, int) and -(2**63) <= id_ < 2**63]
+    positions = np.flatnonzero(np.isin(ids, np.array(numbers, np.int64)))
+    return dict(zip(ids[positions].tolist(), positions.tolist(), strict=True))

@@ -9,6 +9,7 @@ Value = bool | int | float | str | None
 ColumnType = Literal["numeric", "categorical", "boolean", "date"]
 Metric = Literal["sqeuclidean", "manhattan", "cosine"]
 Scaling = Literal["none", "standard", "minmax"]
+ScalingChoice = Literal["auto", Scaling]
 TieBreak = Literal["nearest", "lowest_label", "abstain"]
 Weights = Literal["uniform", "distance", "gaussian"]
 

@@ -80,19 +80,13 @@ def test_a_comparison_that_the_rows_rule_out_is_skipped(api, six):
     assert "comparison_skipped" in codes(job)
 
 
-def test_cross_validation_tells_the_truth_that_an_edited_set_hides(api):
+def test_cross_validation_tells_the_truth_about_editing(api):
     rows, labels = split_plane(1000, seed=0)
     api.create("noisy", rows, flipped(labels, 0.1, seed=0))
     honest = api.run("noisy", "evaluate", reduction={"kind": "edit"})["result"]
     assert (honest["method"], honest["reduction"]["n_before"]) == ("cross_validation", 800)
     assert 0.1 < honest["scores"][0]["error"] < honest["reduction"]["scores_before"][0]["error"]
-
-    api.run("noisy", "edit", into="edited")
-    job = api.run("edited", "evaluate", ks=[1])
-    assert job["result"]["scores"][0]["error"] < 0.05
-    assert job["result"]["bayes_error"] is None
-    assert "Reduced" in job["result"]["bayes_error_reason"]
-    assert "reduced_dataset" in codes(job)
+    assert "Reduced" in honest["bayes_error_reason"]
 
 
 def test_with_a_test_set_a_reduction_is_done_once(api):

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -63,3 +64,18 @@ def test_cors_is_off_by_default(api):
     response = api.get("/v1/usage", headers={"Origin": "https://elsewhere.example"})
     expect(response, 200)
     assert "access-control-allow-origin" not in response.headers
+
+
+def test_a_body_is_read_in_its_content_encoding_and_charset(api, six):
+    path, zipped = "/v1/datasets/six/classify", {"Content-Encoding": "gzip"}
+    body = gzip.compress(b'{"queries": [[3, 3]]}')
+    assert expect(api.post(path, content=body, headers=zipped), 200)["labels"] == ["B"]
+    refused(api.post(path, content=body[:-9], headers=zipped), 400, "gzip")
+    refused(api.post(path, content=gzip.compress(b" " * 2**27, 1), headers=zipped), 413, "expands")
+    refused(api.post(path, content=body, headers={"Content-Encoding": "br"}), 400, "'br'")
+
+    file = gzip.compress("вес,label\n1,да\n2,нет\n".encode("cp1251"))
+    headers = zipped | {"Content-Type": "text/csv; charset=windows-1251"}
+    expect(api.post("/v1/imports?name=ru", content=file, headers=headers), 201)
+    answer = api.post("/v1/datasets/ru/classify-file", content=file, headers=headers)
+    assert expect(answer, 200)["labels"] == ["да", "нет"]

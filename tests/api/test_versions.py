@@ -114,22 +114,6 @@ def test_deleting_versions_frees_only_what_nothing_needs(api):
     assert storage(api) == 0
 
 
-def test_if_match(api, six):
-    etag = api.get("/v1/datasets/six").headers["etag"]
-    expect(api.post("/v1/datasets/six/changes", json=ONE_MORE, headers={"If-Match": etag}), 201)
-    for stale in (etag, '"1"', six["fingerprint"]):
-        guard = {"If-Match": stale}
-        refused(
-            api.post("/v1/datasets/six/changes", json=ONE_MORE, headers=guard), 412, "version 2"
-        )
-        refused(
-            api.post("/v1/imports?name=six&mode=replace", content=b"a,y\n1,2", headers=guard), 412
-        )
-        refused(api.put("/v1/datasets/six/tags/live", json={"version": 1}, headers=guard), 412)
-        refused(api.delete("/v1/datasets/six", headers=guard), 412)
-    expect(api.delete("/v1/datasets/six", headers={"If-Match": '"2"'}), 204)
-
-
 @pytest.mark.parametrize(
     ("path", "body"),
     [

@@ -12,7 +12,7 @@ ANSWERS = Path(__file__).parents[2] / "service/vicinal/api/plumbing/openapi/answ
 
 _FIRST = ["create_account", "create_dataset"]
 _LAST = [
-    *("set_tag", "set_grant", "list_grants", "change_rows", "list_versions"),
+    *("set_tag", "get_tag", "set_grant", "list_grants", "change_rows", "list_versions"),
     *("delete_tag", "delete_version", "delete_grant", "revoke_key", "delete_dataset"),
 ]
 # The server chooses these, so the examples' own values name nothing.

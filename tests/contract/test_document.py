@@ -34,7 +34,7 @@ def test_it_has_a_chosen_id_and_a_summary(operation):
 
 @each_operation
 def test_it_lists_its_errors_as_problems(operation):
-    failures = {int(status): it for status, it in operation["responses"].items() if status > "3"}
+    failures = {int(status): it for status, it in operation["responses"].items() if status > "4"}
     needed = {500} if operation.get("security") == [] else {401, 422, 429, 500, 503}
     needed |= {404} if "{" in operation["path"] else set()
     needed |= {400, 413} if "requestBody" in operation else set()

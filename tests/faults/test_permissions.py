@@ -66,6 +66,7 @@ TABLE = {
     "get_bounds": Row(ANYONE, query="classes=2&bayes_error=0.1"),
     "list_versions": Row(READERS),
     "delete_version": Row(OWNER),
+    "get_tag": Row(READERS),
     "set_tag": Row(WRITERS, {"version": 2}),
     "delete_tag": Row(WRITERS),
     "list_grants": Row(SHARER),

@@ -41,7 +41,7 @@ def classify_file(
 
     The body is an `.npy` matrix, which is fastest, or any table that can be imported.
     """
-    return classifying.classify_file(call.service, access, body, query, call)
+    return classifying.classify_file(call.service, access, body, call.charset, query, call)
 
 
 @route("POST", "/v1/datasets/{name}/verify", Verdict)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import route
-from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, reply
+from vicinal.api.plumbing.operation import CONDITIONAL, route
+from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, reply, validated
 from vicinal.errors import Conflict, Forbidden, NotFound
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import (
@@ -18,20 +18,20 @@ from vicinal.schemas.datasets import (
 from vicinal.schemas.queries import ExportQuery, PageQuery, RowsQuery, VersionQuery
 from vicinal.store.access import Access
 from vicinal.workflows import changes, datasets, imports
-from vicinal.workflows.writing import etag
+from vicinal.workflows.preconditions import etag
 
 _WRITES = {"status": 201, "errors": (Forbidden, NotFound, Conflict)}
-_GUARDED = ("If-Match", "Idempotency-Key")
+_GUARDED = (*CONDITIONAL, "Idempotency-Key")
 
 
-def _tagged(dataset: dict[str, Any], status: int) -> Reply:
-    return reply(dataset, status, {"ETag": etag(dataset["version"], dataset["fingerprint"])})
+def _tagged(dataset: dict[str, Any]) -> Reply:
+    return reply(dataset, 201, {"ETag": etag(dataset["version"], dataset["fingerprint"])})
 
 
-@route("POST", "/v1/datasets", Dataset, headers=("Idempotency-Key",), **_WRITES)
+@route("POST", "/v1/datasets", Dataset, headers=_GUARDED, **_WRITES)
 def create_dataset(call: Call, body: NewDataset) -> Reply:
     """Create a dataset from rows of JSON."""
-    return _tagged(imports.create_dataset(call.service, call.caller, body, call.guards()), 201)
+    return _tagged(imports.create_dataset(call.service, call.caller, body, call.guards()))
 
 
 @route("POST", "/v1/imports", ImportedDataset, headers=_GUARDED, **_WRITES)
@@ -41,7 +41,10 @@ def import_file(call: Call, query: ImportOptions, body: bytes) -> Reply:
     The body is the file, under any content type. `reading` says what was guessed about it, and
     each guess has a parameter that overrides it.
     """
-    return _tagged(imports.import_file(call.service, call.caller, body, query, call.guards()), 201)
+    guards = call.guards()
+    return _tagged(
+        imports.import_file(call.service, call.caller, body, call.charset, query, guards)
+    )
 
 
 @route("GET", "/v1/datasets", Page[Dataset])
@@ -50,18 +53,17 @@ def list_datasets(call: Call, query: PageQuery) -> Page[Dataset]:
     return datasets.list_datasets(call.service, call.caller, query)
 
 
-@route("GET", "/v1/datasets/{name}", Dataset)
+@route("GET", "/v1/datasets/{name}", Dataset, headers=CONDITIONAL)
 def get_dataset(call: Call, access: Access, query: VersionQuery) -> Reply:
     """Describe a dataset."""
-    return _tagged(datasets.get_dataset(call.service, access).model_dump(), 200)
+    record = datasets.get_record(call.service, access)
+    return validated(datasets.described(access, record), "the dataset", record, call.preconditions)
 
 
-@route(
-    "DELETE", "/v1/datasets/{name}", None, status=204, errors=(Forbidden,), headers=("If-Match",)
-)
+@route("DELETE", "/v1/datasets/{name}", None, status=204, errors=(Forbidden,), headers=CONDITIONAL)
 def delete_dataset(call: Call, access: Access) -> None:
     """Delete a dataset, with all its versions and the jobs that read it."""
-    datasets.delete_dataset(call.service, access, call.if_match)
+    datasets.delete_dataset(call.service, access, call.preconditions)
 
 
 @route("GET", "/v1/datasets/{name}/rows", RowPage)
@@ -73,7 +75,7 @@ def list_rows(call: Call, access: Access, query: RowsQuery) -> dict[str, Any]:
 @route("POST", "/v1/datasets/{name}/changes", Dataset, headers=_GUARDED, **_WRITES)
 def change_rows(call: Call, access: Access, body: Changes) -> Reply:
     """Append, delete and relabel rows, as one new version."""
-    return _tagged(changes.change_rows(call.service, access, body, call.guards()), 201)
+    return _tagged(changes.change_rows(call.service, access, body, call.guards()))
 
 
 @route("GET", "/v1/datasets/{name}/export", (BINARY, CSV))

@@ -1,13 +1,15 @@
 """Sharing datasets."""
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import route
+from vicinal.api.plumbing.operation import CONDITIONAL, route
 from vicinal.errors import Forbidden
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Grant, NewGrant
 from vicinal.schemas.queries import PageQuery
 from vicinal.store.access import Access
 from vicinal.workflows import sharing
+
+_WRITES = {"errors": (Forbidden,), "headers": CONDITIONAL}
 
 
 @route("GET", "/v1/datasets/{name}/grants", Page[Grant], errors=(Forbidden,))
@@ -16,13 +18,13 @@ def list_grants(call: Call, access: Access, query: PageQuery) -> Page[Grant]:
     return sharing.list_grants(call.service, access, query)
 
 
-@route("PUT", "/v1/datasets/{name}/grants/{account}", Grant, errors=(Forbidden,))
+@route("PUT", "/v1/datasets/{name}/grants/{account}", Grant, **_WRITES)
 def set_grant(call: Call, access: Access, account: str, body: NewGrant) -> Grant:
     """Share a dataset with an account, which then names it `owner:name`."""
-    return sharing.set_grant(call.service, access, account, body.role)
+    return sharing.set_grant(call.service, access, account, body.role, call.preconditions)
 
 
-@route("DELETE", "/v1/datasets/{name}/grants/{account}", None, status=204, errors=(Forbidden,))
+@route("DELETE", "/v1/datasets/{name}/grants/{account}", None, status=204, **_WRITES)
 def delete_grant(call: Call, access: Access, account: str) -> None:
     """Stop sharing a dataset with an account."""
-    sharing.delete_grant(call.service, access, account)
+    sharing.delete_grant(call.service, access, account, call.preconditions)

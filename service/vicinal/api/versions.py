@@ -1,15 +1,17 @@
 """A dataset's history and tags."""
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import route
+from vicinal.api.plumbing.operation import CONDITIONAL, route
+from vicinal.api.plumbing.replies import Reply, reply, validated
 from vicinal.errors import Conflict, Forbidden
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Tag, TagTarget, Version
 from vicinal.schemas.queries import PageQuery
 from vicinal.store.access import Access
 from vicinal.workflows import history
+from vicinal.workflows.preconditions import etag
 
-_WRITES = {"errors": (Forbidden, Conflict), "headers": ("If-Match",)}
+_WRITES = {"errors": (Forbidden, Conflict), "headers": CONDITIONAL}
 
 
 @route("GET", "/v1/datasets/{name}/versions", Page[Version])
@@ -24,16 +26,29 @@ def delete_version(call: Call, access: Access, number: str) -> None:
 
     The latest version, a tagged one, and one that an unfinished job reads are kept, with a 409.
     """
-    history.delete_version(call.service, access, int(number), call.if_match)
+    history.delete_version(call.service, access, int(number), call.preconditions)
+
+
+@route("GET", "/v1/datasets/{name}/tags/{tag}", Tag, headers=CONDITIONAL)
+def get_tag(call: Call, access: Access, tag: str) -> Reply:
+    """Show the version that a tag points at."""
+    record = history.get_tagged(call.service, access, tag)
+    return validated(Tag(tag=tag, version=record.number), "the tag", record, call.preconditions)
 
 
 @route("PUT", "/v1/datasets/{name}/tags/{tag}", Tag, **_WRITES)
-def set_tag(call: Call, access: Access, tag: str, body: TagTarget) -> Tag:
-    """Point a tag at a version, to promote it or to roll back."""
-    return history.set_tag(call.service, access, tag, body.version, call.if_match)
+def set_tag(call: Call, access: Access, tag: str, body: TagTarget) -> Reply:
+    """Point a tag at a version, to promote it or to roll back.
+
+    `If-Match` names the version that the tag must point at now. `If-None-Match: *` only makes a
+    new tag.
+    """
+    record = history.set_tag(call.service, access, tag, body.version, call.preconditions)
+    headers = {"ETag": etag(record.number, record.contents.fingerprint)}
+    return reply(Tag(tag=tag, version=record.number), 200, headers)
 
 
 @route("DELETE", "/v1/datasets/{name}/tags/{tag}", None, status=204, **_WRITES)
 def delete_tag(call: Call, access: Access, tag: str) -> None:
     """Delete a tag."""
-    history.delete_tag(call.service, access, tag, call.if_match)
+    history.delete_tag(call.service, access, tag, call.preconditions)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import click
 
-from vicinal.terms import Metric, Scaling, TieBreak, Weights
+from vicinal.terms import Metric, ScalingChoice, TieBreak, Weights
 
 Decorator = Callable[[Any], Any]
 
@@ -61,13 +61,15 @@ abstaining = together(
 
 measure = together(
     click.option("--metric", type=one_of(Metric), help="By default, sqeuclidean."),
-    click.option("--scaling", type=one_of(Scaling), help="By default, none."),
+    click.option("--scaling", type=one_of(ScalingChoice), help="By default, auto for tables."),
 )
 
 reading = together(
     click.option("--id", metavar="COLUMN", help="The column of row ids."),
     click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave out. Repeatable."),
-    click.option("--format", help="csv, xlsx, parquet, arff, libsvm, jsonl, npy or npz."),
+    click.option(
+        "--format", help="csv, xlsx, xls, ods, parquet, feather, arff, libsvm, jsonl, npy or npz."
+    ),
     click.option("--encoding", help="Of text that is not UTF-8 or Windows-1252."),
     click.option("--separator", help="A mark, comma, semicolon, tab or space."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),

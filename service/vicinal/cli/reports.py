@@ -11,6 +11,7 @@ from vicinal.schemas.cells import CellErrorsResult
 from vicinal.schemas.evaluation import EvaluateResult
 from vicinal.schemas.jobs import AnyJob, AuditJob, CellErrorsJob
 from vicinal.schemas.reductions import CondenseResult, ReductionResult
+from vicinal.schemas.scores import ClassScore
 
 _MAX_SHOWN = 20
 
@@ -46,9 +47,15 @@ def _reduction(result: ReductionResult, into_version: int | None) -> None:
     if test := result.test:
         before, after = percent(test.error_before), percent(test.error_after)
         say(f"The 1-NN error on {count(test.n_test, 'test row')} goes from {before} to {after}.")
+        before, after = _share(test.balanced_error_before), _share(test.balanced_error_after)
+        say(f"The balanced error goes from {before} to {after}. {_baseline(test.baseline_error)}")
     say()
-    classes = result.classes[:_MAX_SHOWN]
-    table(["class", "before", "after"], ([it.label, it.n_before, it.n_after] for it in classes))
+    headings = ["class", "before", "after", "recall before", "recall after"][: 5 if test else 3]
+    lines = (
+        [it.label, it.n_before, it.n_after, _share(it.recall_before), _share(it.recall_after)]
+        for it in result.classes[:_MAX_SHOWN]
+    )
+    table(headings, (line[: len(headings)] for line in lines))
     _more(len(result.classes), "--json")
     say()
     if result.into:
@@ -102,6 +109,10 @@ def _cell_errors(client: Client, job: CellErrorsJob, result: CellErrorsResult) -
         f"on {count(result.n_test, 'row')}."
     )
     say(
+        f"The balanced error is {_share(result.balanced_error)}. {_baseline(result.baseline_error)}"
+    )
+    _classes(result.classes, "class")
+    say(
         f"Of {count(result.n_cells, 'cell')}, {result.n_high_error:,} have an error above "
         f"{percent(result.threshold)}, and {result.n_empty:,} hold no test row."
     )
@@ -122,30 +133,60 @@ def _evaluation(result: EvaluateResult) -> None:
     method = {"leave_one_out": "leaving one out", "test": "from the test dataset"}
     n_test = count(result.scores[0].n_test, "test row")
     say(f"{n_test}, {method.get(result.method, 'in cross-validation')}.")
+    say(_baseline(result.scores[0].baseline_error))
     say()
     table(
-        ["k", "error", "95% interval", ""],
+        ["k", "error", "95% interval", "balanced error", ""],
         (
-            [it.k, percent(it.error), _span(it.interval), "best" * (it.k == result.best_k)]
+            [
+                *(it.k, percent(it.error), _span(it.interval), _share(it.balanced_error)),
+                "best" * (it.k == result.best_k),
+            ]
             for it in result.scores
         ),
     )
     if result.comparisons:
         say()
         table(
-            ["metric", "scaling", "weights", "best k", "error"],
+            ["metric", "scaling", "weights", "best k", "error", "balanced error"],
             (
-                [it.metric, it.scaling, it.weights, it.best_k, percent(it.error)]
+                [
+                    *(it.metric, it.scaling, it.weights, it.best_k),
+                    *(percent(it.error), _share(it.balanced_error)),
+                ]
                 for it in result.comparisons
             ),
         )
-    say()
-    if bayes := result.bayes_error:
-        say(f"In the limit of many rows, the Bayes error is {_span([bayes.lower, bayes.upper])}.")
-        if not bayes.settled:
-            say("The learning curve has not flattened, so it may be lower.")
-    else:
+    _classes(result.classes, f"class, at k = {result.best_k}")
+    if not (bayes := result.bayes_error):
         say(f"No bound on the Bayes error: {result.bayes_error_reason}")
+    elif bayes.settled:
+        say(f"In the limit of many rows, the Bayes error is {_span([bayes.lower, bayes.upper])}.")
+    else:
+        say(f"The Bayes error is at most {percent(bayes.upper)}.")
+
+
+def _classes(classes: list[ClassScore], heading: str) -> None:
+    """The lowest recalls first."""
+    tested = sorted((it for it in classes if it.n_test), key=lambda it: it.recall or 0)
+    say()
+    table(
+        [heading, "test rows", "recall", "precision"],
+        (
+            [it.label, it.n_test, _share(it.recall), _share(it.precision)]
+            for it in tested[:_MAX_SHOWN]
+        ),
+    )
+    _more(len(tested), "--json")
+    say()
+
+
+def _baseline(error: float | None) -> str:
+    return f"Always guessing the commonest class has an error of {_share(error)}."
+
+
+def _share(share: float | None) -> str:
+    return "–" if share is None else percent(share)
 
 
 def _span(interval: list[float]) -> str:

@@ -59,10 +59,11 @@ def list_tags(dataset: str) -> None:
 @options.dataset
 @click.argument("tag")
 @click.argument("version", type=int, required=False)
+@click.option("--if-match", metavar="VERSION", help="Only if the tag points at this one now.")
 @remote
-def set_tag(dataset: str, tag: str, version: int | None) -> None:
+def set_tag(dataset: str, tag: str, version: int | None, if_match: str | None) -> None:
     """Point a tag at a version, by default the latest."""
-    found = open_client().tag(dataset, tag, version)
+    found = open_client().tag(dataset, tag, version, if_match=if_match)
     output.done(f"{tag} is now version {found.version} of {dataset}.", found)
 
 

@@ -8,7 +8,7 @@ from vicinal.client import uploads
 from vicinal.client.arrays import is_frame
 from vicinal.client.bodies import Progress, given, is_file, json_body
 from vicinal.client.calls import PAGE_OF_ROWS, Calls, VersionName
-from vicinal.client.connection import route
+from vicinal.client.connection import Repeat, route
 from vicinal.client.saving import FilePath, save
 from vicinal.schemas.datasets import Dataset, Grant, ImportedDataset, Role, Row, Tag, Version
 from vicinal.terms import ExportFormat, Label, RowId
@@ -41,7 +41,7 @@ class DatasetCalls(Calls):
         """
         if mode == "append" and columns is None and not (is_file(data) or is_frame(data)):
             columns = [column.name for column in self.dataset(name).columns]
-        body, query = uploads.packed(data, labels, ids, columns, given(options))
+        body, query = uploads.packed(data, labels, ids, columns, mode == "create", given(options))
         answer = self.connection.call(
             "POST",
             route("imports"),
@@ -106,10 +106,15 @@ class DatasetCalls(Calls):
     def tags(self, name: str) -> dict[str, int]:
         return {tag: each.version for each in self.versions(name) for tag in each.tags}
 
-    def tag(self, name: str, tag: str, version: int | None = None) -> Tag:
-        """Point a tag at a version, by default the latest."""
+    def tag(
+        self, name: str, tag: str, version: int | None = None, *, if_match: int | str | None = None
+    ) -> Tag:
+        """Point a tag at a version, by default the latest, if it points at `if_match` now."""
         body = json_body({"version": self.dataset(name).version if version is None else version})
-        answer = self.connection.call("PUT", route("datasets", name, "tags", tag), {}, body)
+        path = route("datasets", name, "tags", tag)
+        # Sent again, a move that landed would be refused as stale.
+        repeat: Repeat = "freely" if if_match is None else "never"
+        answer = self.connection.call("PUT", path, {}, body, repeat=repeat, if_match=if_match)
         return Tag.model_validate(answer)
 
     def delete_tag(self, name: str, tag: str) -> None:

@@ -15,7 +15,7 @@ from vicinal.client.client import Client
 from vicinal.client.connection import Connection, route
 from vicinal.errors import Invalid, VicinalError
 from vicinal.schemas.classifying import Classification, Include
-from vicinal.terms import Metric, Scaling, Weights
+from vicinal.terms import Metric, ScalingChoice, Weights
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -40,7 +40,7 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tie_break: Literal["nearest", "lowest_label"] = "nearest",
         gamma: float | None = None,
         metric: Metric = "sqeuclidean",
-        scaling: Scaling = "none",
+        scaling: ScalingChoice | None = None,
         client: Client | None = None,
     ) -> None:
         self.k = k

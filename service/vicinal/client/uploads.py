@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def packed(
-    data: Any, labels: Any, ids: Any, columns: Sequence[str] | None, options: Options
+    data: Any, labels: Any, ids: Any, columns: Sequence[str] | None, is_new: bool, options: Options
 ) -> tuple[Body, Options]:
     if is_file(data):
         if any(each is not None for each in (labels, ids, columns)):
@@ -31,6 +31,8 @@ def packed(
         frame = frames.from_matrix(matrix, columns)
     else:
         frame = frames.from_rows(data, columns)
+        if is_new and columns is None and as_numbers(data) is not None:
+            options = {"scaling": "none", **options}  # Coordinates, though they travel as a table.
     return _parquet(frame, labels, ids, options)
 
 

@@ -9,13 +9,16 @@ from vicinal.terms import Scaling
 _SAMPLE_ROWS = 4096
 # A median is sought between these quantiles of a sample, which miss it about once in 10^6 times.
 _BRACKET = (0.46, 0.54)
+# Relative errors that a few dozen float64 steps, or a few float32 steps, can add up to.
+_DOUBLE_ROUNDING, _SINGLE_ROUNDING = 2.0**-46, 2.0**-21
+_FEW_PLACES = 2.0**-10
 _PRESENT, _BELOW, _INSIDE = range(3)
 
 
 def fit(values: Matrix, scaling: Scaling) -> tuple[Vector, Vector, Vector]:
     """Each column's (median, shift, scale), from the cells that are present.
 
-    A constant column is shifted to 0 and left unscaled.
+    A column that is constant but for rounding is shifted to 0 and left unscaled.
     """
     n_rows, n_columns = values.shape
     medians, shifts, scales = np.empty(n_columns), np.zeros(n_columns), np.ones(n_columns)
@@ -33,11 +36,19 @@ def fit(values: Matrix, scaling: Scaling) -> tuple[Vector, Vector, Vector]:
 def _shift_and_scale(cells: Vector, scaling: Scaling) -> tuple[float, float]:
     if not len(cells):
         return 0.0, 1.0
-    shift, scale = cells.min(), cells.max() - cells.min()
-    # A constant's computed deviation can be a rounding error instead of 0, so ask its range.
-    if scaling == "standard" and scale:
-        shift, scale = cells.mean(), cells.std()
+    least, most = cells.min(), cells.max()
+    if _differ_by_rounding(least, most):
+        return least, 1.0
+    shift, scale = (cells.mean(), cells.std()) if scaling == "standard" else (least, most - least)
     return shift, scale or 1.0
+
+
+def _differ_by_rounding(least: float, most: float) -> bool:
+    """Dividing by such a spread would let the last digits of a constant decide every distance."""
+    size = max(abs(least), abs(most))
+    # A number with many binary places that float32 holds exactly was rounded to float32.
+    is_single = any(end % _FEW_PLACES and float(np.float32(end)) == end for end in (least, most))
+    return most - least <= size * (_SINGLE_ROUNDING if is_single else _DOUBLE_ROUNDING)
 
 
 def _brackets(values: Matrix) -> Matrix:

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, StrictFloat
 from vicinal.schemas.analyses import TestedRequest
 from vicinal.schemas.base import Answer
 from vicinal.schemas.bounds import Interval
+from vicinal.schemas.scores import Balance, ClassScore
 from vicinal.terms import Label, RowId
 
 Cause = Literal["wrong_label", "boundary", "sparse", "noise"]
@@ -32,11 +33,13 @@ class CauseCounts(Answer):
     """The neighborhood agrees with the cell, and its few errors are stray test rows."""
 
 
-class CellErrorsResult(Answer):
+class CellErrorsResult(Balance):
     error: float
     """The 1-NN error, which is the sum of mass × error_rate over the cells."""
     interval: Interval
     n_test: int
+    classes: list[ClassScore] = []
+    """Of more than 200 classes, the 200 with the most errors."""
     n_cells: int
     n_empty: int
     """Cells that no test row falls in."""

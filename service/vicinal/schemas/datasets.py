@@ -19,7 +19,7 @@ from vicinal.schemas.base import (
 from vicinal.schemas.constraints import CHANGING, DISTINCT
 from vicinal.schemas.lineage import Derivation
 from vicinal.schemas.reading import ColumnSpec, FileDefaults, Reading, ReadOptions
-from vicinal.terms import ColumnType, Label, Metric, RowId, Scaling, Value
+from vicinal.terms import ColumnType, Label, Metric, RowId, Scaling, ScalingChoice, Value
 
 Role = Literal["reader", "writer"]
 Operation = Literal["create", "replace", "change", "derive"]
@@ -52,7 +52,9 @@ class NewDataset(NewRows):
     name: Name
     columns: list[str | ColumnSpec] | None = None
     metric: Metric = "sqeuclidean"
-    scaling: Scaling = "none"
+    scaling: ScalingChoice | None = None
+    """By default `auto`, but `none` for lists of numbers without `columns`. `auto` becomes
+    `standard` where that classifies clearly better, and otherwise `none`."""
 
 
 class ImportOptions(ReadOptions):
@@ -61,8 +63,9 @@ class ImportOptions(ReadOptions):
     mode: Literal["create", "append", "replace"] = "create"
     metric: Metric | None = None
     """Defaults to what the file carries, then to what the dataset has, then to `sqeuclidean`."""
-    scaling: Scaling | None = None
-    """Defaults to what the file carries, then to what the dataset has, then to `none`."""
+    scaling: ScalingChoice | None = None
+    """Defaults to what the file carries, then to what the dataset has, then to `auto` for a table
+    and `none` for a bare array (npy, npz, libsvm)."""
     dry_run: bool = False
     """Answer as if the file were imported, and store nothing."""
 

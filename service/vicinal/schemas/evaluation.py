@@ -8,9 +8,8 @@ from vicinal.schemas.analyses import TestedRequest
 from vicinal.schemas.base import Answer, Count, Request, Whole
 from vicinal.schemas.bounds import Bounds, Interval
 from vicinal.schemas.reductions import ReductionSpec, Seed
+from vicinal.schemas.scores import Balance, ClassScore
 from vicinal.terms import Label, Metric, Scaling, TieBreak, Weights
-
-MAX_LISTED_CLASSES = 200
 
 
 class Alternatives(Request):
@@ -43,7 +42,7 @@ class EvaluateRequest(TestedRequest):
     """Draws the folds and the rows of the learning curve."""
 
 
-class Score(Answer):
+class Score(Balance):
     k: int
     n_correct: int
     n_test: int
@@ -52,17 +51,8 @@ class Score(Answer):
     interval: Interval
     """The Wilson 95% interval of the error."""
     n_abstained: int
-
-
-class ClassScore(Answer):
-    label: Label
-    n_test: int
-    n_predicted: int
-    n_correct: int
-    precision: float | None
-    """Null if the class is never predicted."""
-    recall: float | None
-    """Null if no test row has the class."""
+    recalls: list[float | None] = []
+    """Of each of the result's `classes`. Null if no test row has the class."""
 
 
 class Confusion(Answer):
@@ -74,10 +64,11 @@ class Confusion(Answer):
 
 
 class BayesError(Bounds):
-    """Cover–Hart bounds from the measured 1-NN error, which is `upper`."""
+    """Cover–Hart bounds from the measured 1-NN error, as far as no other figure refutes them."""
 
     settled: bool
-    """Whether the learning curve has flattened. If not, the Bayes error may be below `lower`."""
+    """Whether the 1-NN error is near its limit. If not, nothing bounds the Bayes error from
+    below, and `lower` is 0."""
 
 
 class CurvePoint(Answer):
@@ -86,13 +77,13 @@ class CurvePoint(Answer):
     interval: Interval
 
 
-class Comparison(Answer):
+class Comparison(Balance):
     metric: Metric
     scaling: Scaling
     weights: Weights
     best_k: int
     error: float
-    """At `best_k`."""
+    """At `best_k`, as `balanced_error` is."""
     scores: list[Score]
 
 

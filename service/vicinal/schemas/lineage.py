@@ -1,9 +1,13 @@
 """How a version's rows are measured and where they came from. Exports carry both."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, StrictInt, StrictStr
 
 from vicinal.schemas.base import Answer
 from vicinal.terms import Metric, Scaling
+
+_Key = StrictStr | Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)]
 
 
 class Preparation(Answer):
@@ -34,3 +38,5 @@ class Provenance(Answer):
     derived_from: Derivation | None
     next_id: int
     """The id that the next row without one gets."""
+    preaudit_labels: list[tuple[_Key, _Key]] = []
+    """The id of each row that took an audit's suggestion, and its label before that."""

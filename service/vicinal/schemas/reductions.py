@@ -89,6 +89,9 @@ class ClassChange(Answer):
     label: Label
     n_before: int
     n_after: int
+    recall_before: float | None = None
+    """By 1-NN on the test dataset. Null without one, or if it lacks the class."""
+    recall_after: float | None = None
 
 
 class ErrorChange(Answer):
@@ -97,6 +100,11 @@ class ErrorChange(Answer):
     n_test: int
     error_before: float
     error_after: float
+    baseline_error: float | None = None
+    """The error of giving every test row the commonest of their labels."""
+    balanced_error_before: float | None = None
+    """One minus the mean recall of all classes that have test rows."""
+    balanced_error_after: float | None = None
 
 
 class ReductionResult(Answer):

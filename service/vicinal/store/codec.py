@@ -4,7 +4,7 @@ Eight bytes give the length of a JSON header, which lists the little-endian arra
 Each starts at a multiple of eight bytes. Nothing is pickled.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import prod
 from typing import Any
 
@@ -24,7 +24,7 @@ Arrays = dict[str, NDArray[Any]]
 
 def encode_checkpoint(table: Table, preparation: Preparation) -> Pieces:
     header = {"columns": list(map(asdict, table.columns)), "preparation": preparation.model_dump()}
-    return _encode(table, header, {})
+    return _encode(table, header | {"preaudit_labels": list(table.preaudit_labels.items())}, {})
 
 
 def decode_checkpoint(blob: memoryview) -> tuple[Table, Preparation]:
@@ -33,13 +33,16 @@ def decode_checkpoint(blob: memoryview) -> tuple[Table, Preparation]:
         Column(column["name"], column["type"], tuple(column["categories"]))
         for column in header["columns"]
     )
-    return _table(columns, header, arrays), Preparation.model_validate(header["preparation"])
+    preaudit = dict(header.get("preaudit_labels", ()))
+    table = replace(_table(columns, header, arrays), preaudit_labels=preaudit)
+    return table, Preparation.model_validate(header["preparation"])
 
 
 def encode_change(change: Change) -> Pieces:
     header = {
         "new_categories": list(change.new_categories.items()),
         "new_classes": change.new_labels.classes,
+        "preaudit_labels": list(change.preaudit_labels.items()),
     }
     arrays: Arrays = {
         "relabelled": change.relabelled,
@@ -57,6 +60,7 @@ def decode_change(blob: memoryview) -> Change:
         relabelled=arrays["relabelled"],
         new_labels=Labels(tuple(header["new_classes"]), arrays["new_labels"]),
         deleted=arrays["deleted"],
+        preaudit_labels=dict(header.get("preaudit_labels", ())),
     )
 
 

@@ -52,7 +52,6 @@ def page(connection: Connection, caller: Caller, after: str, limit: int) -> Sequ
 
 
 def grant(connection: Connection, dataset_id: str, account_id: str, role: str) -> None:
-    revoke(connection, dataset_id, account_id)
     values = {"dataset_id": dataset_id, "account_id": account_id, "role": role}
     connection.execute(grants.insert(), values)
 

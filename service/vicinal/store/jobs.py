@@ -51,6 +51,13 @@ def page(
     return connection.execute(query.limit(limit)).mappings().all()
 
 
+def latest_succeeded(connection: Connection, dataset_id: str, kind: str, limit: int) -> list[str]:
+    query = select(jobs.c.id).where(
+        jobs.c.dataset_id == dataset_id, jobs.c.kind == kind, jobs.c.state == "succeeded"
+    )
+    return list(connection.scalars(query.order_by(jobs.c.finished_at.desc()).limit(limit)))
+
+
 def count_by_state(connection: Connection, account_id: str | None = None) -> dict[str, int]:
     query = select(jobs.c.state, func.count()).group_by(jobs.c.state)
     if account_id:

@@ -100,11 +100,18 @@ def tags_of(connection: Connection, dataset_id: str) -> dict[str, int]:
     return dict(sorted((name, number) for name, number in connection.execute(query)))
 
 
+def tagged(connection: Connection, dataset_id: str, name: str) -> Record | None:
+    at_tag = and_(versions.c.dataset_id == tags.c.dataset_id, versions.c.number == tags.c.number)
+    query = select(versions.c.id).join(tags, at_tag)
+    found = connection.scalar(query.where(tags.c.dataset_id == dataset_id, tags.c.name == name))
+    return get(connection, found) if found else None
+
+
 def tag(connection: Connection, dataset_id: str, name: str, number: int) -> None:
     untag(connection, dataset_id, name)
     connection.execute(tags.insert(), {"dataset_id": dataset_id, "name": name, "number": number})
 
 
-def untag(connection: Connection, dataset_id: str, name: str) -> bool:
+def untag(connection: Connection, dataset_id: str, name: str) -> None:
     named = and_(tags.c.dataset_id == dataset_id, tags.c.name == name)
-    return connection.execute(tags.delete().where(named)).rowcount > 0
+    connection.execute(tags.delete().where(named))

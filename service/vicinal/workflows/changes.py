@@ -15,12 +15,13 @@ from vicinal.schemas.datasets import Changes, Relabelling
 from vicinal.settings import Limits
 from vicinal.snapshot import Snapshot
 from vicinal.store.access import Access
-from vicinal.table import Ids, Labels, Table
+from vicinal.table import Ids, Labels, Table, positions_of
 from vicinal.tables.categories import Vocabulary, case_notices
 from vicinal.tables.checks import check_keys
-from vicinal.terms import RowId
+from vicinal.terms import Label, RowId
 from vicinal.workflows import writing
 from vicinal.workflows.drafts import Draft, draft_change, numbered
+from vicinal.workflows.findings import audit_suggestions
 from vicinal.workflows.loading import load
 from vicinal.workflows.service import Service
 from vicinal.workflows.writing import Guards, Head
@@ -68,6 +69,7 @@ def plan_change(
         new_labels=_new_labels(source, relabel, service.settings),
         deleted=deleted,
     )
+    change = replace(change, preaudit_labels=_preaudit_labels(service, head.access, source, change))
     draft = draft_change(source, head.record, change, next_id, service.settings)
     respelled = case_notices("`relabel`", change.new_labels.classes, Vocabulary(source.classes))
     warnings = [*source.contents.warnings, *warnings, *respelled]
@@ -84,19 +86,25 @@ def _new_labels(source: Snapshot, relabel: Sequence[Relabelling], limits: Limits
     return Labels.of(labels)
 
 
-def _matches(source: Snapshot, ids: Sequence[RowId]) -> dict[RowId, int]:
-    """The position of each of these ids that the version has."""
-    known = source.ids.all()
-    if source.ids.are_text:
-        wanted = set(ids)
-        return {id_: position for position, id_ in enumerate(known) if id_ in wanted}
-    numbers = [id_ for id_ in ids if isinstance(id_, int) and -(2**63) <= id_ < 2**63]
-    positions = np.flatnonzero(np.isin(known, np.array(numbers, np.int64)))
-    return dict(zip(known[positions].tolist(), positions.tolist(), strict=True))
+def _preaudit_labels(
+    service: Service, access: Access, source: Snapshot, change: Change
+) -> dict[RowId, Label | None]:
+    """Remember what a row was called before it took a label that an audit suggests for it."""
+    ids = source.ids[change.relabelled].tolist()
+    before = source.names_of(source.training.labels[change.relabelled])
+    suggested = audit_suggestions(service, access, ids) if ids else set()
+    updates: dict[RowId, Label | None] = {}
+    for id_, old, new in zip(ids, before, change.new_labels.tolist(), strict=True):
+        if old != new and (id_, new) in suggested:
+            updates[id_] = source.preaudit_labels.get(id_, old)
+        elif old != new and id_ in source.preaudit_labels:
+            updates[id_] = None
+    gone = source.preaudit_labels.keys() | updates if len(change.deleted) else set()
+    return updates | dict.fromkeys(gone & set(source.ids[change.deleted].tolist()))
 
 
 def _positions(source: Snapshot, ids: Sequence[RowId], pointer: str) -> Positions:
-    found, counts = _matches(source, ids) if ids else {}, Counter(ids)
+    found, counts = positions_of(ids, source.ids.all()) if ids else {}, Counter(ids)
     faults = [
         Fault(
             f"The id {id_!r} is listed twice." if id_ in found else f"No row has the id {id_!r}.",
@@ -117,7 +125,8 @@ def _check_new_ids(source: Snapshot, ids: Ids | None, next_id: int, deleted: Pos
     if ids is None or not len(ids) or (ids.dtype != object and ids.min() >= next_id):
         return
     freed = set(deleted.tolist())
-    taken = [id_ for id_, at in _matches(source, ids.tolist()).items() if at not in freed]
+    known = positions_of(ids.tolist(), source.ids.all())
+    taken = [id_ for id_, at in known.items() if at not in freed]
     if taken:
         faults = [Fault(f"A row already has the id {id_!r}.") for id_ in taken]
         raise Conflict(faults[0].detail, faults)

@@ -14,6 +14,7 @@ from vicinal.snapshot import Snapshot
 from vicinal.store.access import Access
 from vicinal.table import Queries
 from vicinal.tables.checks import check_limit
+from vicinal.tables.faults import show
 from vicinal.workflows.loading import load
 from vicinal.workflows.rules import check_work, search_cost, vote_rule
 from vicinal.workflows.service import Service, Work
@@ -21,6 +22,7 @@ from vicinal.workflows.tracing import n_traced_rows, traces
 
 _QUICK_CELLS = 2_000_000
 _BYTES_A_VALUE = 48
+_MAX_NAMED = 20
 
 
 def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool:
@@ -42,11 +44,16 @@ def classify_rows(
 
 
 def classify_file(
-    service: Service, access: Access, data: bytes, options: ClassifyFileQuery, work: Work
+    service: Service,
+    access: Access,
+    data: bytes,
+    charset: str | None,
+    options: ClassifyFileQuery,
+    work: Work,
 ) -> dict[str, Any]:
     source, limits = load(service, access), service.settings
     options = source.contents.file_defaults.fill(options)
-    queries, warnings = tables.read_queries(data, options, limits, source.target)
+    queries, warnings = tables.read_queries(data, options, limits, source.target, charset=charset)
     return _classify(access, source, queries, options, warnings, limits, work)
 
 
@@ -66,6 +73,9 @@ def _classify(
     _admit(source, len(queries.values), n_neighbors, options, limits, work)
 
     points = training.space.prepare(queries.values)
+    warnings = [*warnings, *_rule_warnings(source, rule)]
+    if points is not queries.values:
+        warnings += _filled_warnings(source, queries)
     extras: dict[str, Any] = {}
     if traced or listed:
         neighbors = training.index.nearest(points, n_neighbors, work.progress)
@@ -88,7 +98,7 @@ def _classify(
         "version": access.version,
         "labels": _labels(source, votes.winners),
         "vote_tied": votes.tied,
-        "warnings": [dict(warning) for warning in warnings + _rule_warnings(source, rule)],
+        "warnings": [dict(warning) for warning in warnings],
         **extras,
     }
 
@@ -122,6 +132,28 @@ def _admit(
     n_values = n_queries * (2 + sum(sizes[part] for part in set(options.include)))
     check_limit(n_values, "values in an answer", limits, "max_answer_values")
     work.reserve(_BYTES_A_VALUE * n_values)
+
+
+def _filled_warnings(source: Snapshot, queries: Queries) -> list[Notice]:
+    if not np.isnan(queries.values.min()):
+        return []
+    missing = np.isnan(queries.values)
+    lacking = np.flatnonzero(missing.any(axis=0)).tolist()
+    space = source.training.space
+    (medians,) = tables.to_json_rows(
+        source.columns, np.where(space.categorical, np.nan, space.fill)[None]
+    )
+    told = [
+        f"{show(source.columns[at].name)} as "
+        + ("a category of its own" if medians[at] is None else f"its median, {show(medians[at])}")
+        for at in lacking[:_MAX_NAMED]
+    ]
+    more = f"; and {len(lacking) - _MAX_NAMED:,} more" if len(lacking) > _MAX_NAMED else ""
+    message = (
+        f"{missing.any(axis=1).sum():,} of {len(missing):,} queries lack values. "
+        f"Filled in: {'; '.join(told)}{more}."
+    )
+    return [Notice(code="filled_in", message=message)]
 
 
 def _rule_warnings(source: Snapshot, rule: VoteRule) -> list[Notice]:

@@ -18,8 +18,9 @@ from vicinal.store.access import Access, Caller
 from vicinal.terms import ExportFormat
 from vicinal.workflows import paging, permissions
 from vicinal.workflows.loading import load
+from vicinal.workflows.preconditions import Preconditions
 from vicinal.workflows.service import Service
-from vicinal.workflows.writing import check_match, head_of
+from vicinal.workflows.writing import head_of
 
 # A page of very wide rows stops short of its limit.
 _PAGE_CELLS = 4_000_000
@@ -33,14 +34,24 @@ def list_datasets(service: Service, caller: Caller, query: PageQuery) -> Page[Da
     return paging.page(Dataset, records, query.limit, lambda record: record["reference"])
 
 
-def get_dataset(service: Service, access: Access) -> Dataset:
+def get_record(service: Service, access: Access) -> versions.Record:
     with service.database.read() as connection:
-        contents = versions.get(connection, access.version_id).contents
+        return versions.get(connection, access.version_id)
+
+
+def get_dataset(service: Service, access: Access) -> Dataset:
+    return described(access, get_record(service, access))
+
+
+def described(access: Access, record: versions.Record) -> Dataset:
+    contents = record.contents
     return Dataset(name=access.name, owner=access.owner, version=access.version, **dict(contents))
 
 
 @contextmanager
-def locked(service: Service, access: Access, if_match: str | None = None) -> Iterator[Connection]:
+def locked(
+    service: Service, access: Access, preconditions: Preconditions | None = None
+) -> Iterator[Connection]:
     """A transaction in which the caller may still write, and no one else writes, to a dataset."""
     permissions.require_writer(access)
     with service.database.write() as connection:
@@ -48,13 +59,14 @@ def locked(service: Service, access: Access, if_match: str | None = None) -> Ite
         head = head_of(connection, access.caller, access.reference)
         if head.access.dataset_id != access.dataset_id:
             raise NotFound(f"Dataset {access.reference!r} has just been deleted.")
-        check_match(if_match, head.record)
+        if preconditions:
+            preconditions.check("the dataset", head.record)
         yield connection
 
 
-def delete_dataset(service: Service, access: Access, if_match: str | None) -> None:
+def delete_dataset(service: Service, access: Access, preconditions: Preconditions) -> None:
     permissions.require_owner(access)
-    with locked(service, access, if_match) as connection:
+    with locked(service, access, preconditions) as connection:
         datasets.delete(connection, access.dataset_id)
 
 
@@ -87,11 +99,12 @@ def list_rows(service: Service, access: Access, query: RowsQuery) -> dict[str, A
 
 def export_dataset(service: Service, access: Access, format: ExportFormat) -> Iterator[bytes]:
     source = load(service, access)
-    with service.database.read() as connection:
-        next_id = versions.get(connection, access.version_id).next_id
-    contents = source.contents
+    contents, next_id = source.contents, get_record(service, access).next_id
     provenance = Provenance(
-        preparation=source.preparation, derived_from=contents.derived_from, next_id=next_id
+        preparation=source.preparation,
+        derived_from=contents.derived_from,
+        next_id=next_id,
+        preaudit_labels=list(source.preaudit_labels.items()),
     )
     return tables.export(
         source.table(), format, provenance, contents.label_column, contents.id_column

@@ -17,7 +17,7 @@ from vicinal.snapshot import Snapshot, space_of
 from vicinal.store import blobs, codec
 from vicinal.store.schema import new_id
 from vicinal.store.versions import Record
-from vicinal.table import Labels, Table
+from vicinal.table import Labels, Table, positions_of
 from vicinal.tables.checks import check_limit, check_shape
 
 # Replaying a change costs about as much as reading this many more bytes, and a delete more yet.
@@ -65,6 +65,11 @@ def draft_whole(table: Table, origin: Origin, operation: Operation) -> Draft:
     preparation = origin.preparation
     space_of(table.columns, preparation).rows(table.values)  # Refuses what cannot be measured.
     table, next_id = numbered(table, origin.next_id)
+    label_type = type(table.labels.classes[0])
+    present = positions_of(table.preaudit_labels, np.asarray(table.ids))
+    preaudit = {id_: table.preaudit_labels[id_] for id_ in present}
+    preaudit = {id_: label for id_, label in preaudit.items() if type(label) is label_type}
+    table = replace(table, preaudit_labels=preaudit)
     fingerprint, digest = hash_rows(table, preparation.model_dump())
     contents = Contents(
         fingerprint=fingerprint,

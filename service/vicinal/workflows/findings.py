@@ -14,7 +14,8 @@ from vicinal.errors import Fault, Invalid
 from vicinal.schemas.geometry import JobPictureQuery
 from vicinal.schemas.jobs import CONDITION_PATTERN, JobRowsQuery, RowSelection
 from vicinal.store import jobs
-from vicinal.store.access import Caller
+from vicinal.store.access import Access, Caller
+from vicinal.terms import Label, RowId
 from vicinal.workflows import paging, permissions, pictures
 from vicinal.workflows.jobs import get_succeeded_job
 from vicinal.workflows.loading import load
@@ -29,6 +30,7 @@ _COMPARISONS = {
     ">=": operator.ge,
 }
 _ROW_GROUP = 50_000
+_AUDITS_COMPARED = 5
 
 
 def encode_rows(rows: pl.DataFrame) -> bytes:
@@ -71,6 +73,21 @@ def picture(service: Service, caller: Caller, job_id: str, query: JobPictureQuer
         query,
         service.settings,
     )
+
+
+def audit_suggestions(
+    service: Service, access: Access, ids: list[RowId]
+) -> set[tuple[RowId, Label]]:
+    """The labels that the latest audits of a dataset, by any account, suggest for these rows."""
+    with service.database.read() as connection:
+        audits = jobs.latest_succeeded(connection, access.dataset_id, "audit", _AUDITS_COMPARED)
+    wanted, suggested = set(ids), set[tuple[RowId, Label]]()
+    for job_id in audits:
+        rows = _selected(service, job_id, RowSelection())
+        if rows.collect_schema():  # It may have just expired.
+            pairs = rows.filter("flagged").select("id", "suggested_label").collect().iter_rows()
+            suggested |= {(id_, label) for id_, label in pairs if id_ in wanted}
+    return suggested
 
 
 def _as_json(name: str) -> pl.Expr:

@@ -1,13 +1,17 @@
 """Versions and tags."""
 
+from sqlalchemy import Connection
+
 from vicinal.errors import Conflict, NotFound
 from vicinal.schemas.base import Page
-from vicinal.schemas.datasets import Tag, Version
+from vicinal.schemas.datasets import Version
 from vicinal.schemas.queries import PageQuery
 from vicinal.store import jobs, versions
 from vicinal.store.access import Access
+from vicinal.store.versions import Record
 from vicinal.workflows import paging, permissions
 from vicinal.workflows.datasets import locked
+from vicinal.workflows.preconditions import Preconditions
 from vicinal.workflows.service import Service
 
 
@@ -30,10 +34,12 @@ def list_versions(service: Service, access: Access, query: PageQuery) -> Page[Ve
     return paging.page(Version, records, query.limit, lambda record: record["version"])
 
 
-def delete_version(service: Service, access: Access, number: int, if_match: str | None) -> None:
+def delete_version(
+    service: Service, access: Access, number: int, preconditions: Preconditions
+) -> None:
     permissions.require_owner(access)
     key_hash, reference = access.caller.key_hash, access.reference
-    with locked(service, access, if_match) as connection:
+    with locked(service, access, preconditions) as connection:
         doomed = permissions.open_dataset(connection, key_hash, reference, number)
         if number == permissions.open_dataset(connection, key_hash, reference).version:
             raise Conflict(f"Version {number} is the latest. Only older versions can be deleted.")
@@ -45,14 +51,30 @@ def delete_version(service: Service, access: Access, number: int, if_match: str 
         versions.delete(connection, access.dataset_id, doomed.version_id)
 
 
-def set_tag(service: Service, access: Access, tag: str, number: int, if_match: str | None) -> Tag:
-    with locked(service, access, if_match) as connection:
+def get_tagged(service: Service, access: Access, tag: str) -> Record:
+    with service.database.frozen() as connection:
+        return _require_tagged(connection, access, tag)
+
+
+def set_tag(
+    service: Service, access: Access, tag: str, number: int, preconditions: Preconditions
+) -> Record:
+    """The conditions are on the tag, so of two racing promotions from one version, one fails."""
+    with locked(service, access) as connection:
         permissions.open_dataset(connection, access.caller.key_hash, access.reference, number)
+        preconditions.check(f"the tag {tag!r}", versions.tagged(connection, access.dataset_id, tag))
         versions.tag(connection, access.dataset_id, tag, number)
-    return Tag(tag=tag, version=number)
+        return _require_tagged(connection, access, tag)
 
 
-def delete_tag(service: Service, access: Access, tag: str, if_match: str | None) -> None:
-    with locked(service, access, if_match) as connection:
-        if not versions.untag(connection, access.dataset_id, tag):
-            raise NotFound(f"Dataset {access.reference!r} has no tag {tag!r}.")
+def delete_tag(service: Service, access: Access, tag: str, preconditions: Preconditions) -> None:
+    with locked(service, access) as connection:
+        preconditions.check(f"the tag {tag!r}", _require_tagged(connection, access, tag))
+        versions.untag(connection, access.dataset_id, tag)
+
+
+def _require_tagged(connection: Connection, access: Access, tag: str) -> Record:
+    record = versions.tagged(connection, access.dataset_id, tag)
+    if record is None:
+        raise NotFound(f"Dataset {access.reference!r} has no tag {tag!r}.")
+    return record

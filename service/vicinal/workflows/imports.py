@@ -13,12 +13,13 @@ from vicinal.store.access import Caller
 from vicinal.store.versions import Record
 from vicinal.table import Table
 from vicinal.tables.faults import show_all
-from vicinal.terms import Metric, Scaling
+from vicinal.target import all_numeric
+from vicinal.terms import Metric, ScalingChoice
 from vicinal.workflows import permissions, writing
 from vicinal.workflows.changes import plan_change
 from vicinal.workflows.drafts import Draft, Origin, draft_whole, following
 from vicinal.workflows.loading import load
-from vicinal.workflows.preparing import dominance_warnings, fit_preparation
+from vicinal.workflows.preparing import choose_scaling, dominance_warnings, fit_preparation
 from vicinal.workflows.service import Service
 from vicinal.workflows.writing import Guards, Head
 
@@ -33,14 +34,21 @@ def create_dataset(
         table, warnings = tables.table_from_json(
             request.rows, request.labels, request.ids, columns, service.settings
         )
-        origin = _fitted(table, request.metric, request.scaling, warnings)
+        is_bare = not columns and isinstance(request.rows[0], list) and all_numeric(table.columns)
+        scaling = request.scaling or ("none" if is_bare else "auto")
+        origin = _fitted(table, request.metric, scaling, warnings)
         return draft_whole(table, origin, "create")
 
     return writing.create(service, caller, request.name, guards, plan)
 
 
 def import_file(
-    service: Service, caller: Caller, data: bytes, options: ImportOptions, guards: Guards
+    service: Service,
+    caller: Caller,
+    data: bytes,
+    charset: str | None,
+    options: ImportOptions,
+    guards: Guards,
 ) -> dict[str, Any]:
     def plan_whole(head: Head | None = None) -> Draft:
         parent = head.record if head else None
@@ -48,16 +56,19 @@ def import_file(
         if parent:
             imported = _read_replacement(data, told, parent.contents, service.settings)
         else:
-            imported = tables.read_table(data, told, service.settings)
+            imported = tables.read_table(data, told, service.settings, charset=charset)
         origin = _origin(imported, told, parent)
-        draft = draft_whole(imported.table, origin, "replace" if head else "create")
+        table, carried = imported.table, imported.provenance
+        if carried:
+            table = replace(table, preaudit_labels=dict(carried.preaudit_labels))
+        draft = draft_whole(table, origin, "replace" if head else "create")
         return with_reading(following(draft, parent) if parent else draft, imported)
 
     def plan_append(head: Head) -> Draft:
         _check_same_measure(options, head.record)
         target = load(service, head.access).target
         told = head.record.contents.file_defaults.fill(options)
-        imported = tables.read_table(data, told, service.settings, target)
+        imported = tables.read_table(data, told, service.settings, target, charset=charset)
         return with_reading(plan_change(service, head, imported.table, imported.warnings), imported)
 
     def with_reading(draft: Draft, imported: tables.Imported) -> Draft:
@@ -95,9 +106,11 @@ def _read_replacement(
     return replace(imported, warnings=[*imported.warnings, changed])
 
 
-def _fitted(table: Table, metric: Metric, scaling: Scaling, warnings: list[Notice]) -> Origin:
-    preparation = fit_preparation(table.columns, table.values, metric, scaling)
-    dominance = dominance_warnings(table.columns, table.values, preparation)
+def _fitted(table: Table, metric: Metric, scaling: ScalingChoice, warnings: list[Notice]) -> Origin:
+    chosen = choose_scaling(table, metric) if scaling == "auto" else scaling
+    preparation = fit_preparation(table.columns, table.values, metric, chosen)
+    is_tried = scaling == "auto"
+    dominance = [] if is_tried else dominance_warnings(table.columns, table.values, preparation)
     return Origin(preparation, warnings=warnings + dominance)
 
 
@@ -106,7 +119,9 @@ def _origin(imported: tables.Imported, options: ImportOptions, parent: Record | 
     carried = imported.provenance
     usual = carried.preparation if carried else parent.contents if parent else None
     metric = options.metric or (usual.metric if usual else "sqeuclidean")
-    scaling = options.scaling or (usual.scaling if usual else "none")
+    format, is_named = imported.reading.format, imported.reading.header
+    is_bare = format in ("npz", "libsvm") or (format == "npy" and not is_named)
+    scaling = options.scaling or (usual.scaling if usual else "none" if is_bare else "auto")
     if carried and (metric, scaling) == (carried.preparation.metric, carried.preparation.scaling):
         origin = Origin(carried.preparation, warnings=imported.warnings)
     else:
@@ -123,7 +138,7 @@ def _origin(imported: tables.Imported, options: ImportOptions, parent: Record | 
 
 def _check_same_measure(options: ImportOptions, record: Record) -> None:
     metric, scaling = record.contents.metric, record.contents.scaling
-    if options.metric not in (None, metric) or options.scaling not in (None, scaling):
+    if options.metric not in (None, metric) or options.scaling not in (None, "auto", scaling):
         raise Invalid(
             f"Appending keeps the dataset's metric ({metric}) and scaling ({scaling}). "
             "Use mode=replace to change them."

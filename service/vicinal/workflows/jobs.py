@@ -5,6 +5,7 @@ from sqlalchemy import Connection, RowMapping
 from vicinal.errors import Conflict, Invalid, NotFound, Throttled
 from vicinal.schemas.analyses import AnalysisRequest, ReductionRequest, TestedRequest
 from vicinal.schemas.base import Page
+from vicinal.schemas.evaluation import EvaluateRequest
 from vicinal.schemas.jobs import AnyJob, Job
 from vicinal.schemas.queries import PageQuery
 from vicinal.store import accounts, jobs, receipts
@@ -14,6 +15,7 @@ from vicinal.workflows import paging, permissions, writing
 from vicinal.workflows.analyses.kinds import ANALYSES
 from vicinal.workflows.datasets import get_dataset
 from vicinal.workflows.holdout import check_columns
+from vicinal.workflows.lineage import unreduced
 from vicinal.workflows.service import Service
 
 _QUEUE_RETRY_SECONDS = 5
@@ -43,6 +45,8 @@ def start_job(
             if request.into in (access.reference, test and test.reference):
                 raise Invalid(f"into is {request.into!r}, but a job never changes what it reads.")
         analysis.check(request, dataset)
+        if isinstance(request, EvaluateRequest):
+            unreduced(connection, access, request)
         _check_queue(connection, service, caller)
         job = jobs.add(
             connection,

@@ -123,7 +123,7 @@ def _cells_by_error(
     places = cells.middles() if window.is_slice else window.plane.positions[owners]
     causes = rows["cause"].gather(owners)
     bad = {words: places[causes.eq_missing(cause).to_numpy()] for cause, words in _CAUSES.items()}
-    note = f"1-NN error {result['error']:.1%}. A cell is bad above {100 * result['threshold']:g}%."
+    note = f"1-NN error {_errors(result)}. A cell is bad above {100 * result['threshold']:g}%."
     heading = Heading(f"Cell errors of {name}", f"{note} {_place(window)}")
     labels, errors = window.source.training.labels, rows["estimated_error"].to_numpy()
     return maps.cells_by_error(heading, _frame(window), labels, cells, errors, bad)
@@ -150,7 +150,7 @@ def _error_against_distance(
     words = "Euclidean" if metric == "sqeuclidean" else metric.capitalize()
     note = f"{len(rows):,} cells and {result['n_test']:,} test rows."
     return charts.error_against_distance(
-        Heading(f"Error by distance in {name}", f"{note} 1-NN error {result['error']:.1%}."),
+        Heading(f"Error by distance in {name}", f"{note} 1-NN error {_errors(result)}."),
         f"{words} distance from a cell's row to the nearest of another class",
         distances,
         rows["estimated_error"].to_numpy(),
@@ -164,13 +164,19 @@ def _error_against_k(name: str, result: dict[str, Any]) -> bytes:
     best = next(score for score in scores if score["k"] == result["best_k"])
     note = (
         f"{_METHODS[result['method']]}, {best['n_test']:,} test rows. "
-        f"The lowest error is {best['error']:.2%}, at k = {best['k']}."
+        f"The lowest error is {_errors(best, 2)}, at k = {best['k']}."
     )
     intervals = np.array([score["interval"] for score in scores])
     bayes = result["bayes_error"]
     bounds = (bayes["lower"], bayes["upper"]) if bayes else None
     heading = Heading(f"Error against k for {name}", note)
     return charts.error_against_k(heading, _curves(result), intervals, best["k"], bounds)
+
+
+def _errors(score: dict[str, Any], decimals: int = 1) -> str:
+    error, balanced, baseline = (score[f"{kind}error"] for kind in ("", "balanced_", "baseline_"))
+    beside = "" if balanced is None else f" (balanced {balanced:.1%}, guessing {baseline:.1%})"
+    return f"{error:.{decimals}%}{beside}"
 
 
 def _curves(result: dict[str, Any]) -> list[charts.Curve]:

@@ -3,14 +3,16 @@
 import numpy as np
 
 from vicinal.errors import Invalid
+from vicinal.knn.assess.scaling_gain import balanced_sample, is_clearly_better
 from vicinal.knn.compiled import Matrix
 from vicinal.knn.scaling import fit
 from vicinal.schemas.base import Notice
 from vicinal.schemas.lineage import Preparation
 from vicinal.snapshot import space_of
-from vicinal.table import Column
+from vicinal.table import Column, Table
 from vicinal.terms import Metric, Scaling
 
+_SCALABLE = ("numeric", "date")
 _SECONDS_A_DAY = 86_400.0
 _DOMINANT_SHARE = 0.9
 _SAMPLED_PAIRS = 256
@@ -24,7 +26,7 @@ def fit_preparation(
     if metric == "cosine" and (types == "categorical").all():
         raise Invalid("The cosine metric needs a column that is not categorical.")
     fill, shift, scale = fit(values, scaling)
-    scalable = (types == "numeric") | (types == "date")
+    scalable = np.isin(types, _SCALABLE)
     if scaling == "none":
         scale[types == "date"] = _SECONDS_A_DAY
     return Preparation(
@@ -34,6 +36,22 @@ def fit_preparation(
         shift=np.where(scalable, shift, 0.0).tolist(),
         scale=np.where(scalable, scale, 1.0).tolist(),
     )
+
+
+def choose_scaling(table: Table, metric: Metric) -> Scaling:
+    """`standard` where leaving one out shows it to be clearly better than `none`."""
+    if not any(column.type in _SCALABLE for column in table.columns):
+        return "none"
+    rows = balanced_sample(table.labels.codes, len(table.columns))
+    values, labels = table.values[rows], table.labels.codes[rows]
+    # The spreads must be those of all rows, in which the classes are not balanced.
+    spread = table.values[np.random.default_rng(0).choice(len(table), len(rows), replace=False)]
+    standard = space_of(table.columns, fit_preparation(table.columns, spread, metric, "standard"))
+    plain = space_of(table.columns, fit_preparation(table.columns, spread, metric, "none"))
+    try:
+        return "standard" if is_clearly_better(values, labels, standard, plain) else "none"
+    except Invalid:  # Such as a row at the mean, which has no cosine distance once it is shifted.
+        return "none"
 
 
 def dominance_warnings(
@@ -52,6 +70,6 @@ def dominance_warnings(
         return []
     message = (
         f"Column {columns[top].name!r} makes {shares[top]:.0%} of the distance between rows, so "
-        "the others hardly count. Consider scaling=standard."
+        "the others hardly count. scaling=auto tries whether standardizing does better."
     )
     return [Notice(code="dominant_column", message=message)]

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, RowMapping
@@ -11,6 +12,7 @@ from sqlalchemy import Connection, RowMapping
 from vicinal.errors import NotFound, Unavailable, VicinalError
 from vicinal.knn.progress import Progress
 from vicinal.schemas.analyses import AnalysisRequest, ReductionRequest, TestedRequest
+from vicinal.schemas.evaluation import EvaluateRequest
 from vicinal.schemas.lineage import Derivation
 from vicinal.schemas.problem import Problem
 from vicinal.snapshot import Snapshot
@@ -23,6 +25,7 @@ from vicinal.workflows.analyses.kinds import ANALYSES
 from vicinal.workflows.drafts import Draft, Origin, draft_whole, following
 from vicinal.workflows.findings import encode_rows
 from vicinal.workflows.holdout import as_test_rows
+from vicinal.workflows.lineage import unreduced
 from vicinal.workflows.loading import load
 from vicinal.workflows.service import Service
 
@@ -101,8 +104,13 @@ def _run(service: Service, job: RowMapping, progress: Progress) -> None:
     request = analysis.request.model_validate(job["request"])
     with service.database.read() as connection:
         access, test_access = _pinned(connection, job, request)
-    source = load(service, access)
-    test = as_test_rows(source, load(service, test_access)) if test_access else None
+        if isinstance(request, EvaluateRequest):
+            access, request = unreduced(connection, access, request)
+    source, test = load(service, access), None
+    if test_access:
+        tested = load(service, test_access)
+        test = as_test_rows(source, tested.unaudited())
+        test = replace(test, n_audited=len(tested.preaudit_labels))
     outcome = analysis.run(request, source, test, progress)
     draft = None
     if isinstance(request, ReductionRequest) and request.into and outcome.derived is not None:

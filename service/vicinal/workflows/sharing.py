@@ -9,6 +9,7 @@ from vicinal.store.access import Access
 from vicinal.workflows import paging, permissions
 from vicinal.workflows.accounts import account_id_of
 from vicinal.workflows.datasets import locked
+from vicinal.workflows.preconditions import Preconditions
 from vicinal.workflows.service import Service
 
 
@@ -20,21 +21,28 @@ def list_grants(service: Service, access: Access, query: PageQuery) -> Page[Gran
     return paging.page(Grant, found, query.limit, lambda grant: grant["account"])
 
 
-def set_grant(service: Service, access: Access, account: str, role: Role) -> Grant:
+def set_grant(
+    service: Service, access: Access, account: str, role: Role, preconditions: Preconditions
+) -> Grant:
     _require_sharer(access)
     if account == access.owner:
         raise Invalid(f"Account {account!r} owns the dataset, and needs no grant.")
     with locked(service, access) as connection:
-        datasets.grant(connection, access.dataset_id, account_id_of(connection, account), role)
+        account_id = account_id_of(connection, account)
+        preconditions.check("the grant", datasets.revoke(connection, access.dataset_id, account_id))
+        datasets.grant(connection, access.dataset_id, account_id, role)
     return Grant(account=account, role=role)
 
 
-def delete_grant(service: Service, access: Access, account: str) -> None:
+def delete_grant(
+    service: Service, access: Access, account: str, preconditions: Preconditions
+) -> None:
     _require_sharer(access)
     with locked(service, access) as connection:
         account_id = accounts.id_of(connection, account)
         if not (account_id and datasets.revoke(connection, access.dataset_id, account_id)):
             raise NotFound(f"Dataset {access.reference!r} is not shared with {account!r}.")
+        preconditions.check("the grant", True)
 
 
 def _require_sharer(access: Access) -> None:

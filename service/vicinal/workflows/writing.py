@@ -3,12 +3,12 @@
 import random
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from vicinal.errors import Conflict, Stale, Throttled, Unavailable
+from vicinal.errors import Conflict, Throttled, Unavailable
 from vicinal.settings import Settings
 from vicinal.store import accounts, blobs, datasets, receipts, versions
 from vicinal.store.access import Access, Caller, resolve
@@ -16,6 +16,7 @@ from vicinal.store.receipts import Ticket
 from vicinal.store.versions import Record
 from vicinal.workflows import permissions
 from vicinal.workflows.drafts import Draft
+from vicinal.workflows.preconditions import Preconditions
 from vicinal.workflows.service import Service
 
 _ATTEMPTS = 200
@@ -23,9 +24,9 @@ _ATTEMPTS = 200
 
 @dataclass(frozen=True)
 class Guards:
-    """A write's If-Match and Idempotency-Key."""
+    """A write's conditions and Idempotency-Key."""
 
-    if_match: str | None = None
+    preconditions: Preconditions = field(default_factory=Preconditions)
     ticket: Ticket | None = None
 
 
@@ -38,20 +39,6 @@ class Head(NamedTuple):
 
 class Overtaken(Exception):
     """Another writer committed first, so the draft must be made again."""
-
-
-def etag(version: int, fingerprint: str) -> str:
-    return f'"{version}-{fingerprint[:16]}"'
-
-
-def check_match(if_match: str | None, record: Record) -> None:
-    """If-Match names the latest version by its ETag, its number or its fingerprint."""
-    if if_match is None:
-        return
-    fingerprint = record.contents.fingerprint
-    names = {"*", etag(record.number, fingerprint).strip('"'), str(record.number), fingerprint}
-    if names.isdisjoint(tag.strip().strip('"') for tag in if_match.split(",")):
-        raise Stale(f"If-Match is {if_match}, but the dataset is at version {record.number}.")
 
 
 def head_of(connection: Connection, caller: Caller, reference: str) -> Head:
@@ -69,6 +56,13 @@ def claim_name(connection: Connection, caller: Caller, name: str, replace: bool)
     return head_of(connection, caller, name) if found.access else None
 
 
+def _claim_new(connection: Connection, caller: Caller, name: str, guards: Guards) -> None:
+    if guards.preconditions:
+        head = claim_name(connection, caller, name, replace=True)
+        guards.preconditions.check("the dataset", head and head.record)
+    claim_name(connection, caller, name, replace=False)
+
+
 def create(
     service: Service, caller: Caller, name: str, guards: Guards, plan: Callable[[], Draft]
 ) -> dict[str, Any]:
@@ -77,7 +71,7 @@ def create(
     with service.database.frozen() as connection:
         if earlier := receipts.find(connection, guards.ticket):
             return earlier
-        claim_name(connection, caller, name, replace=False)
+        _claim_new(connection, caller, name, guards)
     draft = plan()
     answer = describe(name, caller.account, draft)
     if draft.answer.get("dry_run"):
@@ -86,7 +80,7 @@ def create(
         accounts.lock(connection, caller.account_id)
         if earlier := receipts.find(connection, guards.ticket):
             return earlier
-        claim_name(connection, caller, name, replace=False)
+        _claim_new(connection, caller, name, guards)
         dataset_id = store(connection, service.settings, caller, name, None, draft)
         receipts.add(connection, guards.ticket, dataset_id, answer)
     return answer
@@ -113,7 +107,7 @@ def _update_once(
         head = head_of(connection, caller, reference)
         if earlier := receipts.find(connection, guards.ticket):
             return earlier
-    check_match(guards.if_match, head.record)
+    guards.preconditions.check("the dataset", head.record)
     draft = plan(head)
     answer = describe(head.access.name, head.access.owner, draft)
     if draft.answer.get("dry_run"):

@@ -5,7 +5,7 @@ from tests.knn.reduce import slow
 from tests.knn.reduce.slow import CASES, Case, noisy
 from vicinal.knn.progress import unwatched
 from vicinal.knn.reduce import Reason, condense, edit, hart
-from vicinal.knn.reduce.condensing import EDIT_RULE, outvoted_share
+from vicinal.knn.reduce.condensing import EDIT_RULE, outvoted_shares
 
 every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 both_methods = pytest.mark.parametrize("method", ["hart", "fcnn"])
@@ -116,4 +116,6 @@ def test_distances_that_underflow_end_with_an_honest_verdict(method):
 def test_the_outvoted_share_is_what_wilson_removes():
     training = noisy(2).training
     removed = ~edit(training, "wilson", EDIT_RULE, unwatched).kept
-    assert outvoted_share(training, unwatched) == removed.mean() > 0
+    worst = max(removed[training.labels == code].mean() for code in set(training.labels))
+    assert outvoted_shares(training, unwatched) == (removed.mean(), worst)
+    assert worst > 0

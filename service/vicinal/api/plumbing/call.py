@@ -18,6 +18,7 @@ from vicinal.api.plumbing.pooling import Pool
 from vicinal.errors import Invalid, Unreadable
 from vicinal.store.access import Caller
 from vicinal.store.receipts import Ticket
+from vicinal.workflows.preconditions import Preconditions
 from vicinal.workflows.service import Service
 from vicinal.workflows.writing import Guards
 
@@ -59,8 +60,17 @@ class Call:
         return None
 
     @property
-    def if_match(self) -> str | None:
-        return self.header(b"if-match")
+    def preconditions(self) -> Preconditions:
+        """A header that comes in several lines is one list."""
+        lists: dict[bytes, list[str]] = {b"if-match": [], b"if-none-match": []}
+        for key, value in self.request.scope["headers"]:
+            if key in lists:
+                lists[key].append(value.decode("latin-1"))
+        return Preconditions(*(", ".join(lines) if lines else None for lines in lists.values()))
+
+    @property
+    def charset(self) -> str | None:
+        return self.request.content_type[1].get("charset")
 
     def ticket(self) -> Ticket | None:
         """The Idempotency-Key, tied to all that the request asks for. How long it waits is not."""
@@ -74,7 +84,7 @@ class Call:
         return Ticket(self.caller.account_id, key, asked.hexdigest())
 
     def guards(self) -> Guards:
-        return Guards(self.if_match, self.ticket())
+        return Guards(self.preconditions, self.ticket())
 
     def progress(self, done: float) -> None:
         if self.hung_up:

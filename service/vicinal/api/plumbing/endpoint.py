@@ -16,7 +16,9 @@ from vicinal.api.plumbing.operation import PATH_PARAMETERS, Operation
 from vicinal.api.plumbing.replies import Json, Reply, reply
 from vicinal.errors import Fault, Invalid, NotFound, Unauthenticated, Unavailable, VicinalError
 from vicinal.schemas.base import Request
+from vicinal.store.access import Access
 from vicinal.workflows import permissions
+from vicinal.workflows.datasets import get_record
 
 # Parsing more than this would hold up the event loop's other requests.
 _INLINE_BYTES = 32 * 2**10
@@ -94,7 +96,18 @@ async def _admit(operation: Operation, call: Call) -> dict[str, Any]:
         raise refusal
     for parameter, value in path.items():
         arguments[parameter] = _path_parameter(operation, parameter, value)
+    if "If-Match" not in operation.headers and call.preconditions:
+        await call.offload(_check_preconditions, operation, call, arguments.get("access"))
     return arguments
+
+
+def _check_preconditions(operation: Operation, call: Call, access: Access | None) -> None:
+    """Against the version that the request reads. Nothing else has an ETag."""
+    state = get_record(call.service, access) if access else True
+    check = (
+        call.preconditions.check_match if operation.method == "GET" else call.preconditions.check
+    )
+    check("the dataset" if access else "the resource", state)
 
 
 def _path_parameter(operation: Operation, parameter: str, value: str) -> str:
@@ -112,6 +125,8 @@ async def _body(operation: Operation, call: Call) -> dict[str, Any]:
     if model is None:
         return {}
     call.body = await parsing.read_body(call, is_file=model is bytes)
+    if call.header(b"content-encoding"):
+        call.body = await call.offload(parsing.decoded, call, model is bytes)
     if model is bytes:
         return {"body": call.body}
     if len(call.body) <= _INLINE_BYTES:

@@ -14,8 +14,11 @@ from vicinal.schemas.base import NAME_PATTERN
 from vicinal.schemas.datasets import TAG_PATTERN
 
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
-Header = Literal["If-Match", "Idempotency-Key"]
+Header = Literal["If-Match", "If-None-Match", "Idempotency-Key"]
 Handler = Callable[..., Any]
+
+# An operation with these checks them itself, in the transaction that they guard.
+CONDITIONAL: tuple[Header, ...] = ("If-Match", "If-None-Match")
 
 _ID = "[0-9a-f]{32}"
 # The pattern, meaning and example of each parameter that a path may have.

@@ -1,7 +1,9 @@
 """From the bytes of a request to models, or to an error that points at what is wrong."""
 
+import zlib
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from gzip import GzipFile
 from io import BytesIO
 from typing import Any, get_origin
 from urllib.parse import parse_qs
@@ -39,6 +41,28 @@ async def read_body(call: Call, is_file: bool) -> bytes:
         advice = "Split it." if is_file else "Send large data as a file."
         raise TooLarge(f"The body has {size} bytes or more, past the limit of {limit}. {advice}")
     return buffer.getvalue()
+
+
+def decoded(call: Call, is_file: bool) -> bytes:
+    """The body without its Content-Encoding. The limits hold for what it expands to."""
+    coding = (call.header(b"content-encoding") or "").strip().lower()
+    if coding == "identity":
+        return call.body
+    if coding not in ("gzip", "x-gzip"):
+        raise Unreadable(f"The Content-Encoding is {coding[:60]!r}, but only gzip is read.")
+    if is_file:
+        return call.body  # A file's reader knows gzip, and reports it.
+    limit = call.service.settings.max_json_bytes
+    try:
+        body = GzipFile(fileobj=BytesIO(call.body)).read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise Unreadable(
+            f"The body is not the gzip that its Content-Encoding says: {error}."
+        ) from None
+    if len(body) > limit:
+        raise TooLarge(f"The body expands past the limit of {limit} bytes. Send it as a file.")
+    call.reserve(_JSON_GROWTH * len(body))
+    return body
 
 
 def parse_body(model: type[BaseModel], body: bytes) -> BaseModel:

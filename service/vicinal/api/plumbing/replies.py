@@ -13,6 +13,8 @@ from pydantic import BaseModel
 
 from vicinal.errors import MethodNotAllowed, NotFound, Unauthenticated, Unreadable, VicinalError
 from vicinal.schemas.problem import Problem
+from vicinal.store.versions import Record
+from vicinal.workflows.preconditions import Preconditions, etag
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,15 @@ def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None)
     else:
         content = orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
     return Json(content, status, headers or {})
+
+
+def validated(result: Any, subject: str, record: Record, preconditions: Preconditions) -> Reply:
+    """The answer to a GET of something that has a version's ETag."""
+    preconditions.check_match(subject, record)
+    headers = {"ETag": etag(record.number, record.contents.fingerprint)}
+    if preconditions.is_unmodified(record):
+        return Response(b"", status_code=304, headers=headers)
+    return reply(result, 200, headers)
 
 
 def _plain(value: Any) -> Any:

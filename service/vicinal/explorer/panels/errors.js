@@ -61,7 +61,13 @@ export function errorsPanel({ dataset, palette, stage, paint, lifetime }) {
       ground = { shades };
       repaint();
     }
-    fill(report, totals(job.result), notices(job.warnings), worstCells(worst.items));
+    fill(
+      report,
+      totals(job.result),
+      notices(job.warnings),
+      worstCells(worst.items),
+      recalls(job.result.classes, palette),
+    );
   });
   const intro = h(
     "p.hint",
@@ -70,12 +76,27 @@ export function errorsPanel({ dataset, palette, stage, paint, lifetime }) {
   return h("div.stack", intro, activity.element, report);
 }
 
-function totals({ error, n_cells: nCells, n_high_error: nHigh, threshold }) {
-  return figures(
-    ["1-NN error", percent(error)],
-    [`Cells over ${percent(threshold, 0)}`, whole(nHigh)],
-    ["All cells", whole(nCells)],
-  );
+function totals(result) {
+  const { error, n_cells: nCells, n_high_error: nHigh, threshold } = result;
+  return [
+    figures(
+      ["1-NN error", percent(error)],
+      ["Balanced error", percent(result.balanced_error)],
+      ["Always guessing", percent(result.baseline_error)],
+    ),
+    h("p.hint", `${whole(nHigh)} of ${whole(nCells)} cells err more than ${percent(threshold, 0)}.`),
+  ];
+}
+
+function recalls(classes, palette) {
+  const rows = classes
+    .filter(({ recall }) => recall !== null)
+    .sort((a, b) => a.recall - b.recall)
+    .slice(0, N_WORST)
+    .map(({ label, n_test: nTest, recall }) =>
+      tableRow([palette.chip(label), whole(nTest), percent(recall)]),
+    );
+  return [h("h3", "The classes found least often"), table(["Class", "Rows", "Recall"], rows)];
 }
 
 function scale() {

@@ -38,6 +38,7 @@ class Cells:
     estimated: Vector
     other_class_distances: Vector  # infinite if there is no other class
     causes: NDArray[np.intp]  # the likeliest `Cause`, should the cell be bad
+    owners: NDArray[np.int32]  # for each test row instead: the cell that it falls in
 
     @property
     def rates(self) -> Vector:
@@ -72,7 +73,7 @@ def diagnose(trial: Trial, is_reduced: bool, progress: Progress) -> Cells:
         Cause.NOISE,
     )
     distances = _other_class_distances(training, stage(progress, 0.75, 1))
-    return Cells(counts, errors, estimated, distances, causes)
+    return Cells(counts, errors, estimated, distances, causes, owners)
 
 
 def _reversed(trial: Trial) -> Trial:

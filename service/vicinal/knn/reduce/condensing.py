@@ -49,14 +49,17 @@ def condense(
     return Condensed(verdicts, inner.consistent)
 
 
-def outvoted_share(training: TrainingSet, progress: Progress) -> float:
-    """The share of rows that `edit_first` would remove, from a sample if there are many."""
+def outvoted_shares(training: TrainingSet, progress: Progress) -> tuple[float, float]:
+    """What `edit_first` would remove of all rows, and of the class that loses most. On a sample."""
     if len(training) <= EDIT_RULE.k:
-        return 0.0
+        return 0.0, 0.0
     size = min(len(training), _SAMPLED_ROWS)
     rows = np.random.default_rng(0).choice(len(training), size, replace=False).astype(np.int32)
     votes = training.vote(training.index.nearest_others(EDIT_RULE.k, progress, rows), EDIT_RULE)
-    return float(np.mean(votes.winners != training.labels[rows]))
+    labels = training.labels[rows]
+    outvoted = votes.winners != labels
+    by_class = np.bincount(labels, outvoted) / np.maximum(np.bincount(labels), 1)
+    return float(outvoted.mean()), float(by_class.max())
 
 
 def _condense(

@@ -30,6 +30,7 @@ class TestRows:
     points: Matrix  # under the source's preparation
     codes: Ints  # in the source's classes; `n_classes` for a label that the source lacks
     labels: Labels
+    n_audited: int = 0  # how many of those are what a row had before an audit
 
 
 @dataclass(frozen=True)

@@ -10,25 +10,31 @@ from vicinal.schemas.base import Notice
 from vicinal.schemas.cells import CauseCounts, CellErrorsRequest, CellErrorsResult
 from vicinal.schemas.datasets import Dataset
 from vicinal.snapshot import Snapshot
+from vicinal.workflows.analyses import scoring
 from vicinal.workflows.analyses.base import Analysis, Outcome, TestRows, row_frame
-from vicinal.workflows.analyses.trials import check_leaving_one_out, trial_of, trial_warnings
 
 _CAUSE_NAMES = [cause.name.lower() for cause in Cause]
 
 
 def check(request: CellErrorsRequest, dataset: Dataset) -> None:
     if request.test is None:
-        check_leaving_one_out(dataset)
+        scoring.check_leaving_one_out(dataset)
+        scoring.check_fair_sample(dataset, "Name a test dataset, or look at its source.")
 
 
 def run(
     request: CellErrorsRequest, source: Snapshot, test: TestRows | None, progress: Progress
 ) -> Outcome:
-    trial = trial_of(source.training, test)
+    truth = scoring.true_labels(source, test)
+    trial = scoring.trial_of(source, test, truth)
     cells = diagnose(trial, source.contents.derived_from is not None, progress)
     rows = _rows(source, cells, request.threshold)
     n_errors = int(cells.errors.sum())
+    winners = source.training.labels[cells.owners]
+    classes = scoring.by_class(truth, winners)[0]
     result = CellErrorsResult(
+        **scoring.balance(truth, winners),
+        classes=classes,
         error=n_errors / len(trial),
         interval=wilson_interval(n_errors, len(trial)).tolist(),
         n_test=len(trial),
@@ -38,7 +44,12 @@ def run(
         threshold=request.threshold,
         causes=CauseCounts(**{name: int((rows["cause"] == name).sum()) for name in _CAUSE_NAMES}),
     )
-    return Outcome(result, [*trial_warnings(source.contents, test), *_thin_warnings(cells)], rows)
+    warnings = [
+        *scoring.truth_warnings(source, test, truth),
+        *scoring.balance_warnings(result.error, truth, classes),
+        *_thin_warnings(cells),
+    ]
+    return Outcome(result, warnings, rows)
 
 
 def _rows(source: Snapshot, cells: Cells, threshold: float) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from vicinal.errors import Invalid
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.reduce import Condensed, Reason, condense
 from vicinal.knn.reduce.boundary import MAX_COLUMNS
-from vicinal.knn.reduce.condensing import EDIT_RULE, outvoted_share
+from vicinal.knn.reduce.condensing import EDIT_RULE, outvoted_shares
 from vicinal.knn.reduce.editing import check_voters
 from vicinal.knn.training import TrainingSet
 from vicinal.schemas.base import Notice
@@ -78,13 +78,16 @@ def _boundary_obstacle(options: CondenseOptions, dataset: Contents) -> str | Non
 
 
 def _noise_warnings(source: Snapshot, progress: Progress) -> list[Notice]:
-    share = outvoted_share(source.training, progress)
+    share, worst_share = outvoted_shares(source.training, progress)
     if share < _NOISY_SHARE or share * len(source) < _NOISY_ROWS:
         return []
+    advice = "Consider edit_first."
+    if worst_share > 0.5:
+        advice = "Editing would remove most of a class, so prototypes are the safer choice."
     message = (
         f"About {share:.0%} of the rows are outvoted by their {EDIT_RULE.k} nearest neighbors. "
         "Condensing keeps such rows and those around them, so the outcome is larger and often "
-        "less accurate. Consider edit_first."
+        f"less accurate. {advice}"
     )
     return [Notice(code="noisy_labels", message=message)]
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import product
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,22 +22,35 @@ from vicinal.schemas.evaluation import (
     EvaluateResult,
     ReductionEffect,
 )
+from vicinal.schemas.reductions import ReductionSpec
 from vicinal.snapshot import Snapshot, space_of
 from vicinal.table import Labels
 from vicinal.terms import Metric, Scaling
 from vicinal.workflows.analyses import evaluation_report as report
+from vicinal.workflows.analyses import scoring
 from vicinal.workflows.analyses.base import Analysis, Outcome, TestRows
 from vicinal.workflows.analyses.reduction import check_reduction, reduce
-from vicinal.workflows.analyses.trials import check_leaving_one_out, trial_of, trial_warnings
 from vicinal.workflows.preparing import fit_preparation
 from vicinal.workflows.rules import tie_break_for
 
 _DEFAULT_KS = range(1, 16, 2)
 
 
+class EvaluateSource(EvaluateRequest):
+    """A request about a reduced dataset of `n_reduced` rows, put to the rows that it came from."""
+
+    earlier: list[ReductionSpec]
+    n_reduced: int
+
+
+def _reductions(request: EvaluateRequest) -> list[ReductionSpec]:
+    earlier = request.earlier if isinstance(request, EvaluateSource) else []
+    return [*earlier, request.reduction] if request.reduction else earlier
+
+
 def check(request: EvaluateRequest, dataset: Dataset) -> None:
     if request.test is None:
-        check_leaving_one_out(dataset)
+        scoring.check_leaving_one_out(dataset)
     if request.reduction is not None:
         with repointed("/k", "/reduction/k"):
             check_reduction(request.reduction, dataset)
@@ -49,30 +63,35 @@ def check(request: EvaluateRequest, dataset: Dataset) -> None:
 def run(
     request: EvaluateRequest, source: Snapshot, test: TestRows | None, progress: Progress
 ) -> Outcome:
-    dataset, trial = source.contents, trial_of(source.training, test)
+    dataset, truth = source.contents, scoring.true_labels(source, test)
+    trial, reductions = scoring.trial_of(source, test, truth), _reductions(request)
     share = 1 / len({(dataset.metric, dataset.scaling), *_compared(request, dataset)})
-    predictions, effect = _measure(request, dataset, trial, stage(progress, 0, 0.8 * share))
+    predictions, unreduced = _measure(request, dataset, trial, stage(progress, 0, 0.8 * share))
     curve = []
-    if request.reduction is None and dataset.derived_from is None:
+    if not reductions and dataset.derived_from is None:
         curving = stage(progress, 0.8 * share, share)
         curve = learning_curve(trial, predictions.nn_errors, request.seed, curving)
-    comparisons, skipped = _compare(request, source, test, predictions, stage(progress, share, 1))
 
-    scores = report.scores_of(predictions, request.weights)
-    best = report.best_of(scores)
-    truth = (
-        report.named_truth(source.classes, test)
-        if test
-        else Labels(source.classes, predictions.truth)
+    truth = Labels(truth.classes, predictions.truth)  # Folds take the rows in another order.
+    best = report.best_rule(predictions, request.weights)
+    classes, table = scoring.by_class(truth, predictions.winners[best])
+    scorer = report.Scorer(truth, table.codes)
+    scores = scorer.scores(predictions, request.weights)
+    comparing = stage(progress, share, 1)
+    comparisons, skipped = _compare(request, source, test, trial, predictions, scorer, comparing)
+    least = min([scores[best].error, *(each.error for each in comparisons)])
+    bayes_error, reason = report.bayes_error_of(curve, len(source.classes), truth, least)
+    effect = unreduced and ReductionEffect(
+        n_before=unreduced.n_before,
+        n_after=unreduced.n_after,
+        scores_before=scorer.scores(unreduced.predictions, request.weights),
     )
-    classes, confusion = report.by_class(truth, predictions.winners[scores.index(best)])
-    bayes_error, reason = report.bayes_error_of(curve, len(source.classes), truth)
     result = EvaluateResult(
         method="test" if test else "cross_validation" if effect else "leave_one_out",
         scores=scores,
-        best_k=best.k,
+        best_k=scores[best].k,
         classes=classes,
-        confusion=confusion,
+        confusion=report.confusion_of(classes, table),
         n_duplicates=int(predictions.duplicate.sum()),
         bayes_error=bayes_error,
         bayes_error_reason=reason,
@@ -80,21 +99,37 @@ def run(
         comparisons=comparisons,
         reduction=effect,
     )
+    last = reductions[-1] if reductions else dataset.derived_from
     warnings = [
-        *trial_warnings(dataset, test),
+        *_source_warnings(request),
+        *scoring.truth_warnings(source, test, truth),
+        *scoring.balance_warnings(scores[best].error, truth, classes),
         *report.duplicate_warnings(predictions, scores),
-        *report.result_warnings(request, dataset, result, len(truth.classes)),
+        *report.result_warnings(last.kind if last else None, result, len(truth.classes)),
         *skipped,
     ]
     return Outcome(result, warnings)
 
 
+def _source_warnings(request: EvaluateRequest) -> list[Notice]:
+    if not isinstance(request, EvaluateSource):
+        return []
+    message = (
+        "A reduced dataset's rows cannot judge each other, so its source was cross-validated, with "
+        f"{' and '.join(step.kind for step in request.earlier)} done again inside each fold."
+    )
+    return [Notice(code="reduced_dataset", message=message)]
+
+
 def _rules(request: EvaluateRequest, dataset: Contents) -> list[VoteRule]:
     """Every k under the request's own weights, and then under those that it compares."""
-    n_voters = dataset.n_rows
+    n_voters, reductions = dataset.n_rows, _reductions(request)
     if request.test is None:
-        n_voters -= ceil(dataset.n_rows / request.folds) if request.reduction else 1
-    ks = request.ks or ([1] if request.reduction else [k for k in _DEFAULT_KS if k <= n_voters])
+        n_voters -= ceil(dataset.n_rows / request.folds) if reductions else 1
+    most = 1 if reductions else n_voters
+    if isinstance(request, EvaluateSource) and not request.reduction:
+        most = max(1, request.n_reduced // 2) if reductions[-1].kind == "edit" else 1
+    ks = request.ks or [k for k in _DEFAULT_KS if k <= most]
     _check_k(max(ks), n_voters, "can vote on each test row")
     compared = request.compare.weights if request.compare else None
     with repointed("/k", "/ks"):
@@ -110,24 +145,29 @@ def _check_k(k: int, n_rows: int, which: str) -> None:
         raise Invalid(detail, [Fault(detail, pointer="/ks")])
 
 
+class _Unreduced(NamedTuple):
+    predictions: Predictions
+    n_before: float
+    n_after: float
+
+
 def _measure(
     request: EvaluateRequest, dataset: Contents, trial: Trial, progress: Progress
-) -> tuple[Predictions, ReductionEffect | None]:
+) -> tuple[Predictions, _Unreduced | None]:
     """A reduction never sees the rows that it is scored on."""
-    rules = _rules(request, dataset)
-    if request.reduction is None:
+    rules, reductions = _rules(request, dataset), _reductions(request)
+    if not reductions:
         return predict(trial, rules, progress), None
     before, after, sizes = [], [], []
-    for fold, part in trial.folds(request.folds, request.seed, progress):
-        reduced = reduce(request.reduction, fold.training, stage(part, 0, 0.7), dataset)
+    for fold, part in trial.folds(min(request.folds, len(trial)), request.seed, progress):
+        reduced = fold.training
+        for step, _, reducing in batches_of(len(reductions), 1, stage(part, 0, 0.7)):
+            reduced = reduce(reductions[step], reduced, reducing, dataset)
         _check_k(max(rule.k for rule in rules), len(reduced), "are left by the reduction")
         before.append(predict(fold, rules, stage(part, 0.7, 0.9)))
         after.append(predict(replace(fold, training=reduced), rules, stage(part, 0.9, 1)))
         sizes.append((len(fold.training), len(reduced)))
-    n_before, n_after = np.mean(sizes, axis=0).tolist()
-    scores = report.scores_of(Predictions.join(before), request.weights)
-    effect = ReductionEffect(n_before=n_before, n_after=n_after, scores_before=scores)
-    return Predictions.join(after), effect
+    return Predictions.join(after), _Unreduced(Predictions.join(before), *np.mean(sizes, axis=0))
 
 
 def _compared(request: EvaluateRequest, dataset: Contents) -> list[tuple[Metric, Scaling]]:
@@ -141,7 +181,9 @@ def _compare(
     request: EvaluateRequest,
     source: Snapshot,
     test: TestRows | None,
+    trial: Trial,
     own: Predictions,
+    scorer: report.Scorer,
     progress: Progress,
 ) -> tuple[list[Comparison], list[Notice]]:
     """A combination that these rows rule out, as a zero vector does cosine, is only warned of."""
@@ -154,24 +196,24 @@ def _compare(
         predictions = own
         try:
             if (metric, scaling) != (dataset.metric, dataset.scaling):
-                trial = _prepared_anew(source, test, metric, scaling)
-                predictions, _effect = _measure(request, dataset, trial, part)
+                anew = _prepared_anew(source, test, trial, metric, scaling)
+                predictions = _measure(request, dataset, anew, part)[0]
         except Invalid as refusal:
             message = f"The {metric} metric with scaling={scaling} is left out. {refusal.detail}"
             skipped.append(Notice(code="comparison_skipped", message=message))
             continue
         for weights in dict.fromkeys(request.compare.weights or [request.weights]):
-            comparisons.append(report.comparison_of(metric, scaling, weights, predictions))
+            comparisons.append(scorer.comparison(metric, scaling, weights, predictions))
     return sorted(comparisons, key=lambda comparison: comparison.error), skipped
 
 
 def _prepared_anew(
-    source: Snapshot, test: TestRows | None, metric: Metric, scaling: Scaling
+    source: Snapshot, test: TestRows | None, trial: Trial, metric: Metric, scaling: Scaling
 ) -> Trial:
     values = source.training.index.values()
     space = space_of(source.columns, fit_preparation(source.columns, values, metric, scaling))
     training = replace(source.training, index=Index.build(values, space))
-    return trial_of(training, test and replace(test, points=space.prepare(test.values, "Test row")))
+    return Trial(training, trial.truth, space.prepare(test.values, "Test row") if test else None)
 
 
 ANALYSIS = Analysis("evaluate", EvaluateRequest, check, run)

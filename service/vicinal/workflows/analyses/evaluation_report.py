@@ -1,100 +1,85 @@
 """From predictions to the scores, tables and warnings of an evaluation."""
 
-import numpy as np
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
 
 from vicinal.errors import Invalid
 from vicinal.knn.assess.bounds import bayes_error_bounds
-from vicinal.knn.assess.confusion import confusion_table
+from vicinal.knn.assess.confusion import ConfusionTable, balanced_error, baseline_error, recalls
 from vicinal.knn.assess.curve import Measurement, has_settled
 from vicinal.knn.assess.evaluation import Predictions
 from vicinal.knn.assess.intervals import wilson_interval
-from vicinal.knn.compiled import Ints
 from vicinal.schemas.base import Notice
-from vicinal.schemas.datasets import Contents
 from vicinal.schemas.evaluation import (
-    MAX_LISTED_CLASSES,
     BayesError,
-    ClassScore,
     Comparison,
     Confusion,
     CurvePoint,
-    EvaluateRequest,
     EvaluateResult,
     Score,
 )
+from vicinal.schemas.scores import ClassScore
 from vicinal.table import Labels
-from vicinal.terms import Label, Metric, Scaling, Weights
-from vicinal.workflows.analyses.base import TestRows
+from vicinal.terms import Metric, Scaling, Weights
+from vicinal.workflows.analyses.scoring import nullable
 
 
-def comparison_of(
-    metric: Metric, scaling: Scaling, weights: Weights, predictions: Predictions
-) -> Comparison:
-    scores = scores_of(predictions, weights)
-    best = best_of(scores)
-    return Comparison(
-        metric=metric,
-        scaling=scaling,
-        weights=weights,
-        best_k=best.k,
-        error=best.error,
-        scores=scores,
-    )
+@dataclass(frozen=True)
+class Scorer:
+    truth: Labels
+    listed: NDArray[Any]  # the classes that have their recall told
 
-
-def scores_of(predictions: Predictions, weights: Weights) -> list[Score]:
-    n_test = len(predictions)
-    return [
-        Score(
-            k=rule.k,
-            n_correct=n_test - n_errors,
-            n_test=n_test,
-            error=n_errors / n_test,
-            interval=wilson_interval(n_errors, n_test).tolist(),
-            n_abstained=n_abstained,
+    def scores(self, predictions: Predictions, weights: Weights) -> list[Score]:
+        n_test, errors, abstentions = (
+            len(predictions),
+            predictions.errors(),
+            predictions.abstentions(),
         )
-        for rule, n_errors, n_abstained in zip(
-            predictions.rules, predictions.errors(), predictions.abstentions(), strict=True
+        baseline, scores = baseline_error(self.truth.codes), []
+        for at, rule in enumerate(predictions.rules):
+            if rule.weights == weights:
+                found = recalls(self.truth.codes, predictions.winners[at], len(self.truth.classes))
+                score = Score(
+                    k=rule.k,
+                    n_correct=n_test - errors[at],
+                    n_test=n_test,
+                    error=errors[at] / n_test,
+                    interval=wilson_interval(errors[at], n_test).tolist(),
+                    n_abstained=abstentions[at],
+                    baseline_error=baseline,
+                    balanced_error=balanced_error(found),
+                    recalls=nullable(found[self.listed]),
+                )
+                scores.append(score)
+        return scores
+
+    def comparison(
+        self, metric: Metric, scaling: Scaling, weights: Weights, predictions: Predictions
+    ) -> Comparison:
+        scores = self.scores(predictions, weights)
+        best = min(scores, key=lambda score: (score.error, score.k))
+        return Comparison(
+            metric=metric,
+            scaling=scaling,
+            weights=weights,
+            best_k=best.k,
+            scores=scores,
+            **best.model_dump(include={"error", "baseline_error", "balanced_error"}),
         )
-        if rule.weights == weights
-    ]
 
 
-def best_of(scores: list[Score]) -> Score:
-    return min(scores, key=lambda score: (score.error, score.k))
+def best_rule(predictions: Predictions, weights: Weights) -> int:
+    """The position of the smallest k with the lowest error."""
+    errors, rules = predictions.errors(), predictions.rules
+    own = (at for at, rule in enumerate(rules) if rule.weights == weights)
+    return min(own, key=lambda at: (errors[at], rules[at].k))
 
 
-def named_truth(classes: tuple[Label, ...], test: TestRows) -> Labels:
-    """The test labels in the dataset's classes, followed by those that it lacks."""
-    unknown = test.codes == len(classes)
-    extra = test.labels.take(unknown)
-    codes = test.codes.copy()
-    codes[unknown] += extra.codes
-    return Labels(classes + extra.classes, codes)
-
-
-def by_class(truth: Labels, winners: Ints) -> tuple[list[ClassScore], Confusion]:
-    table = confusion_table(truth.codes, winners, len(truth.classes), MAX_LISTED_CLASSES)
-    labels = [truth.classes[code] for code in table.codes]
-    counts = table.counts
-    totals = np.column_stack([counts.sum(axis=1), counts.sum(axis=0), counts.diagonal()])
-    classes = [
-        ClassScore(
-            label=label,
-            n_test=n_test,
-            n_predicted=n_predicted,
-            n_correct=n_correct,
-            precision=n_correct / n_predicted if n_predicted else None,
-            recall=n_correct / n_test if n_test else None,
-        )
-        for label, (n_test, n_predicted, n_correct) in zip(
-            labels, totals[:-1].tolist(), strict=True
-        )
-    ]
-    listed = counts[:-1]
-    return classes, Confusion(
-        labels=labels, counts=listed[:, :-1].tolist(), other=listed[:, -1].tolist()
-    )
+def confusion_of(classes: list[ClassScore], table: ConfusionTable) -> Confusion:
+    labels, listed = [each.label for each in classes], table.counts[:-1]
+    return Confusion(labels=labels, counts=listed[:, :-1].tolist(), other=listed[:, -1].tolist())
 
 
 def curve_point(n_rows: int, n_errors: int, n_test: int) -> CurvePoint:
@@ -103,7 +88,7 @@ def curve_point(n_rows: int, n_errors: int, n_test: int) -> CurvePoint:
 
 
 def bayes_error_of(
-    curve: list[Measurement], n_classes: int, truth: Labels
+    curve: list[Measurement], n_classes: int, truth: Labels, least_error: float
 ) -> tuple[BayesError | None, str | None]:
     """The bounds, or the reason why there are none. Reduced rows have no curve."""
     if not curve:
@@ -116,7 +101,12 @@ def bayes_error_of(
         lower, upper = bayes_error_bounds(curve[-1].n_errors / curve[-1].n_test, n_classes)
     except Invalid as refusal:
         return None, refusal.detail
-    return BayesError(lower=lower, upper=upper, of="bayes_error", settled=has_settled(curve)), None
+    # No classifier beats the Bayes error, so one that beats `lower` shows that the limit is far.
+    baseline = baseline_error(truth.codes)
+    is_refuted = min(least_error, baseline) < lower
+    settled = has_settled(curve) and not is_refuted
+    upper = min(least_error if is_refuted else upper, baseline)
+    return BayesError(lower=lower * settled, upper=upper, of="bayes_error", settled=settled), None
 
 
 def duplicate_warnings(predictions: Predictions, scores: list[Score]) -> list[Notice]:
@@ -139,20 +129,17 @@ def duplicate_warnings(predictions: Predictions, scores: list[Score]) -> list[No
     return [Notice(code="duplicates", message=message)]
 
 
-def result_warnings(
-    request: EvaluateRequest, dataset: Contents, result: EvaluateResult, n_classes: int
-) -> list[Notice]:
+def result_warnings(reduction: str | None, result: EvaluateResult, n_classes: int) -> list[Notice]:
     messages = {}
-    reduction = request.reduction or dataset.derived_from
-    if reduction and reduction.kind != "edit" and any(score.k > 1 for score in result.scores):
+    if reduction not in (None, "edit") and any(score.k > 1 for score in result.scores):
         messages["k_on_condensed"] = (
-            f"The rows that {reduction.kind} leaves are meant for k = 1, and a larger k does worse "
+            f"The rows that {reduction} leaves are meant for k = 1, and a larger k does worse "
             "on them than on their source."
         )
     if result.bayes_error and not result.bayes_error.settled:
         messages["curve_not_settled"] = (
-            "The learning curve does not show that the 1-NN error has settled. The bounds hold "
-            "only in the limit, so the Bayes error may lie below them."
+            "The 1-NN error is not shown to have settled, so it gives the Bayes error no lower "
+            "bound. More rows or another distance may do much better."
         )
     if n_classes > len(result.classes):
         messages["classes_truncated"] = (

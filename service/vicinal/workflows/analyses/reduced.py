@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from vicinal.knn.assess.confusion import balanced_error, baseline_error, recalls
 from vicinal.knn.compiled import Ints
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.reduce import Reason, Verdicts
@@ -17,6 +18,7 @@ from vicinal.schemas.reductions import ClassChange, ErrorChange
 from vicinal.snapshot import Snapshot
 from vicinal.table import Table
 from vicinal.workflows.analyses.base import TestRows, label_series, row_frame
+from vicinal.workflows.analyses.scoring import nullable, true_labels
 
 _MAX_NAMED = 20
 
@@ -30,13 +32,16 @@ def summary(
 ) -> dict[str, Any]:
     """The fields of a `ReductionResult`."""
     after = np.bincount(derived.labels.codes_in(source.classes), minlength=len(source.classes))
-    counts = zip(source.classes, source.labels.counts().tolist(), after.tolist(), strict=True)
+    classes = [
+        ClassChange(label=label, n_before=a, n_after=b)
+        for label, a, b in zip(source.classes, source.labels.counts(), after, strict=True)
+    ]
     return {
         "n_before": len(source),
         "n_after": len(derived),
-        "classes": [ClassChange(label=label, n_before=a, n_after=b) for label, a, b in counts],
+        "classes": classes,
         "into": request.into,
-        "test": None if test is None else _error_change(source, derived, test, progress),
+        "test": test and _error_change(source, derived, test, classes, progress),
     }
 
 
@@ -74,17 +79,22 @@ def _null_below(name: str, numbers: Ints, least: int) -> pl.Expr:
 
 
 def _error_change(
-    source: Snapshot, derived: Table, test: TestRows, progress: Progress
+    source: Snapshot, derived: Table, test: TestRows, classes: list[ClassChange], progress: Progress
 ) -> ErrorChange:
-    def error(training: TrainingSet, part: Progress) -> float:
-        return float(
-            np.mean(training.classify(test.points, VoteRule(), part).winners != test.codes)
-        )
-
+    """Also fills in the recalls of `classes`."""
     index = Index.build(derived.values, source.training.space)
     stored = TrainingSet(index, derived.labels.codes_in(source.classes), len(source.classes))
+    before = source.training.classify(test.points, VoteRule(), stage(progress, 0, 0.7)).winners
+    after = stored.classify(test.points, VoteRule(), stage(progress, 0.7, 1)).winners
+    truth = true_labels(source, test)
+    found = [recalls(truth.codes, winners, len(truth.classes)) for winners in (before, after)]
+    for each, *pair in zip(classes, *map(nullable, found), strict=False):
+        each.recall_before, each.recall_after = pair
     return ErrorChange(
-        n_test=len(test.codes),
-        error_before=error(source.training, stage(progress, 0, 0.7)),
-        error_after=error(stored, stage(progress, 0.7, 1)),
+        n_test=len(truth.codes),
+        error_before=np.mean(before != truth.codes),
+        error_after=np.mean(after != truth.codes),
+        baseline_error=baseline_error(truth.codes),
+        balanced_error_before=balanced_error(found[0]),
+        balanced_error_after=balanced_error(found[1]),
     )

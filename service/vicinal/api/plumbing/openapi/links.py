@@ -24,6 +24,7 @@ _PARAMETERS = {
     "classify": {"verify_trace": _SAME_DATASET},
     "set_tag": {
         "get_dataset": _SAME_DATASET | {"version": _TAG},
+        "get_tag": _SAME_DATASET | {"tag": _TAG},
         "delete_tag": _SAME_DATASET | {"tag": _TAG},
     },
     "set_grant": {"delete_grant": _SAME_DATASET | {"account": "$response.body#/account"}},

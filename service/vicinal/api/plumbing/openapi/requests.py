@@ -11,7 +11,11 @@ from vicinal.api.plumbing.replies import BINARY, JSON
 _HEADERS = {
     "If-Match": (
         {"type": "string"},
-        "Write only if the latest version is this one: its ETag, number or fingerprint.",
+        "Go on only if the dataset or tag is at this version: an ETag, number or fingerprint.",
+    ),
+    "If-None-Match": (
+        {"type": "string"},
+        "Go on only if it is at none of these versions. `*` means that it must not exist.",
     ),
     "Idempotency-Key": (
         {"type": "string", "pattern": f"^{IDEMPOTENCY_KEY_PATTERN}$"},

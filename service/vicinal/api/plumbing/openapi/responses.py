@@ -7,7 +7,7 @@ from vicinal.api.plumbing.openapi import examples
 from vicinal.api.plumbing.openapi.components import FILE, Components, Json
 from vicinal.api.plumbing.operation import Operation
 from vicinal.api.plumbing.replies import BINARY, CSV, JSON, PROBLEM
-from vicinal.schemas.datasets import Dataset
+from vicinal.schemas.datasets import Dataset, Tag
 from vicinal.schemas.problem import Problem
 
 
@@ -42,7 +42,9 @@ def success(operation: Operation, components: Components) -> Json:
 
 
 def failures(operation: Operation, components: Components) -> Json:
-    return {
+    unmodified = {"304": {"description": "Not modified.", "headers": _headers("ETag")}}
+    is_validated = operation.method == "GET" and "If-None-Match" in operation.headers
+    return (unmodified if is_validated else {}) | {
         str(error.status): {
             "description": f"{error.title}.",
             "headers": _headers(*_ERROR_HEADERS.get(error.status, [])),
@@ -58,7 +60,7 @@ def _headers(*names: str) -> Json:
 
 def _success_headers(operation: Operation) -> Iterator[str]:
     answer = operation.answer
-    if isinstance(answer, type) and issubclass(answer, Dataset):
+    if isinstance(answer, type) and issubclass(answer, Dataset | Tag):
         yield "ETag"
     if operation.status == 202:
         yield "Location"
@@ -72,13 +74,11 @@ def _errors(operation: Operation) -> set[type[errors.VicinalError]]:
     kinds = {*operation.errors, errors.VicinalError}
     if not operation.public:
         kinds |= {errors.Unreadable, errors.Unauthenticated, errors.Invalid}
-        kinds |= {errors.Throttled, errors.Unavailable}
+        kinds |= {errors.Stale, errors.Throttled, errors.Unavailable}
     if operation.path_parameters:
         kinds.add(errors.NotFound)
     if "body" in operation.takes:
         kinds.add(errors.TooLarge)
-    if "If-Match" in operation.headers:
-        kinds.add(errors.Stale)
     if operation.method != "GET" and errors.Forbidden in kinds:
         kinds.add(errors.StorageFull)
     return kinds
