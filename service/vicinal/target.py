@@ -1,5 +1,6 @@
 """The dataset that new rows must fit."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,11 +25,15 @@ class Target:
 
     @cached_property
     def unnamed(self) -> bool:
-        return all(column.name == generated_name(at) for at, column in enumerate(self.columns))
+        return are_generated(column.name for column in self.columns)
 
 
 def all_numeric(columns: tuple[Column, ...]) -> bool:
     return {column.type for column in columns} == {"numeric"}
+
+
+def are_generated(names: Iterable[str]) -> bool:
+    return all(name == generated_name(at) for at, name in enumerate(names))
 
 
 def generated_name(position: int) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PrivateAttr
 
 from vicinal.schemas.base import Answer, Request
 from vicinal.terms import ColumnType
@@ -16,7 +16,18 @@ Compression = Literal["gzip", "zip"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 LabelReason = Literal["option", "format", "dataset", "name", "last_column"]
-IgnoreReason = Literal["option", "empty", "notes", "id", "not_in_dataset"]
+IgnoreReason = Literal[
+    "option",
+    "empty",
+    "notes",
+    "id",
+    "serial_number",
+    "name",
+    "free_text",
+    "declared",
+    "weight",
+    "not_in_dataset",
+]
 SkipReason = Literal["option", "title", "units", "blank", "missing_label"]
 
 MAX_LISTED = 100
@@ -32,6 +43,44 @@ class ColumnSpec(Request):
     name: str
     type: ColumnType | None = None
     """By default, the type that the column's values have."""
+
+
+class IgnoredColumn(Answer):
+    index: int
+    """The column's 0-based position in the file."""
+    name: str | None
+    reason: IgnoreReason
+
+
+class FileLayout(Answer):
+    """Where an imported file had the columns that are no features."""
+
+    label_index: int
+    id_index: int | None
+    ignored_columns: list[IgnoredColumn]
+
+
+class FileDefaults(Answer):
+    """What an import was told and found about its file. Later files are read alike."""
+
+    missing: list[str] = []
+    date_order: DateOrder | None = None
+    letter_case: Literal["keep", "merge"] | None = None
+    decimal: DecimalMark | None = None
+    """Settles the numbers of a later file that gives no hint of its own."""
+    layout: FileLayout | None = None
+    """Null if the rows came as JSON, or if it was not recorded."""
+
+    @classmethod
+    def of(cls, options: "FileOptions") -> Self:
+        return cls(**options.model_dump(include=set(cls.model_fields)))
+
+    def fill(self, options: Options) -> Options:
+        told = {name: getattr(self, name) for name in ("missing", "date_order", "letter_case")}
+        unset = {name: value for name, value in told.items() if not getattr(options, name)}
+        filled = options.model_copy(update=unset)
+        filled._inherited = self
+        return filled
 
 
 class FileOptions(Request):
@@ -60,11 +109,18 @@ class FileOptions(Request):
     missing: list[str] = []
     """The words that mean a missing cell, in place of NA, ?, nan, null and the like."""
     letter_case: Literal["keep", "merge"] | None = None
-    """What to do with text that differs only in letter case. By default: keep it, and warn."""
+    """What to do with text that differs only in letter case. By default, words are merged."""
     id: str | None = None
     """The column of row ids."""
     ignore: list[str] = []
     """Columns to leave out."""
+
+    _inherited: FileDefaults | None = PrivateAttr(None)
+
+    @property
+    def inherited(self) -> FileDefaults:
+        """What `FileDefaults.fill` passed on from the dataset that the file is for."""
+        return self._inherited or FileDefaults()
 
 
 class ReadOptions(FileOptions):
@@ -76,29 +132,6 @@ class ReadOptions(FileOptions):
     """A column and its type, such as `width:numeric` or `zip:categorical`."""
     skip_unlabeled: bool = False
     """Leave out the rows whose label is missing, where the file would be refused."""
-
-
-class FileDefaults(Answer):
-    """What an import was told about its cells. Later files for the dataset are read alike."""
-
-    missing: list[str] = []
-    date_order: DateOrder | None = None
-    letter_case: Literal["keep", "merge"] | None = None
-
-    @classmethod
-    def of(cls, options: FileOptions) -> Self:
-        return cls(**options.model_dump(include=set(cls.model_fields)))
-
-    def fill(self, options: Options) -> Options:
-        unset = {name: value for name, value in self if value and not getattr(options, name)}
-        return options.model_copy(update=unset) if unset else options
-
-
-class IgnoredColumn(Answer):
-    index: int
-    """The column's 0-based position in the file."""
-    name: str | None
-    reason: IgnoreReason
 
 
 class SkippedLine(Answer):

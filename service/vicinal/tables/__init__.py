@@ -5,8 +5,10 @@ guess is made here, reported in a `Reading` and open to an override. A file goes
 
 1. `formats` turns the bytes into a `Grid`: columns of cells, and the line of each row. The layout
    of text is found on its head, and a strict reader then parses the body.
-2. `roles` says which columns are the labels, the ids and the features.
-3. `keys` reads the labels and ids, and `features` gives each other column its type and values.
+2. `roles` says which columns are the labels (`label_choice`), the ids, the features, and no
+   features at all (`asides`). `fitting` matches them with those of a dataset.
+3. `keys` reads the labels and ids, `inference` guesses each other column's type, and `features`
+   reads its values.
 
 JSON is already typed, so `json_rows` needs none of this. Both ways end in the same `checks`.
 

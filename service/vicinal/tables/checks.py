@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.errors import Invalid, TooLarge
+from vicinal.errors import Fault, Invalid, TooLarge
 from vicinal.schemas.base import Notice
 from vicinal.settings import Limits
 from vicinal.table import Ids
@@ -17,8 +17,20 @@ from vicinal.terms import MAX_EXACT_INTEGER, MAX_MAGNITUDE
 
 INT64 = range(-(2**63), 2**63)
 
+_NUMBER = r"(np\.\w+\()?[-+]?(\d+\.?\d*|\.\d+|nan)([eE][-+]?\d+)?\)?"
+_FRACTION = r"[-+]?\d*\.\d+([eE][-+]?\d+)?"
+# A list of numbers as JSON, Python, numpy, torch or PostgreSQL print one, or three bare fractions.
+# Only the start of a long one is looked at. Python and polars both understand this.
+VECTOR = (
+    rf"^(\w+\()?\[[\[\s]*{_NUMBER}([,;\s]+{_NUMBER}){{1,3}}(\s*\]|[,;\s]+[-+.\dn])"
+    rf"|^[({{]\s*{_NUMBER}([,;\s]+{_NUMBER}){{1,3}}\s*[)}}]$"
+    rf"|^[({{]?{_FRACTION}([,;|\s]+{_FRACTION}){{2}}"
+)
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _STRAY_SHARE = 0.05
+_FEW_LEVELS = 12
+_MIN_MEASURED = 4
 
 
 def check_limit(count: int, what: str, limits: Limits, setting: str) -> None:
@@ -137,6 +149,30 @@ def check_not_blank(values: NDArray[np.float64], locate: Locate) -> None:
 def are_strays(n_others: int, n_fitting: int) -> bool:
     """Whether the cells that do not fit a type are so few that they must be mistakes."""
     return n_fitting > 0 and (n_others <= 1 or n_others < _STRAY_SHARE * (n_others + n_fitting))
+
+
+def are_measured(numbers: NDArray[np.float64]) -> bool:
+    """Whether numbers are too varied to be the levels of a category, as 0, 1, 2 and "3+" are."""
+    different = np.unique(numbers)
+    if len(different) > _FEW_LEVELS:
+        return True
+    has_fractions = bool((different != np.floor(different)).any())
+    return 2 * len(different) > len(numbers) and (has_fractions or len(different) >= _MIN_MEASURED)
+
+
+def are_spoiled(numbers: NDArray[np.float64], n_others: int, n_different_others: int) -> bool:
+    """Whether these are measurements among words such as "unknown", and not codes among codes."""
+    if not are_measured(numbers):
+        return False
+    if len(numbers) > n_others and (numbers != np.floor(numbers)).any():
+        return True
+    return n_different_others <= min(_FEW_LEVELS, len(np.unique(numbers)) // 2)
+
+
+def vector_refusal(fault: Fault, remedy: str) -> Invalid:
+    return refusal(
+        [fault], f"A cell holds a single value: give each number a column of its own, {remedy}."
+    )
 
 
 def mixed_column(name: str, kind: str, example: object) -> Notice:

@@ -10,6 +10,12 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 EARLIEST = datetime(1, 1, 1, tzinfo=UTC).timestamp()
 LATEST = datetime(9999, 12, 31, 23, 59, 59, 999_900, tzinfo=UTC).timestamp()
 
+# A spreadsheet counts days from 30 December 1899. These are 1927 to 2099: smaller numbers may be
+# years, and larger ones seconds or 20240131.
+SERIALS = (10_000, 73_051)
+RECENT_SERIALS = (36_526, 49_675)  # 2000 to 2035.
+_SERIAL_OF_EPOCH = 25_569
+
 # Every date that `parse_date` reads starts like this. Python and polars both understand it.
 DATE_START = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d|\d{1,2}[- ][A-Za-z]{3}|[A-Za-z]{3,9}\.? \d{1,2},? \d)"
 
@@ -56,6 +62,15 @@ def parse_date(text: str, order: DateOrder) -> float | None:
         if found := pattern.fullmatch(text):
             return _seconds(found, found["day"], found["month"])
     return None
+
+
+def parse_serial(text: str) -> float | None:
+    """A date as a spreadsheet shows it once the cell has lost its format, to the second."""
+    if not re.fullmatch(r"[0-9]{5}([.,][0-9]+)?", text):
+        return None
+    days = float(text.replace(",", "."))
+    is_date = SERIALS[0] <= days < SERIALS[1]
+    return float(round((days - _SERIAL_OF_EPOCH) * 86_400)) if is_date else None
 
 
 def guess_order(texts: Iterable[str]) -> DateOrder | None:

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import count
 from typing import Any
 
@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 
 from vicinal.schemas.lineage import Provenance
 from vicinal.table import Column, Table
+from vicinal.tables.categories import meaning_of
 from vicinal.tables.formats.parquet import to_natural
 from vicinal.tables.json_rows import decoder_of
 from vicinal.tables.manifest import NPZ_MEMBER, PARQUET_KEY, Manifest, StoredColumn
-from vicinal.tables.text import FORMULA, as_text, looks_typed, mark, plain_integer, spell
+from vicinal.tables.pins import names_to_pin
+from vicinal.tables.text import FORMULA, as_text, looks_typed, mark, spell
 from vicinal.terms import ExportFormat
 
 _CELLS_PER_PIECE = 1 << 20
@@ -33,7 +35,7 @@ def export(
     label_name = _unused(label_column or "label", taken)
     id_name = None if table.ids is None else _unused(id_column or "id", {*taken, label_name})
     if format == "csv":
-        return _write_csv(_csv_frames(table, label_name, id_name))
+        return _export_csv(table, label_name, id_name)
     manifest = Manifest(
         columns=[
             StoredColumn(name=column.name, type=column.type, categories=list(column.categories))
@@ -53,23 +55,27 @@ def frame_to_csv(frame: pl.DataFrame) -> Iterator[bytes]:
     return _write_csv(frame[rows].with_columns(safe) for rows in _pieces(*frame.shape))
 
 
-def _write_csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+def _write_csv(frames: Iterable[pl.DataFrame], pinned: Collection[str] = ()) -> Iterator[bytes]:
     for at, frame in enumerate(frames):
         if at == 0:
-            header = pl.DataFrame([[mark(name, False) for name in frame.columns]], orient="row")
-            yield header.write_csv(include_header=False).encode()
+            names = [mark(f"'{name}" if name in pinned else name, False) for name in frame.columns]
+            yield pl.DataFrame([names], orient="row").write_csv(include_header=False).encode()
         yield frame.write_csv(include_header=False).encode()
 
 
-def _csv_frames(table: Table, label_name: str, id_name: str | None) -> Iterator[pl.DataFrame]:
+def _export_csv(table: Table, label_name: str, id_name: str | None) -> Iterator[bytes]:
     writers = [_csv_writer(column, table.values[:, at]) for at, column in enumerate(table.columns)]
     classes = _csv_keys(table.labels.classes)
     ids = None if table.ids is None else _csv_keys(table.ids)
-    for rows in _pieces(*table.values.shape):
+
+    def frame(rows: slice) -> pl.DataFrame:
         cells = {} if ids is None or id_name is None else {id_name: ids[rows]}
         for column, write, values in zip(table.columns, writers, table.values[rows].T, strict=True):
             cells[column.name] = write(pl.Series(values, nan_to_null=True))
-        yield pl.DataFrame({**cells, label_name: classes.gather(table.labels.codes[rows])})
+        return pl.DataFrame({**cells, label_name: classes.gather(table.labels.codes[rows])})
+
+    pinned = names_to_pin(table, writers, classes, label_name)
+    yield from _write_csv(map(frame, _pieces(*table.values.shape)), pinned)
 
 
 def _csv_writer(column: Column, values: NDArray[np.float64]) -> Callable[[pl.Series], pl.Series]:
@@ -89,7 +95,7 @@ def _csv_writer(column: Column, values: NDArray[np.float64]) -> Callable[[pl.Ser
 def _csv_keys(keys: Any) -> pl.Series:
     if not isinstance(keys[0], str):
         return pl.Series(keys, dtype=pl.Int64)
-    mistakable = all(plain_integer(key) is not None for key in keys)
+    mistakable = all(type(meaning_of(key)) is int and not key.startswith("+") for key in keys)
     return pl.Series([mark(key, mistakable) for key in keys], dtype=pl.String)
 
 

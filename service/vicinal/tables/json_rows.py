@@ -1,6 +1,7 @@
 """Rows as JSON holds them. Values are taken as typed: text is never trimmed or read as a number."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,12 +19,13 @@ from vicinal.tables import categories, checks
 from vicinal.tables.dates import format_date, parse_iso
 from vicinal.tables.faults import Locate, refusal, show, show_all
 from vicinal.target import Target, all_numeric, generated_name
-from vicinal.terms import MAX_EXACT_INTEGER, ColumnType, Label, RowId, Value
+from vicinal.terms import MAX_EXACT_INTEGER, MAX_MAGNITUDE, ColumnType, Label, RowId, Value
 
 Row = Sequence[Value] | Mapping[str, Value]
 Matrix = NDArray[np.float64]
 
 _NUMBERS = {int, float}
+_N_JUDGED = 1000
 _EXPECTED = {"numeric": "a number", "boolean": "true or false", "date": "an ISO 8601 date"}
 
 
@@ -67,10 +69,15 @@ def table_from_json(
         found, values, notices = _infer(source, columns, _items(f"{pointer}/columns"))
 
     text_labels, text_ids = (target.text_labels, target.text_ids) if target else (None, None)
+    known = categories.Vocabulary(target.classes if target else ())
+    if target:
+        meant = {label: known.find(label) for label in set(labels)}
+        labels = [
+            cast("Label", label if meant[label] is None else meant[label]) for label in labels
+        ]
     checks.check_keys(labels, "labels", text_labels, limits, _items(f"{pointer}/labels"))
     coded = Labels.of(labels)
     checks.check_limit(len(coded.classes), "classes", limits, "max_classes")
-    known = categories.Vocabulary(target.classes if target else ())
     notices += categories.case_notices("`labels`", coded.classes, known)
     row_ids = checks.unique_ids(ids, text_ids, limits, _items(f"{pointer}/ids")) if ids else None
     return Table(found, values, coded, row_ids), notices
@@ -154,8 +161,8 @@ def _infer(
     cells = _transpose(source, names)
     mixed: list[Notice] = []
     columns = [
-        Column(name, kind or _guess_type(name, column, mixed))
-        for name, kind, column in zip(names, types, cells, strict=True)
+        Column(name, kind or _guess_type(name, column, mixed, source.in_column(at, name)))
+        for at, (name, kind, column) in enumerate(zip(names, types, cells, strict=True))
     ]
     found, values, notices = _encode_all(source, columns, cells)
     return found, values, mixed + notices
@@ -189,18 +196,36 @@ def _transpose(source: _Rows, names: list[str]) -> list[Sequence[Value]]:
     return list(zip(*(listed(at, row) for at, row in enumerate(source.rows)), strict=True))
 
 
-def _guess_type(name: str, cells: Sequence[Value], notices: list[Notice]) -> ColumnType:
+def _guess_type(
+    name: str, cells: Sequence[Value], notices: list[Notice], locate: Locate
+) -> ColumnType:
+    """Measurements with faults get their own type, so that the faults are refused."""
     present = [cell for cell in cells if cell is not None]
     others = [cell for cell in present if type(cell) not in _NUMBERS]
     if not others or checks.are_strays(len(others), len(present) - len(others)):
         return "numeric"
     if len(others) < len(present):
+        if checks.are_spoiled(_measurable(present), len(others), len(set(others))):
+            return "numeric"
         notices.append(checks.mixed_column(name, "numbers", others[0]))
     if all(isinstance(cell, bool) for cell in present):
         return "boolean"
-    if all(isinstance(cell, str) and parse_iso(cell) is not None for cell in present):
+    texts = [cell for cell in present if isinstance(cell, str)]
+    if 2 * sum(parse_iso(text) is not None for text in texts) > len(present):
         return "date"
-    return "categorical"
+    head = texts[:_N_JUDGED]
+    vectors = [text for text in head if re.match(checks.VECTOR, text)]
+    if 2 * len(vectors) > len(head):
+        fault = locate(cells.index(vectors[0]), f"{show(vectors[0])} is a list of numbers")
+        raise checks.vector_refusal(fault, "or give the column's type as categorical")
+    spelled = _measurable(map(categories.meaning_of, head))
+    is_fractional = len(spelled) == len(head) and (spelled != spelled.round()).any()
+    return "numeric" if is_fractional and checks.are_measured(spelled) else "categorical"
+
+
+def _measurable(cells: Iterable[Any]) -> NDArray[np.float64]:
+    numbers = (cell for cell in cells if type(cell) in _NUMBERS and abs(cell) <= MAX_MAGNITUDE)
+    return np.fromiter(numbers, np.float64)
 
 
 def _encode_all(
@@ -213,8 +238,13 @@ def _encode_all(
         if column.type == "categorical":
             checks.check_texts(cells[at], source.limits, locate)
             checks.check_numbers(_floats_in(cells[at]), locate)
-            found[at], values[:, at] = categories.encode(column, cells[at])
-            notices += categories.growth_notices(column, found[at], source.queries)
+            known, what = categories.vocabulary_of(column), f"Column {show(column.name)}"
+            meant = known.respell(cells[at], source.queries) if column.categories else cells[at]
+            found[at], values[:, at] = categories.encode(column, meant)
+            new = found[at].categories[len(column.categories) :]
+            notices += categories.merged_notices(what, cells[at], meant)
+            notices += categories.case_notices(what, new, known)
+            notices += categories.unseen_notices(column, found[at]) if source.queries else []
         else:
             values[:, at] = _measure(column.type, cells[at], locate)
     return tuple(found), values, notices

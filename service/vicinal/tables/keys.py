@@ -1,20 +1,23 @@
-"""A file's labels and ids: integers if every one is plainly written as such, and else text."""
+"""A file's labels and ids: integers if every one is a whole number, and else text."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from vicinal.schemas.base import Notice
 from vicinal.table import Ids, Labels
-from vicinal.tables import categories, checks
+from vicinal.tables import categories, checks, spellings
 from vicinal.tables.faults import refusal, show
 from vicinal.tables.grid import Context, Grid
-from vicinal.tables.text import Distinct, distinct, plain_integer
+from vicinal.tables.source import Source
+from vicinal.tables.text import Distinct, distinct
+from vicinal.target import Target
 from vicinal.terms import Label
 
 
 def read_labels(
-    grid: Grid, position: int, context: Context, skip_unlabeled: bool
+    grid: Grid, position: int, context: Context, skip_unlabeled: bool, like: Target | None
 ) -> tuple[Grid, Labels, list[Notice]]:
     """The labels, and the grid without any rows that were skipped for having none."""
     found = distinct(grid.columns[position], context.options)
@@ -31,21 +34,28 @@ def read_labels(
         )
 
     as_text = context.target.text_labels if context.target else None
-    keys = _typed(found, as_text)
-    # A missing label borrows another, so that every position has one. Its rows are dropped.
-    stand_in = next(key for key in keys if key is not None)
+    source = Source.of(grid, position, context)
     known = categories.Vocabulary(context.target.classes if context.target else ())
-    merged = categories.merge_case(keys, known) if context.options.letter_case == "merge" else keys
-    labels = [key if isinstance(key, int | str) else stand_in for key in merged]
+    if like:
+        # A replacement's labels are spelled as before, if they are the same ones.
+        earlier = categories.Vocabulary(like.classes)
+        if all(earlier.find(text) is not None for text in filter(None, found.texts)):
+            known = earlier
+    meant, notices = spellings.unify(found, source, known)
+    keys = [
+        (text if isinstance(key, int) else key) if as_text else key
+        for key, text in zip(meant, found.texts, strict=True)
+    ]
+    if as_text is False:
+        keys = [_integer_or(key, source) if isinstance(key, str) else key for key in keys]
+    # A missing label borrows another, so that every position has one. Its rows are dropped.
+    present = [key for key in keys if isinstance(key, int | str)]
+    labels = [key if isinstance(key, int | str) else present[0] for key in keys]
     locate = found.locate_first(grid.locate(position))
     checks.check_keys(labels, "labels", as_text, context.limits, locate)
     spelled = Labels.of(labels)
     checks.check_limit(len(spelled.classes), "classes", context.limits, "max_classes")
 
-    notices = []
-    if context.options.letter_case is None:
-        what = f"Column {show(grid.title(position))}"
-        notices = categories.case_notices(what, spelled.classes, known)
     notices += _respelled_numbers(spelled.classes)
     coded = Labels(spelled.classes, spelled.codes[found.codes[~unlabeled]])
     return grid.without(unlabeled, "missing_label"), coded, notices
@@ -61,18 +71,26 @@ def read_ids(grid: Grid, position: int, context: Context) -> Ids:
     as_text = context.target.text_ids if context.target else None
     if context.queries:
         as_text = as_text or None  # A query's id need not be like the rows' ids.
-    ids = np.array(_typed(found, as_text), object)[found.codes].tolist()
+    ids = np.array(_typed_ids(found, as_text, Source.of(grid, position, context)), object)[
+        found.codes
+    ].tolist()
     return checks.unique_ids(ids, as_text, context.limits, locate)
 
 
-def _typed(found: Distinct, as_text: bool | None) -> Sequence[Label | None]:
+def _typed_ids(found: Distinct, as_text: bool | None, source: Source) -> Sequence[Label | None]:
     if as_text:
         return found.texts
     if as_text is None:
-        return found.integers() or found.texts
-    # What is no integer stays text, so that the check of the keys points at it.
-    integers = [plain_integer(text or "") for text in found.texts]
-    return [text if n is None else n for n, text in zip(integers, found.texts, strict=True)]
+        return spellings.as_integers(found, source) or found.texts
+    # A serial number that became an integer id may have been padded with zeros.
+    unpadded = (re.sub(r"^0+(?=[0-9]+$)", "", text or "") for text in found.texts)
+    return found.integers() or [_integer_or(text, source) for text in unpadded]
+
+
+def _integer_or(text: str, source: Source) -> Label:
+    """What is no integer stays text, so that the check of the keys points at it."""
+    number = spellings.whole_number(text, source)
+    return text if number is None else number
 
 
 def _respelled_numbers(classes: Sequence[Label]) -> list[Notice]:

@@ -1,7 +1,7 @@
 """Numbers as people write them: decimal commas, grouped thousands, and other minus signs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -9,9 +9,10 @@ import polars as pl
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import DecimalMark
 from vicinal.tables.checks import check_numbers
-from vicinal.tables.faults import Locate, refusal, show
+from vicinal.tables.faults import Locate, bad_option, refusal, show
 from vicinal.terms import MAX_EXACT_INTEGER, MAX_MAGNITUDE
 
+_OPEN_GROUPING = "open_grouping"
 _PLAIN_SIGNS = {
     "\N{MINUS SIGN}": "-",
     "\N{EN DASH}": "-",
@@ -22,6 +23,13 @@ _PLAIN_SIGNS = {
 }
 _WITH_UNIT = (
     r"^(?<before>[$€£¥]?) ?(?<number>[-+−]?[\d., ]*\d) ?(?<after>[%$€£¥]|[\p{L}°][\p{L}/²³]{0,7})?$"
+)
+
+# A number with what is surely a unit, and not the letter of a seat or a code.
+QUANTITY = (
+    r"^[-+−]?[$€£¥] ?[-+−]?[\d., ]*\d$"
+    r"|^[-+−]?([\d., ]*\d ?[%$€£¥°]|[\d., ]*\d |\d*[.,]\d+)[\p{L}/²³]{0,8}$"
+    r"|^[-+−]?\d+(\p{Ll}{2,3}|[gms])$"
 )
 
 
@@ -71,10 +79,18 @@ def grouping_notices(sample: list[str]) -> list[Notice]:
     if not doubtful:
         return []
     message = (
-        f"{show(doubtful[0])} is read with a decimal point. "
-        "If the point groups thousands, set `decimal` to ','."
+        f"The point in {show(doubtful[0])} could be a decimal point or group thousands. "
+        "Say which by setting `decimal` to '.' or ','."
     )
-    return [Notice(code="decimal_guessed", message=message)]
+    return [Notice(code=_OPEN_GROUPING, message=message)]
+
+
+def settle_grouping(notices: Sequence[Notice], mark: DecimalMark | None) -> tuple[Notice, ...]:
+    """Refuse a reader's doubt about points, unless the dataset's own mark has settled it since."""
+    for notice in notices:
+        if notice.code == _OPEN_GROUPING and mark is None:
+            raise bad_option("decimal", notice.message)
+    return tuple(notice for notice in notices if notice.code != _OPEN_GROUPING)
 
 
 def refuse_ambiguous(text: pl.Series, parsed: Parsed, locate: Locate) -> None:
@@ -94,6 +110,21 @@ def without_unit(text: pl.Series) -> pl.Series | None:
     parts = text.str.extract_groups(_WITH_UNIT).struct.unnest()
     units = (parts["before"] + parts["after"].fill_null("")).drop_nulls().unique()
     return parts["number"] if len(units) == 1 and units[0] else None
+
+
+def without_codes(numbers: pl.Series, words: Sequence[str]) -> pl.Series:
+    """Null for the numbers that stand for a missing cell, however either was written."""
+    if not any(words):
+        return numbers
+    codes = pl.Series(words, dtype=pl.String).str.replace(",", ".", literal=True)
+    codes = codes.cast(pl.Float64, strict=False).drop_nulls()
+    if codes.is_empty():
+        return numbers
+    wide = numbers.cast(pl.Float64)
+    if numbers.dtype.is_float() and wide.equals(wide.cast(pl.Float32).cast(pl.Float64)):
+        # Readers widen float32, whose -99.9 is -99.90000152587891.
+        codes = codes.cast(pl.Float32).cast(pl.Float64)
+    return numbers.set(wide.is_in(codes.to_list()).fill_null(False), None)
 
 
 def check_sizes(numbers: pl.Series, exact: pl.Series, locate: Locate) -> None:

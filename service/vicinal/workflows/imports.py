@@ -6,13 +6,11 @@ from typing import Any
 from vicinal import tables
 from vicinal.errors import Invalid
 from vicinal.schemas.base import Notice
-from vicinal.schemas.datasets import Contents, ImportOptions, NewDataset
+from vicinal.schemas.datasets import ImportOptions, NewDataset
 from vicinal.schemas.reading import ColumnSpec, FileDefaults
-from vicinal.settings import Limits
 from vicinal.store.access import Caller
 from vicinal.store.versions import Record
 from vicinal.table import Table
-from vicinal.tables.faults import show_all
 from vicinal.target import all_numeric
 from vicinal.terms import Metric, ScalingChoice
 from vicinal.workflows import permissions, writing
@@ -53,10 +51,8 @@ def import_file(
     def plan_whole(head: Head | None = None) -> Draft:
         parent = head.record if head else None
         told = parent.contents.file_defaults.fill(options) if parent else options
-        if parent:
-            imported = _read_replacement(data, told, parent.contents, service.settings)
-        else:
-            imported = tables.read_table(data, told, service.settings, charset=charset)
+        like = parent.contents if parent else None
+        imported = tables.read_table(data, told, service.settings, like=like, charset=charset)
         origin = _origin(imported, told, parent)
         table, carried = imported.table, imported.provenance
         if carried:
@@ -81,29 +77,6 @@ def import_file(
         access = permissions.open_dataset(connection, caller.key_hash, options.name)
     plan = plan_append if options.mode == "append" else plan_whole
     return writing.update(service, access, guards, plan)
-
-
-def _read_replacement(
-    data: bytes, options: ImportOptions, before: Contents, limits: Limits
-) -> tables.Imported:
-    """The label and id columns stay what they were, if the file still has them."""
-    roles = {"label": before.label_column, "id": before.id_column}
-    kept = {role: name for role, name in roles.items() if name and not getattr(options, role)}
-    imported = None
-    while imported is None:
-        try:
-            imported = tables.read_table(data, options.model_copy(update=kept), limits)
-        except Invalid as refusal:
-            lacking = kept.keys() & {fault.parameter for fault in refusal.faults}
-            if not lacking:
-                raise
-            kept = {role: name for role, name in kept.items() if role not in lacking}
-    names = [column.name for column in imported.table.columns]
-    if names == [column.name for column in before.columns]:
-        return imported
-    message = f"The columns differ from the version before. They are now {show_all(names)}."
-    changed = Notice(code="columns_changed", message=message)
-    return replace(imported, warnings=[*imported.warnings, changed])
 
 
 def _fitted(table: Table, metric: Metric, scaling: ScalingChoice, warnings: list[Notice]) -> Origin:

@@ -10,6 +10,11 @@ const WHY_IGNORED = {
   empty: "ignored: empty",
   notes: "ignored: notes",
   id: "ignored: looks like ids",
+  serial_number: "ignored: serial numbers",
+  name: "ignored: names",
+  free_text: "ignored: free text",
+  declared: "ignored: as the file says",
+  weight: "ignored: row weights",
 };
 
 /** The columns in the file's order. A reading places all but the features, which fill the gaps. */

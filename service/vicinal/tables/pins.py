@@ -1,0 +1,81 @@
+"""The columns of a CSV export that an import would take for something else.
+
+They are found by asking the import's own rules, so the two cannot drift apart.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from vicinal.errors import Invalid
+from vicinal.schemas.reading import ReadOptions
+from vicinal.settings import Limits
+from vicinal.table import Table
+from vicinal.tables import asides, label_choice, looks, naming
+from vicinal.tables.categories import fold
+from vicinal.tables.grid import Cells, Context, Grid
+from vicinal.tables.inference import infer_feature
+from vicinal.tables.keys import read_labels
+from vicinal.tables.source import Source
+from vicinal.terms import ColumnType
+
+Writer = Callable[[pl.Series], pl.Series]
+
+
+def names_to_pin(
+    table: Table, writers: Sequence[Writer], classes: pl.Series, label_name: str
+) -> set[str]:
+    context = Context(ReadOptions(), Limits.model_construct(), None)
+
+    def cells(at: int, step: int = 1) -> Cells:
+        values, column = pl.Series(table.values[::step, at], nan_to_null=True), table.columns[at]
+        return Cells(values if column.type == "numeric" else writers[at](values), column.name)
+
+    labels = Cells(classes.gather(table.labels.codes), label_name)
+    pinned = {
+        column.name
+        for at, column in enumerate(table.columns)
+        if not _reads_back(cells(at), column.type, labels, context)
+    }
+    step = label_choice.spread_step(len(table))
+    spread = [cells(at, step) for at in range(len(table.columns))]
+    if not _labels_read_back(table, labels, spread, context):
+        pinned.add(label_name)
+    names = [label_name, *(column.name for column in table.columns)]
+    return {
+        name
+        for name in names
+        if (name in pinned or naming.is_pinned(name)) and naming.is_pinned(f"'{name}")
+    }
+
+
+def _grid(*columns: Cells) -> Grid:
+    return Grid(list(columns), header=True, decimal=".", detected={"format": "csv"})
+
+
+def _reads_back(cells: Cells, kind: ColumnType, labels: Cells, context: Context) -> bool:
+    grid = _grid(labels, cells)  # In the export, the ids come before it.
+    if naming.is_id_name(cells.name) or asides.aside_of(grid, 1, context, labels):
+        return False
+    with suppress(Invalid):
+        read = infer_feature(Source.of(grid, 1, context), cells.name)
+        if kind == "categorical" and read.column.type == kind:
+            return len(read.column.categories) == cells.series.drop_nulls().n_unique()
+        # Integer categories are written as the numbers they are, pinned or not.
+        return read.column.type == kind or not read.notices
+    return False
+
+
+def _labels_read_back(table: Table, labels: Cells, spread: list[Cells], context: Context) -> bool:
+    with suppress(Invalid):
+        _, read, _ = read_labels(_grid(labels), 0, context, skip_unlabeled=False, like=None)
+        if len(read.classes) != len(table.labels.classes) or label_choice.looks_measured(read):
+            return False
+        if fold(labels.name) not in naming.LABEL_NAMES and looks.classes_in(labels, context):
+            last = Cells(
+                labels.series.gather_every(label_choice.spread_step(len(table))), labels.name
+            )
+            label_choice.judge_last(_grid(*spread, last), range(len(spread)), len(spread), context)
+        return True
+    return False
