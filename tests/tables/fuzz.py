@@ -30,7 +30,14 @@ def seeds():
         gzip.compress(samples.CSV.encode(), mtime=0),
         samples.npy(np.eye(3)),
         samples.npz(X=np.eye(2), y=["a", "b"]),
-        samples.xlsx(fruit=[[*samples.NAMES, "label"], *samples.typed_rows()]),
+        samples.zipped({"fruit.csv": samples.CSV}),
+        "v\tw\tkind\nc\tx y\td\n\tmeta\tclass\n1\tx\ta\n?\ty\tb\n",
+        *(
+            book(fruit=[[*samples.NAMES, "label"], *samples.typed_rows()])
+            for book in (samples.xlsx, samples.xls, samples.ods)
+        ),
+        samples.frame().write_ipc(None, compression="zstd").getvalue(),
+        samples.frame().write_ipc_stream(None).getvalue(),
         samples.written(samples.frame().write_parquet),
         *(b"".join(export(table, kind, provenance, None, None)) for kind in ("parquet", "npz")),
     ]

@@ -1,11 +1,14 @@
 """Small files in every format, and short ways to read them."""
 
 import io
+import zipfile
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import openpyxl
 import polars as pl
+import xlwt
 
 from vicinal.schemas.lineage import Derivation, Preparation, Provenance
 from vicinal.schemas.reading import FileOptions, ReadOptions
@@ -62,7 +65,8 @@ def target_of(imported):
     table, reading = imported.table, imported.reading
     text_labels = isinstance(table.labels.classes[0], str)
     text_ids = table.ids is not None and table.ids.dtype == object
-    return Target(table.columns, reading.label_column, reading.id_column, text_labels, text_ids)
+    names = reading.label_column, reading.id_column
+    return Target(table.columns, *names, text_labels, text_ids, table.labels.classes)
 
 
 def rows_of(table):
@@ -99,14 +103,122 @@ def npz(**arrays):
     return written(lambda buffer: np.savez_compressed(buffer, **arrays))
 
 
-def xlsx(**sheets):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    def save(buffer):
+        with zipfile.ZipFile(buffer, "w", method) as archive:
+            for name, content in members.items():
+                archive.writestr(zipfile.ZipInfo(name), content, method)
+
+    return written(save)
+
+
+@dataclass(frozen=True)
+class Merged:
+    """A cell of a workbook that covers others, which are given as None."""
+
+    value: object
+    down: int = 1
+    across: int = 1
+
+
+def _merged(cell):
+    return cell if isinstance(cell, Merged) else Merged(cell)
+
+
+def _cells(rows):
+    for top, row in enumerate(rows):
+        yield from ((top, left, _merged(cell)) for left, cell in enumerate(row) if cell is not None)
+
+
+def _is_error(value):
+    return value in ("#REF!", "#DIV/0!", "#NAME?")
+
+
+def xlsx(hidden=(), **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for top, left, cell in _cells(rows):
+            sheet.cell(top + 1, left + 1, cell.value)
+            if cell.down * cell.across > 1:
+                sheet.merge_cells(None, top + 1, left + 1, top + cell.down, left + cell.across)
     return written(book.save)
+
+
+def xls(hidden=(), **sheets):
+    book, dated = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd")
+    for name, rows in sheets.items():
+        sheet = book.add_sheet(name)
+        sheet.visibility = int(name in hidden)
+        for top, left, cell in _cells(rows):
+            if _is_error(cell.value):
+                sheet.row(top).set_cell_error(left, cell.value)
+            elif cell.down * cell.across > 1:
+                sheet.write_merge(
+                    top, top + cell.down - 1, left, left + cell.across - 1, cell.value
+                )
+            else:
+                sheet.write(top, left, cell.value, *[dated] * isinstance(cell.value, date))
+    return written(book.save)
+
+
+def ods(hidden=(), **sheets):
+    def cell_xml(cell):
+        value, text = cell.value, ""
+        if value is None:
+            return "<table:table-cell/>"
+        if isinstance(value, str):
+            kind, text = '"string"', f"<text:p>{value}</text:p>"
+            kind += ' calcext:value-type="error"' * _is_error(value)
+        elif isinstance(value, bool):
+            kind = f'"boolean" office:boolean-value="{str(value).lower()}"'
+        elif isinstance(value, date):
+            kind = f'"date" office:date-value="{value}"'
+        else:
+            kind = f'"float" office:value="{value}"'
+        return (
+            f'<table:table-cell office:value-type={kind} table:number-rows-spanned="{cell.down}" '
+            f'table:number-columns-spanned="{cell.across}">{text}</table:table-cell>'
+        )
+
+    def row_xml(row):
+        return f"<table:table-row>{''.join(cell_xml(_merged(c)) for c in row)}</table:table-row>"
+
+    # Like LibreOffice, this ends each sheet with all the empty cells that it could have.
+    rest = (
+        '<table:table-row table:number-rows-repeated="1048000">'
+        '<table:table-cell table:number-columns-repeated="16384"/></table:table-row>'
+    )
+    return ods_of(
+        "".join(
+            f'<table:table table:name="{name}" table:style-name="{"off" * (name in hidden)}">'
+            f"{''.join(map(row_xml, rows))}{rest}</table:table>"
+            for name, rows in sheets.items()
+        )
+    )
+
+
+def ods_of(tables):
+    spaces = (
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "style")
+    )
+    content = (
+        f"<office:document-content {' '.join(spaces)} xmlns:calcext="
+        '"urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0">'
+        '<office:automatic-styles><style:style style:name="off" style:family="table">'
+        '<style:table-properties table:display="false"/></style:style></office:automatic-styles>'
+        f"<office:body><office:spreadsheet>{tables}</office:spreadsheet></office:body>"
+        "</office:document-content>"
+    )
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return zipped({"mimetype": kind, "META-INF/manifest.xml": "<a/>", "content.xml": content})
+
+
+def names_of(table):
+    return [column.name for column in table.columns]
 
 
 def typed_rows():

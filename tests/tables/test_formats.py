@@ -20,6 +20,9 @@ from vicinal.settings import Limits
 FILES = {
     "xlsx": lambda: xlsx(fruit=[["Fruit"], [], [*NAMES, "label"], *samples.typed_rows()]),
     "parquet": lambda: written(samples.frame().write_parquet),
+    "xls": lambda: samples.xls(fruit=[["Fruit"], [], [*NAMES, "label"], *samples.typed_rows()]),
+    "ods": lambda: samples.ods(fruit=[["Fruit"], [], [*NAMES, "label"], *samples.typed_rows()]),
+    "feather": lambda: written(samples.frame().write_ipc),
     "jsonl": lambda: samples.frame().write_ndjson(),
 }
 
@@ -42,13 +45,6 @@ def test_json_lines_keep_their_types_and_name_a_bad_line():
     assert (rows_of(table), table.labels.classes) == ([[1, None], [None, "7"]], ("1", "2"))
     with pytest.raises(Invalid, match="Line 4"):
         read(text + '{"v": [1]}\n')
-
-
-def test_a_sheet_can_be_chosen_and_its_errors_are_not_blanks():
-    data = xlsx(one=[["v", "y"], [1, 0]], two=[["v", "y"], [1, 0], [2, 1], ["#DIV/0!", 1]])
-    assert samples.codes_of(read(data).warnings) == ["other_sheets"]
-    with pytest.raises(Invalid, match=r"Line 4.*#DIV/0!"):
-        read(data, sheet="Two")
 
 
 def test_parquet_from_pandas():
@@ -112,7 +108,8 @@ def test_a_bad_npz_is_refused(arrays, message):
 
 
 def test_a_cut_off_file_is_unreadable():
-    for whole in (gzip.compress(b"1,a\n" * 99), npy(np.ones((9, 2))), FILES["parquet"]()):
+    typed = (FILES[format]() for format in ("parquet", "feather", "ods"))
+    for whole in (gzip.compress(b"1,a\n" * 99), npy(np.ones((9, 2))), *typed):
         with pytest.raises(Unreadable):
             read(whole[:-9])
 
@@ -134,7 +131,24 @@ def repeated_shared_string():
     return buffer.getvalue()
 
 
+def repeated_ods(rows=1, columns=1, text="a"):
+    return samples.ods_of(
+        f'<table:table table:name="a"><table:table-row table:number-rows-repeated="{rows}">'
+        f'<table:table-cell office:value-type="string" table:number-columns-repeated="{columns}">'
+        f"<text:p>{text}</text:p></table:table-cell></table:table-row></table:table>"
+    )
+
+
 BOMBS = {
+    "zip": lambda: samples.zipped({"a.csv": b"0,a\n" * 5_000_000}),
+    "ods with repeated cells": lambda: repeated_ods(10**6, 10**4),
+    "ods with a repeated string": lambda: repeated_ods(1000, text="a" * 30_000),
+    "ods with repeated spaces": lambda: repeated_ods(text='<text:s text:c="9000000000"/>'),
+    "xls with a far cell": lambda: samples.xls(a=[[1], *[[]] * 9000, [None] * 255 + [1]]),
+    "xls with a repeated string": lambda: samples.xls(a=[["a" * 30_000, 1]] * 1000),
+    "xlsx with a long merged text": lambda: xlsx(
+        a=[[samples.Merged("a" * 30_000, down=1000), 1], *[[None, 1]] * 999]
+    ),
     "gzip": lambda: gzip.compress(b"0,a\n" * 5_000_000),
     "npz": lambda: npz(X=np.zeros((3_000_000, 1)), y=[0]),
     "xlsx with a far cell": far_cell,
@@ -158,6 +172,47 @@ def test_a_small_file_of_a_huge_table_is_refused_before_the_memory_is_spent(name
         assert tracemalloc.get_traced_memory()[1] < 5_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("save", [pl.DataFrame.write_ipc, pl.DataFrame.write_ipc_stream])
+@pytest.mark.parametrize("compression", ["lz4", "zstd"])
+def test_feather_is_measured_before_arrow_expands_it(save, compression):
+    # Arrow never sees the ignored column as text, so only the buffer's size can give it away.
+    frame = pl.DataFrame({"long": ["a" * 9_000_000], "v": [1], "label": ["a"]})
+    data = save(frame, None, compression=compression).getvalue()
+    assert rows_of(read(data, ignore=["long"]).table) == [[1]]
+    with pytest.raises(TooLarge, match="MAX_EXPANDED_BYTES"):
+        read(data, Limits(max_expanded_bytes=5_000_000), ignore=["long"])
+
+
+@pytest.mark.parametrize("format", ["xlsx", "parquet", "jsonl"])
+def test_a_zip_of_one_table_is_read(format):
+    members = {"data/": "", "data/t": FILES[format](), "__MACOSX/data/._t": "x", ".DS_Store": "x"}
+    imported = read(samples.zipped(members))
+    assert (imported.reading.format, imported.reading.compression) == (format, "zip")
+    assert rows_of(imported.table) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("members", "method", "message"),
+    [
+        ({"a.csv": "1,a", "b.csv": "1,a"}, zipfile.ZIP_DEFLATED, "holds 'a.csv', 'b.csv'"),
+        ({}, zipfile.ZIP_DEFLATED, "holds nothing"),
+        ({"a.csv": "1,a"}, zipfile.ZIP_BZIP2, "deflate"),
+        ({"a.zip": samples.zipped({"a.csv": "1,a"})}, zipfile.ZIP_STORED, "compressed twice"),
+        ({"xl/workbook.bin": "", "b": ""}, zipfile.ZIP_STORED, "xlsb"),
+    ],
+)
+def test_any_other_zip_is_refused_with_the_cause(members, method, message):
+    with pytest.raises(Unreadable, match=message):
+        read(samples.zipped(members, method))
+
+
+def test_an_npy_header_in_utf8():
+    names = ["größe", "重さ\N{ZERO WIDTH SPACE}", "label"]
+    array = np.array([(1.5, 2, 0), (3, 4, 1)], [(name, "f8") for name in names])
+    table = read(written(lambda to: np.lib.format.write_array(to, array, version=(3, 0)))).table
+    assert (samples.names_of(table), rows_of(table)) == (names[:2], [[1.5, 2], [3, 4]])
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,9 @@ _FORMATS = {
     ".tsv": "csv",
     ".jsonl": "jsonl",
     ".json": "jsonl",
-    **{f".{name}": name for name in ("parquet", "xlsx", "npy", "npz", "arff", "libsvm")},
+    ".arrow": "feather",
+    **{f".{name}": name for name in ("xlsx", "xls", "ods", "parquet", "feather", "zip")},
+    **{f".{name}": name for name in ("npy", "npz", "arff", "libsvm")},
 }
 
 

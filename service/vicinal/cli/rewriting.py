@@ -15,7 +15,7 @@ from vicinal.cli.separated import Ending, Separated, as_cell
 from vicinal.client.local import LocalFile
 from vicinal.client.naming import unused_name
 from vicinal.tables.formats.dialect import SPACES
-from vicinal.tables.formats.layout import Record
+from vicinal.tables.formats.head import Record
 from vicinal.tables.grid import Cells
 from vicinal.tables.json_rows import decoder_of
 from vicinal.tables.text import spell

@@ -1,6 +1,5 @@
 """A query file read here with the server's own reader, to learn where its rows are."""
 
-import gzip
 import io
 import sys
 from dataclasses import dataclass
@@ -18,8 +17,9 @@ from vicinal.settings import Limits
 from vicinal.table import Column
 from vicinal.tables import Target
 from vicinal.tables.formats import read_grid
+from vicinal.tables.formats.archives import unpack
 from vicinal.tables.formats.dialect import Dialect, guess_dialect
-from vicinal.tables.formats.layout import Record
+from vicinal.tables.formats.head import Record
 from vicinal.tables.grid import Context
 
 _NO_LIMITS: Options = dict.fromkeys(Limits.model_fields, sys.maxsize)
@@ -38,10 +38,11 @@ class LocalFile:
         self._context = Context(
             FileOptions.model_construct(**reading), Limits(**_NO_LIMITS), target, queries=True
         )
+        content, _ = unpack(content, self._context)
         self.grid = read_grid(content, self._context)
         self.format: str = self.grid.detected["format"]
         self.encoding: str = self.grid.detected["encoding"]
-        self.content = gzip.decompress(content) if self.grid.detected["compression"] else content
+        self.content = content
 
     @cached_property
     def lines(self) -> list[str]:
@@ -64,7 +65,7 @@ class LocalFile:
             return None
         skipped = {int(line) for _, lines in self.grid.skipped for line in lines}
         above = (each for each in self.records if each.line < self.grid.line(0))
-        return [each for each in above if each.line not in skipped][-1]
+        return next(each for each in above if each.line not in skipped)
 
     def _numbered(self) -> list[tuple[int, str]]:
         texts = (line.removeprefix("\ufeff").rstrip("\r\n") + "\n" for line in self.lines)
@@ -117,5 +118,9 @@ def divided(file: LocalFile) -> Batch | None:
         case "npy":
             return Matrix(np.load(io.BytesIO(file.content)))
         case "parquet":
-            return _Parquet(pq.read_table(io.BytesIO(file.content)))
+            table = pq.read_table(io.BytesIO(file.content))
+            # A pandas index that is a range has no column, and would not fit a piece.
+            for cells in file.grid.columns[table.num_columns :]:
+                table = table.append_column(cells.name, cells.series.to_arrow())
+            return _Parquet(table)
     return None

@@ -14,11 +14,13 @@ from vicinal.schemas.lineage import Provenance
 from vicinal.schemas.reading import DecimalMark, FileOptions, ReadOptions, SkipReason
 from vicinal.settings import Limits
 from vicinal.table import Column
+from vicinal.tables import naming
 from vicinal.tables.checks import check_shape
 from vicinal.tables.faults import Locate
 from vicinal.target import Target
 from vicinal.terms import ColumnType
 
+Role = Literal["meta", "weight", "ignore"]
 Lines = Sequence[int] | NDArray[np.int64]
 Skipped = tuple[tuple[SkipReason, Lines], ...]
 
@@ -43,6 +45,17 @@ class Context:
         overrides = self.options.type if isinstance(self.options, ReadOptions) else []
         return dict(override.rpartition(":")[::2] for override in overrides)
 
+    def is_feature(self, name: str) -> bool:
+        """Whether the dataset has this column, which counts for more than what a file declares."""
+        columns = self.target.columns if self.target else ()
+        return bool(naming.find(name, [column.name for column in columns]))
+
+    def is_overridden(self, position: int, names: Sequence[str]) -> bool:
+        """Whether an option leaves the column out, or makes categories of it."""
+        categorical = (name for name, kind in self.types.items() if kind == "categorical")
+        references = (*self.options.ignore, *categorical)
+        return any(position in naming.matches(name, names) for name in references)
+
     def check_size(self, n_rows: int, n_columns: int) -> None:
         """Refuse a file that is too large even if two of its columns are labels and ids."""
         check_shape(n_rows, max(n_columns - 2, 0), self.limits, self.queries)
@@ -57,7 +70,7 @@ class Cells:
     strings: Literal["written", "text", "verbatim"] = "written"
     """Strings may spell any type; or are text, to be trimmed; or are text, to be left alone."""
     declared: ColumnType | None = None
-    role: Literal["meta", "weight", "ignore"] | None = None
+    role: Role | None = None
     """Set when the file itself says that the column is no feature."""
     stored: Column | None = None
     """The column of an export. `series` then holds its float64 cells."""

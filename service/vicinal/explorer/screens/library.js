@@ -53,7 +53,7 @@ function dropZone(open) {
     },
     input,
     h("strong", "Drop a file here, or ", h("u", "choose one")),
-    h("span.hint", "CSV, Excel, Parquet, ARFF, libsvm, JSON lines or NumPy. You check it first."),
+    h("span.hint", "CSV, Excel, ods, Parquet, Feather, ARFF, JSON and more. You check it first."),
   );
   return zone;
 }

@@ -4,6 +4,7 @@ import io
 import math
 import zipfile
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from vicinal.errors import Invalid, Unreadable
 from vicinal.tables import checks
 from vicinal.tables.faults import damage_reported, show, show_all
+from vicinal.tables.formats.archives import read_member
 from vicinal.tables.grid import Cells, Context, Grid, no_rows
 from vicinal.tables.manifest import NPZ_MEMBER, Manifest, damaged, stored_cells
 from vicinal.tables.roles import check_width
@@ -50,9 +52,7 @@ def read_npz(data: bytes, context: Context) -> Grid:
     members = {member.filename: member for member in archive.infolist()}
     checks.check_expansion(sum(member.file_size for member in members.values()), context.limits)
 
-    def load(name: str) -> bytes:
-        with archive.open(members[name]) as member:
-            return member.read(members[name].file_size)
+    load = partial(read_member, archive)
 
     def find(name: str) -> str | None:
         return next((n for n in (f"{name}.npy", f"{name.swapcase()}.npy") if n in members), None)
@@ -79,12 +79,7 @@ def read_npz(data: bytes, context: Context) -> Grid:
 
 def _view(data: bytes) -> NDArray[Any]:
     stream = io.BytesIO(data)
-    version = np.lib.format.read_magic(stream)
-    formats = np.lib.format
-    read_header = (
-        formats.read_array_header_1_0 if version == (1, 0) else formats.read_array_header_2_0
-    )
-    shape, fortran_order, dtype = read_header(stream, max_header_size=_MAX_HEADER_BYTES)
+    shape, fortran_order, dtype = _read_header(stream)
     if dtype.hasobject:
         raise Invalid(
             "The array holds pickled Python objects, which are never loaded. "
@@ -100,6 +95,19 @@ def _view(data: bytes) -> NDArray[Any]:
         )
     array = np.frombuffer(data, dtype, size, stream.tell())
     return array.reshape(shape, order="F" if fortran_order else "C")
+
+
+def _read_header(stream: io.BytesIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    formats = np.lib.format
+    version = formats.read_magic(stream)
+    if version == (1, 0):
+        return formats.read_array_header_1_0(stream, max_header_size=_MAX_HEADER_BYTES)
+    if version == (3, 0):
+        # NumPy has no public reader for this one, which is 2.0 in UTF-8. Escaped, it is 2.0.
+        size = min(int.from_bytes(stream.read(4), "little"), _MAX_HEADER_BYTES + 1)
+        header = stream.read(size).decode().encode("ascii", "backslashreplace")
+        stream = io.BytesIO(len(header).to_bytes(4, "little") + header)
+    return formats.read_array_header_2_0(stream, max_header_size=_MAX_HEADER_BYTES)
 
 
 def _as_matrix(array: NDArray[Any], context: Context) -> NDArray[Any]:

@@ -15,13 +15,14 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import Invalid, TooLarge
-from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import DecimalMark
-from vicinal.tables.faults import show_all
 from vicinal.tables.formats.dialect import SPACES, Dialect, describe, guess_dialect
-from vicinal.tables.formats.layout import Layout, Record, find_layout
+from vicinal.tables.formats.head import Record
+from vicinal.tables.formats.layout import Layout, find_layout
 from vicinal.tables.formats.lines import numbered_lines, skipped_by_option
-from vicinal.tables.formats.records import collect, laid_out, refuse_totals
+from vicinal.tables.formats.quotes import count_line_breaks, line_break_notices
+from vicinal.tables.formats.records import collect, laid_out
+from vicinal.tables.formats.summaries import refuse_other_rows
 from vicinal.tables.grid import Context, Grid
 from vicinal.tables.numbers import grouping_notices, guess_decimal, has_large
 from vicinal.tables.roles import may_need_text
@@ -50,14 +51,14 @@ def read(data: bytes, context: Context) -> Grid:
     grid = _read_regular(data, dialect, layout, decimal, context)
     if grid is None:
         grid = _read_row_by_row(data, dialect, head, layout, context)
-    refuse_totals(grid, context)
+    refuse_other_rows(grid, context)
     doubts = grouping_notices(cells) if dialect.separator == ";" and not decimal else []
     announcement = [lines[0][0]] if announced else []
     grid = replace(
         grid,
         decimal=decimal,
         skipped=(*skipped_by_option(context), ("option", announcement), *grid.skipped),
-        notices=(*grid.notices, *doubts, *_line_breaks(grid, data, dialect)),
+        notices=(*grid.notices, *doubts, *line_break_notices(grid, data, dialect)),
     )
     return grid.with_detected(separator=dialect.separator)
 
@@ -111,11 +112,11 @@ def _read_regular(
 
     lines = np.arange(len(frame)) + layout.sample[0].line
     if dialect.quote.encode() in data and pl.String in frame.dtypes:
-        breaks = _count_in_text(frame, "\n")
+        breaks = count_line_breaks(frame)
         lines += np.cumsum(breaks) - breaks
     padding = [pl.repeat(None, len(frame), dtype=pl.String, eager=True)]
     columns = frame.get_columns() + padding * (len(layout.names) - frame.width)
-    grid = laid_out(columns, lines, layout)
+    grid = laid_out(columns, lines, layout, context)
 
     blank = _blank_rows(frame)
     maybe_short = frame[:, layout.n_required - 1].is_null().to_numpy() & ~blank
@@ -158,6 +159,8 @@ def _float_columns(
     columns = [{cells[at] for cells in rows if at < len(cells)} - {""} for at in range(width)]
     filled = [at for at, cells in enumerate(columns) if cells]
     special = may_need_text(layout.names, filled, context)
+    # A column that is declared as anything but numbers keeps its spelling.
+    special |= {at for at, each in enumerate(layout.declarations) if not each.is_plain_number}
     floats = {}
     for at in filled:
         words, numbers = columns[at] & MISSING_WORDS, columns[at] - MISSING_WORDS
@@ -218,20 +221,3 @@ def _count(data: bytes, byte: bytes, start: int = 0) -> int:
     array = np.frombuffer(data, np.uint8)
     chunks = (array[at : at + _CHUNK_BYTES] for at in range(start, len(data), _CHUNK_BYTES))
     return sum(int(np.count_nonzero(chunk == byte[0])) for chunk in chunks)
-
-
-def _count_in_text(frame: pl.DataFrame, character: str) -> np.ndarray:
-    counts = pl.sum_horizontal(pl.col(pl.String).str.count_matches(character, literal=True))
-    return frame.select(counts.cast(pl.Int64)).to_series().to_numpy()
-
-
-def _line_breaks(grid: Grid, data: bytes, dialect: Dialect) -> list[Notice]:
-    """Two stray quotes swallow the rows between them, and look just like a long cell."""
-    texts = [cells.series for cells in grid.columns if cells.series.dtype == pl.String]
-    if not texts or grid.lines is None or dialect.quote.encode() not in data:
-        return []
-    lines = grid.lines[
-        _count_in_text(pl.DataFrame({str(at): s for at, s in enumerate(texts)}), "\n") > 0
-    ]
-    message = f"Quoted cells run over several lines, from lines {show_all(map(int, lines))}."
-    return [Notice(code="multiline_cells", message=message)] if len(lines) else []

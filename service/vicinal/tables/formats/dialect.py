@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from vicinal.tables.faults import bad_line, show
-from vicinal.tables.formats.layout import Record
+from vicinal.tables.formats.head import Record
 from vicinal.tables.grid import Context
 
 SPACES = " "

@@ -1,7 +1,6 @@
 """Parquet files, and how an export's columns appear in them."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,15 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from vicinal.errors import Invalid
 from vicinal.table import Column
-from vicinal.tables import naming
 from vicinal.tables.checks import check_expansion
-from vicinal.tables.faults import show
-from vicinal.tables.grid import Cells, Context, Grid, no_rows
+from vicinal.tables.formats import arrow
+from vicinal.tables.grid import Cells, Context, Grid
 from vicinal.tables.manifest import PARQUET_KEY, Manifest, damaged, stored_cells
-
-_CELLS_PER_BATCH = 1 << 20
 
 
 def read(data: bytes, context: Context) -> Grid:
@@ -27,22 +22,16 @@ def read(data: bytes, context: Context) -> Grid:
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
     check_expansion(sum(group.total_byte_size for group in groups), context.limits)
 
-    ignored = {at for name in context.options.ignore for at in naming.matches(name, schema.names)}
-    wanted = [field for at, field in enumerate(schema) if at not in ignored]
-    for field in wanted:
-        if pa.types.is_nested(field.type) or isinstance(field.type, pa.BaseExtensionType):
-            raise Invalid(
-                f"Column {show(field.name)} holds {show(str(field.type))}, but a cell must be a "
-                "single value. Spread it over columns, or leave it out with ignore=."
-            )
-    loaded = _load(data, wanted, context)
-    absent = pl.repeat(None, len(next(iter(loaded.values()))), dtype=pl.Float64, eager=True)
-    columns = {name: loaded.get(name, absent) for name in schema.names}
+    names = arrow.wanted_names(schema, context)
+    # Repeated text is not expanded.
+    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=names)
+    batches = file.iter_batches(arrow.rows_per_batch(names), columns=names)
+    columns = arrow.load(batches, schema, names, context)
     if manifest := (metadata.metadata or {}).get(PARQUET_KEY.encode()):
         export = _as_export(columns, Manifest.read(manifest, context.limits))
         if export is not None:
             return export
-    return Grid([_cells(name, columns[name]) for name in schema.names], header=True)
+    return arrow.grid_of(columns, schema, context)
 
 
 def to_natural(column: Column, values: NDArray[np.float64]) -> Callable[[pl.Series], pl.Series]:
@@ -79,53 +68,6 @@ def _from_natural(column: Column, cells: pl.Series) -> pl.Series:
         codes = pl.int_range(len(categories), eager=True)
         return cells.replace_strict(categories, codes, return_dtype=pl.Float64).cast(pl.Float64)
     return cells.cast(pl.Float64)
-
-
-def _load(data: bytes, fields: list[Any], context: Context) -> dict[str, pl.Series]:
-    """Read in batches, as the metadata may understate the size. Repeated text is not expanded."""
-    names = [field.name for field in fields]
-    if len(set(names)) < len(names):
-        raise Invalid("Columns need different names, but this file repeats one.")
-    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=names)
-    pieces: dict[str, list[pl.Series]] = {name: [] for name in names}
-    n_rows = n_bytes = 0
-    for batch in file.iter_batches(max(_CELLS_PER_BATCH // max(len(names), 1), 1), columns=names):
-        n_rows += batch.num_rows
-        context.check_size(n_rows, len(names))
-        batch.validate(full=True)
-        for name in names:
-            series = _series(batch.column(name))
-            pieces[name].append(series)
-            if series.dtype == pl.String:
-                n_bytes += int(series.str.len_bytes().cast(pl.Int64).sum())
-        check_expansion(n_bytes, context.limits)
-    if not n_rows or not names:
-        raise no_rows()
-    return {name: pl.concat(parts) for name, parts in pieces.items()}
-
-
-def _series(array: Any) -> pl.Series:
-    if pa.types.is_dictionary(array.type):
-        return _series(array.dictionary).gather(pl.Series(array.indices))
-    if pa.types.is_decimal(array.type):
-        # Through text, which rounds correctly.
-        return pl.Series(array.cast(pa.string())).cast(
-            pl.Float64 if array.type.scale else pl.Int128
-        )
-    series = pl.Series(array)
-    if series.dtype == pl.Datetime:
-        return series.dt.convert_time_zone("UTC")
-    if series.dtype == pl.Duration:
-        return series.dt.total_microseconds() / 1e6
-    if series.dtype.is_float():
-        return series.cast(pl.Float64)
-    return series.cast(pl.String) if series.dtype in (pl.Binary, pl.Null, pl.Time) else series
-
-
-def _cells(name: str, series: pl.Series) -> Cells:
-    if series.dtype.is_temporal():
-        return Cells(series.cast(pl.String), name.strip(), declared="date")
-    return Cells(series, name.strip(), "text" if series.dtype == pl.String else "written")
 
 
 def _as_export(columns: dict[str, pl.Series], manifest: Manifest) -> Grid | None:
