@@ -56,7 +56,7 @@ def test_words_for_missing_cells_hold_for_later_files(api):
 
 def test_a_first_row_that_may_be_data_is_not_dropped_silently(api):
     text = b"1.5,2.5,target\n3.5,4.5,clutter\n3.5,4.7,clutter\n"
-    assert "header_guessed" in codes(api.upload("radar", text))
+    refused(api.post("/v1/imports?name=radar", content=text), 422, "header=false")
 
 
 def test_an_export_with_a_feature_named_label_needs_its_label_named(api):
@@ -65,3 +65,43 @@ def test_an_export_with_a_feature_named_label_needs_its_label_named(api):
     refused(api.post("/v1/imports?name=copy", content=exported), 422, "label_2")
     api.upload("copy", exported, label="label_2")
     assert api.rows("copy") == api.rows("set")
+
+
+def test_a_replacement_leaves_out_what_was_ignored_and_queries_go_on(api):
+    api.upload("set", b"a,cost,b,label\n1,9,2,A\n5,7,6,B\n", ignore="cost")
+    for _ in range(2):
+        dataset = api.upload("set", b"B,cost,A,label\n2,9,1,A\n1,7,2,B\n", mode="replace")
+        assert [column["name"] for column in dataset["columns"]] == ["a", "b"]
+        assert api.classify("set", [[1, 2], {"a": 2, "b": 1}])["labels"] == ["A", "B"]
+
+
+def test_labels_with_and_without_a_point_are_one_class(api):
+    api.upload("set", b"a,label\n1,1.0\n2,2.0\n")
+    dataset = api.upload("set", b"a,label\n3,1\n4,2\n", mode="append")
+    assert dataset["classes"] == [{"label": 1, "count": 2}, {"label": 2, "count": 2}]
+    api.create("text", [1, 2], ["1.0", "2.0"])
+    api.upload("text", b"x0,label\n3,1\n", mode="append")
+    dataset = api.change("text", append={"rows": [[4]], "labels": [2]})
+    assert dataset["classes"] == [{"label": "1.0", "count": 2}, {"label": "2.0", "count": 2}]
+
+
+@pytest.mark.parametrize(
+    ("trained", "tested"),
+    [
+        ([1, 2], [1.0, 2.0]),
+        ([1, 2], ["1.0", "2.0"]),
+        (["1.0", "2.0"], [1, 2]),
+        (["red", "blue"], ["RED", "Blue"]),
+    ],
+)
+def test_a_test_dataset_meets_categories_and_labels_as_queries_do(api, trained, tested):
+    columns = [{"name": "v", "type": "categorical"}]
+    api.create("train", trained, trained, columns=columns)
+    api.create("test", tested, tested, columns=columns)
+    assert api.classify("train", tested)["labels"] == trained
+    assert api.run("train", "cell-errors", test="test")["result"]["error"] == 0
+
+
+def test_a_list_in_a_json_row_is_refused(api):
+    body = {"name": "set", "rows": [{"embedding": [0.1, 0.2]}], "labels": ["a"]}
+    refused(api.post("/v1/datasets", json=body), 422, "embedding")

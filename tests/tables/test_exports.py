@@ -10,8 +10,9 @@ import pytest
 from tests.tables import samples
 from tests.tables.samples import provenance, read, rows_of, target_of
 from vicinal.errors import Invalid
+from vicinal.schemas.reading import ColumnSpec
 from vicinal.table import Column, Labels, Table
-from vicinal.tables import export, exports, frame_to_csv
+from vicinal.tables import export, exports, frame_to_csv, table_from_json
 
 AWKWARD = ("=1+1", "'=a", "-x", "@b", "\tc", " pad ", "NA", "", 'a,"b"\nc', "'7", "it's", "u\u0308")
 
@@ -132,3 +133,48 @@ def test_metadata_is_not_trusted(tamper):
             archive.writestr(name, original.read(name))
     with pytest.raises(Invalid, match="metadata"):
         read(buffer.getvalue())
+
+
+def table_of(labels, **columns):
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    specs = [
+        ColumnSpec(name=name, type="categorical" if isinstance(cells[-1], str) else None)
+        for name, cells in columns.items()
+    ]
+    return table_from_json(rows, labels, list(range(len(rows))), specs, samples.LIMITS)[0]
+
+
+N = range(40)
+SIZES = [n * 7 % 11 + 0.5 for n in N]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        table_of(["a", "b"] * 20, v=SIZES, serial=list(N), user_id=list(N), comments=["ok"] * 40),
+        table_of(["a", "b"] * 20, firm=[f"f{n}" for n in N], e=[f"[{n}, 0.5]" for n in N]),
+        table_of(["a", "b"] * 20, date=[45000 + n for n in N], seen=[45000 + 3 * n for n in N]),
+        table_of(
+            ["Yes", "yes"] * 20, v=["Red", "red", "a", "A"] * 10, w=["1", "1.0", "x", "y"] * 10
+        ),
+        table_of(
+            ["a", "b"] * 20, v=[*map(str, SIZES[:30]), *["n.d."] * 10], w=[f"{n} kg" for n in N]
+        ),
+        table_of(["1.0", "2.0"] * 20, **{"'tis": SIZES, "=sum": SIZES}),
+        table_of(["1", "1.0", "x", "y"] * 10, v=SIZES),
+        table_of([f"{n}.5" for n in N], v=SIZES),
+        table_of([n * n for n in N], v=SIZES),
+        table_of([0, 1, 2, 3] * 10, shape=["A", "B"] * 20, v=SIZES),
+        table_of(["a", "b"] * 20, **{"class": ["first", "second"] * 20}),
+    ],
+    ids=range(11),
+)
+@pytest.mark.parametrize("label_name", ["label", "edges"])
+def test_csv_defends_columns_that_an_import_would_take_for_something_else(table, label_name):
+    data = b"".join(export(table, "csv", provenance(len(table.columns)), label_name, None))
+    back = read(data)
+    assert (back.table.columns, back.reading.label_column) == (table.columns, label_name)
+    assert (rows_of(back.table), back.table.labels.tolist()) == (
+        rows_of(table),
+        table.labels.tolist(),
+    )

@@ -70,9 +70,11 @@ def test_sparse_objects_are_measured_before_they_are_made_dense():
 
 
 def test_queries_gain_unseen_categories_and_keep_the_old_codes():
-    queries, notices = queries_from_json([{"a/b": 1}, [2, "Red"]], LIMITS, MIXED)
-    assert rows_of(queries) == [[None, 1], [2, "Red"]]
-    assert queries.values[:, 1].tolist() == [1, 2]
+    queries, notices = queries_from_json(
+        [{"a/b": 1}, [2, "pink"], [3, "Red"], [4, "1.0"]], LIMITS, MIXED
+    )
+    assert rows_of(queries) == [[None, 1], [2, "pink"], [3, "red"], [4, 1]]
+    assert queries.values[:, 1].tolist() == [1, 2, 0, 1]
     assert codes_of(notices) == ["letter_case", "unseen_category"]
 
 
@@ -102,3 +104,19 @@ def test_appended_labels_have_the_datasets_type():
 def test_a_large_vocabulary_is_built_once():
     column = Column("v", "categorical", tuple(map(str, range(1000))))
     assert vocabulary_of(column).codes is vocabulary_of(column).codes
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["[0.1, 0.2]", "[0.3 0.4]"], "list of numbers"),
+        ([1.5, 2.5, 3.5, 4.5, "unknown", "unknown"], "'unknown' is not a number"),
+        (["1.5", "2.25", "3"], "'1.5' is not a number"),
+        (["2024-01-01", "2024-01-02", "soon"], "'soon' is not an ISO 8601 date"),
+    ],
+)
+def test_measurements_do_not_become_categories_unasked(cells, message):
+    rows = [[cell] for cell in cells]
+    with pytest.raises(Invalid, match=message):
+        create(rows)
+    assert rows_of(create(rows, columns=[ColumnSpec(name="v", type="categorical")])[0]) == rows

@@ -68,7 +68,7 @@ def follow_positions(roles: Roles, grid: Grid, context: Context, dataset: Target
     That is so if it is as wide, or if it holds queries and lacks only the labels.
     """
     layout = context.options.inherited.layout
-    if layout is None or not looks.is_table(grid) or len(roles.features) < len(grid.columns):
+    if layout is None or not looks.is_table(grid):
         return
     others = {column.index: column.reason for column in layout.ignored_columns}
     width = len(dataset.columns) + len(others) + 1 + (layout.id_index is not None)
@@ -80,13 +80,20 @@ def follow_positions(roles: Roles, grid: Grid, context: Context, dataset: Target
     if len(grid.columns) != len(places) or _may_end_in_labels(roles, grid, dataset, layout):
         return
     position = {place: at for at, place in enumerate(places)}
-    if layout.label_index in position:
-        roles.label, roles.label_reason = roles.take(position[layout.label_index]), "dataset"
+    label = position.get(layout.label_index)
+    id = None if layout.id_index is None else position[layout.id_index]
+    ignored = {position[place]: reason for place, reason in others.items()}
+    told = set(range(len(places))) - set(roles.features)
+    if roles.label not in (None, label) or not told <= {label, id, *ignored}:
+        return  # The options describe another layout.
     typed = {at for name in context.types for at in naming.matches(name, [""] * len(places))}
-    if layout.id_index is not None and layout.id_index not in typed:
-        _take_id(roles, grid, context, position[layout.id_index])
-    for place, reason in others.items():
-        roles.ignore([position[place]] if place not in typed else [], reason)
+    free = set(roles.features) - typed
+    if label is not None and label in free:
+        roles.label, roles.label_reason = roles.take(label), "dataset"
+    if id is not None and id in free and roles.id is None:
+        _take_id(roles, grid, context, id)
+    for at in free & ignored.keys():
+        roles.ignore([at], ignored[at])
 
 
 def _may_end_in_labels(roles: Roles, grid: Grid, dataset: Target, layout: FileLayout) -> bool:

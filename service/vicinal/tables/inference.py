@@ -43,9 +43,10 @@ def infer_feature(source: Source, name: str) -> Feature:
         return Feature(Column(name), parsed.numbers)
     if all(cell.lower() in ("true", "false") for cell in present):
         return read_feature(source, Column(name, "boolean"))
-    n_dates = _count_dates(text, found)
-    n_others = text.count() - n_dates
-    if checks.are_strays(n_others, n_dates) or (n_dates > n_others and not is_pinned):
+    is_date = _which_are_dates(text, found)
+    n_dates = int(found.rows_where(is_date).sum()) if any(is_date) else 0
+    are_most = 2 * n_dates > text.count() or 3 * sum(is_date) > 2 * len(present)
+    if checks.are_strays(text.count() - n_dates, n_dates) or (are_most and not is_pinned):
         return features.dated(source, Column(name, "date"), found)
     if not is_pinned:
         _refuse_vectors(source)
@@ -78,10 +79,9 @@ def _measurements(
         is_spoiled = checks.are_spoiled(values, len(others), others.n_unique())
         return features.accept_numbers(source, Column(name), text, parsed) if is_spoiled else None
     if not len(values):
-        bare = numbers.without_unit(text)
-        if not others.str.contains(numbers.QUANTITY).all():
+        if not others.head(looks.SAMPLE_ROWS).str.contains(numbers.QUANTITY).all():
             return None
-        if bare is None:
+        if (bare := numbers.without_unit(text)) is None:
             if others.n_unique() > looks.FEW_CLASSES / 2:
                 raise _ambiguous(source, text, "has a unit that other cells do not", "categorical")
             return None
@@ -151,12 +151,12 @@ def _is_date(text: str) -> bool:
     return dates.parse_date(text, "dmy") is not None or dates.parse_date(text, "mdy") is not None
 
 
-def _count_dates(text: pl.Series, found: Distinct) -> int:
+def _which_are_dates(text: pl.Series, found: Distinct) -> list[bool]:
     """Beside real dates, serial numbers count as dates too."""
     if not text.str.contains(dates.DATE_START).any():
-        return 0
-    is_date = [_is_date(cell or "") for cell in found.texts]
+        return []
+    cells = [cell or "" for cell in found.texts]
+    is_date = list(map(_is_date, cells))
     if not any(is_date):
-        return 0
-    is_serial = [dates.parse_serial(cell or "") is not None for cell in found.texts]
-    return int((found.rows_where(is_date) | found.rows_where(is_serial)).sum())
+        return []
+    return [is_date[at] or dates.parse_serial(cell) is not None for at, cell in enumerate(cells)]

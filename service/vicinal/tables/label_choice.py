@@ -39,7 +39,14 @@ def find_label(roles: Roles, grid: Grid, context: Context, matched: set[int]) ->
         return (at == last or "x" not in free.values()) and has_classes(at)
 
     usual = (at for name in naming.LABEL_NAMES for at in free if free[at] == name and is_label(at))
-    if (position := next(usual, None)) is not None:
+    if (
+        last is not None
+        and grid.detected["format"] == "csv"
+        and _is_pinned(grid, last)
+        and not target
+    ):
+        roles.label, roles.label_reason = roles.take(last), "format"
+    elif (position := next(usual, None)) is not None:
         if last is not None and free[last] == f"{free[position]}_2" and not target:
             # An export names its labels so when a feature has taken their name.
             both = show_all([grid.title(position), grid.title(last)])
@@ -54,13 +61,10 @@ def find_label(roles: Roles, grid: Grid, context: Context, matched: set[int]) ->
             f"The file lacks the dataset's label column {show(target.label_column)}. "
             "Pass label= if its labels are in another.",
         )
-    elif last is not None and (
-        (target and (len(free) == 1 or not matched))
-        or (isinstance(grid.columns[last], looks.Pinned) and grid.detected["format"] == "csv")
-    ):
+    elif last is not None and target and (len(free) == 1 or not matched):
         roles.label, roles.label_reason = roles.take(last), "last_column"
     elif last is not None and has_classes(last):
-        roles.notices += judge_last(grid, [at for at in free if at != last], last, context)
+        roles.notices += _judge_last(grid, [at for at in free if at != last], last, context)
         roles.label, roles.label_reason = roles.take(last), "last_column"
     else:
         fitting = (grid.title(at) for at in free if has_classes(at))
@@ -70,6 +74,10 @@ def find_label(roles: Roles, grid: Grid, context: Context, matched: set[int]) ->
             "classes. Pass label= with a name or a position. "
             f"Columns that look like classes: {show_all(fitting) or 'none'}.",
         )
+
+
+def _is_pinned(grid: Grid, position: int) -> bool:
+    return isinstance(grid.columns[position], looks.Pinned)
 
 
 def _may_be_last(grid: Grid, position: int, context: Context) -> bool:
@@ -95,7 +103,7 @@ def spread_step(n_rows: int) -> int:
     return -(-n_rows // looks.SAMPLE_ROWS)
 
 
-def judge_last(grid: Grid, others: Sequence[int], last: int, context: Context) -> list[Notice]:
+def _judge_last(grid: Grid, others: Sequence[int], last: int, context: Context) -> list[Notice]:
     """Refuse the last column if another is as likely to hold the labels, and say if one might."""
     step = spread_step(len(grid))
 

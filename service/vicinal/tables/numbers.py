@@ -105,7 +105,7 @@ def refuse_ambiguous(text: pl.Series, parsed: Parsed, locate: Locate) -> None:
 
 def without_unit(text: pl.Series) -> pl.Series | None:
     """The bare numbers, if all cells are numbers with the same unit or currency sign."""
-    if not text.count() or not text.str.contains(_WITH_UNIT).all():
+    if not (text.count() and all(t.str.contains(_WITH_UNIT).all() for t in (text[:100], text))):
         return None
     parts = text.str.extract_groups(_WITH_UNIT).struct.unnest()
     units = (parts["before"] + parts["after"].fill_null("")).drop_nulls().unique()

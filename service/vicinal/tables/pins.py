@@ -8,15 +8,15 @@ from contextlib import suppress
 
 import polars as pl
 
-from vicinal.errors import Invalid
+from vicinal.errors import VicinalError
 from vicinal.schemas.reading import ReadOptions
 from vicinal.settings import Limits
 from vicinal.table import Table
-from vicinal.tables import asides, label_choice, looks, naming
-from vicinal.tables.categories import fold
+from vicinal.tables import asides, label_choice, naming
 from vicinal.tables.grid import Cells, Context, Grid
 from vicinal.tables.inference import infer_feature
 from vicinal.tables.keys import read_labels
+from vicinal.tables.places import Roles
 from vicinal.tables.source import Source
 from vicinal.terms import ColumnType
 
@@ -58,7 +58,7 @@ def _reads_back(cells: Cells, kind: ColumnType, labels: Cells, context: Context)
     grid = _grid(labels, cells)  # In the export, the ids come before it.
     if naming.is_id_name(cells.name) or asides.aside_of(grid, 1, context, labels):
         return False
-    with suppress(Invalid):
+    with suppress(VicinalError):
         read = infer_feature(Source.of(grid, 1, context), cells.name)
         if kind == "categorical" and read.column.type == kind:
             return len(read.column.categories) == cells.series.drop_nulls().n_unique()
@@ -68,14 +68,14 @@ def _reads_back(cells: Cells, kind: ColumnType, labels: Cells, context: Context)
 
 
 def _labels_read_back(table: Table, labels: Cells, spread: list[Cells], context: Context) -> bool:
-    with suppress(Invalid):
+    step = label_choice.spread_step(len(table))
+    grid = _grid(*spread, Cells(labels.series.gather_every(step), labels.name))
+    roles = Roles(list(range(len(grid.columns))))
+    with suppress(VicinalError):
         _, read, _ = read_labels(_grid(labels), 0, context, skip_unlabeled=False, like=None)
         if len(read.classes) != len(table.labels.classes) or label_choice.looks_measured(read):
             return False
-        if fold(labels.name) not in naming.LABEL_NAMES and looks.classes_in(labels, context):
-            last = Cells(
-                labels.series.gather_every(label_choice.spread_step(len(table))), labels.name
-            )
-            label_choice.judge_last(_grid(*spread, last), range(len(spread)), len(spread), context)
-        return True
-    return False
+        if any(labels.name == f"{cells.name}_2" for cells in spread):
+            return True  # An import asks which of the two is meant.
+        label_choice.find_label(roles, grid, context, set())
+    return roles.label == len(spread)
