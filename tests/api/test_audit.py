@@ -2,7 +2,8 @@ import numpy as np
 
 from tests import reference
 from tests.api.caller import refused
-from tests.knn.assess.samples import blobs, flipped
+from tests.knn.assess.samples import blobs, flipped, normal_classes, relabelled
+from vicinal.schemas.audit import AuditResult
 
 
 def test_feeding_an_audit_to_changes_repairs_the_labels(api):
@@ -39,6 +40,54 @@ def test_labels_that_follow_no_pattern_are_warned_of(api):
     api.create("random", random.random((300, 2)), random.integers(4, size=300))
     job = api.run("random", "audit")
     assert [warning["code"] for warning in job["warnings"]] == ["weak_evidence"]
+
+
+def test_noise_in_one_direction_is_flagged_exactly(api):
+    points = [[x + shift, y] for shift in (0, 100) for x in range(10) for y in range(6)]
+    labels = np.repeat(["fraud", "ok"], 60)
+    given = relabelled(labels, "fraud", "ok", 0.15, seed=0)
+    api.create("claims", points, given)
+    job = api.run("claims", "audit")
+    flagged = sorted(row["id"] for row in job["result"]["relabel"])
+    assert (flagged, job["warnings"]) == (np.flatnonzero(given != labels).tolist(), [])
+
+
+def test_classes_that_overlap_are_named_and_left_alone(api):
+    points, labels = normal_classes([400, 400, 200], [0, 1, 20], seed=0)
+    api.create("loans", points, np.array(["good", "bad", "void"])[labels])
+    job = api.run("loans", "audit")
+    assert (job["result"]["relabel"], job["result"]["n_ambiguous_classes"]) == ([], 2)
+    assert sorted(job["result"]["ambiguous_classes"], key=lambda it: it["label"]) == [
+        {"label": "bad", "cause": "overlap", "confused_with": "good"},
+        {"label": "good", "cause": "overlap", "confused_with": "bad"},
+    ]
+    [warning] = job["warnings"]
+    assert (warning["code"], warning["message"].count("overlaps with")) == ("weak_evidence", 1)
+    [first] = api.get(f"/v1/jobs/{job['id']}/rows?limit=1").json()["items"]
+    assert (first["flagged"], first["suggested_label"]) == (False, first["label"])
+    assert 0.25 < first["score"] <= 0.5
+    assert api.run("loans", "cell-errors")["result"]["causes"]["wrong_label"] == 0
+
+
+def test_a_class_with_no_region_of_its_own_is_named(api):
+    api.create("rare", *normal_classes([480, 20], [0, 0], seed=0))
+    job = api.run("rare", "audit")
+    expected = [{"label": 1, "cause": "scattered", "confused_with": 0}]
+    assert (job["result"]["n_flagged"], job["result"]["ambiguous_classes"]) == (0, expected)
+    assert "much of 1 lies among 0" in job["warnings"][0]["message"]
+
+
+def test_an_edited_dataset_points_to_its_source(api):
+    api.create("fruit", *blobs(100, 2, 10, seed=0))
+    api.run("fruit", "edit", into="edited")
+    [warning] = api.run("edited", "audit")["warnings"]
+    assert (warning["code"], "'fruit'" in warning["message"]) == ("reduced_dataset", True)
+
+
+def test_a_stored_result_without_ambiguous_classes_reads():
+    stored = {"n_flagged": 0, "n_rows": 6, "noise_rate": 0.03, "n_conflicts": 0}
+    result = AuditResult.model_validate(stored | {"relabel": [], "conflicts": []})
+    assert (result.n_ambiguous_classes, result.ambiguous_classes) == (0, [])
 
 
 def test_the_threshold_decides_what_is_flagged(api):

@@ -1,6 +1,6 @@
 """Which labels are likely to be wrong."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StrictFloat
 
@@ -11,6 +11,7 @@ from vicinal.terms import Label, RowId
 MAX_RELABELLINGS = 10_000
 MAX_CONFLICTS = 100
 MAX_ROWS_OF_CONFLICT = 20
+MAX_AMBIGUOUS_CLASSES = 100
 
 
 class AuditRequest(AnalysisRequest):
@@ -33,17 +34,30 @@ class ConflictingRows(Answer):
     """Up to 20 of them, starting with the first of each label."""
 
 
+class AmbiguousClass(Answer):
+    """A class whose wrong labels cannot be told from its overlap with another."""
+
+    label: Label
+    cause: Literal["overlap", "scattered"]
+    """`overlap`: it shades into the other. `scattered`: much of it lies among other classes."""
+    confused_with: Label | None
+    """The class that its undecided rows most resemble."""
+
+
 class AuditResult(Answer):
     n_flagged: int
     n_rows: int
     noise_rate: float
-    """The estimated share of wrong labels, including those that cannot be singled out."""
+    """The estimated share of wrong labels. With ambiguous classes, there may be more."""
     relabel: list[LabelledId]
     """Up to 10,000 flagged rows with their suggested labels, as `changes` takes them."""
     n_conflicts: int
     """Points at which rows have different labels."""
     conflicts: list[ConflictingRows]
     """The first 100 of them."""
+    n_ambiguous_classes: int = 0
+    ambiguous_classes: list[AmbiguousClass] = []
+    """The largest 100 of them."""
 
 
 class Witness(Answer):
@@ -58,8 +72,9 @@ class AuditRow(Answer):
     id: RowId
     label: Label
     score: float
-    """The estimated probability that the label is wrong."""
+    """The estimated probability that the label is wrong. At most 0.5 if overlap may explain it."""
     flagged: bool
+    """Whether the score is above the threshold, and overlap cannot explain the label."""
     suggested_label: Label
     """The likeliest other label if the row is flagged, and otherwise its own."""
     neighbors: list[Witness]

@@ -52,3 +52,20 @@ def flipped(labels, rate, seed, paired=False):
     labels = labels.copy()
     labels[chosen] += 1 if paired else random.integers(1, n_classes, len(chosen))
     return labels % n_classes
+
+
+def relabelled(labels, source, target, rate, seed):
+    """A share of one class given another's label."""
+    members = np.flatnonzero(labels == source)
+    chosen = np.random.default_rng(seed).choice(members, round(rate * len(members)), replace=False)
+    labels = labels.copy()
+    labels[chosen] = target
+    return labels
+
+
+def normal_classes(sizes, centres, seed):
+    """Classes of unit spread in four columns, with these centres along the first."""
+    labels = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    rows = np.random.default_rng(seed).normal(size=(len(labels), 4))
+    rows[:, 0] += np.array(centres)[labels]
+    return rows, labels

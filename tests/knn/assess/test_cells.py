@@ -2,7 +2,16 @@ import numpy as np
 import pytest
 
 from tests import reference
-from tests.knn.assess.samples import SPACES, flipped, side_of, split_plane, tied_grid, training_set
+from tests.knn.assess.samples import (
+    SPACES,
+    flipped,
+    normal_classes,
+    side_of,
+    split_plane,
+    tied_grid,
+    training_set,
+)
+from vicinal.knn.assess.audit import audit
 from vicinal.knn.assess.cells import Cause, diagnose
 from vicinal.knn.assess.trial import Trial
 from vicinal.knn.progress import unwatched
@@ -84,3 +93,22 @@ def test_the_cells_of_a_reduced_set_are_judged_by_test_rows():
     truth = (queries[:, 0] // 10.5).astype(np.int32)
     cells = diagnose(Trial(training_set([5, 15.5, 26], [0, 1, 2]), truth, queries), True, unwatched)
     assert cells.estimated.tolist() == pytest.approx([0, 0, 0], abs=0.01)
+
+
+@pytest.mark.parametrize("with_test_rows", [False, True])
+def test_a_label_is_blamed_just_where_the_audit_flags_it(with_test_rows):
+    rows, labels = normal_classes([500, 200, 400, 400], [0, 1, 10, 20], seed=0)
+    training = training_set(rows, flipped(labels, 0.05, seed=0))
+    trial = Trial(training, labels.copy(), rows + 0.1 if with_test_rows else None)
+    blamed = diagnose(trial, False, unwatched).causes == Cause.WRONG_LABEL
+    assert blamed.sum() > 30
+    assert np.array_equal(blamed, audit(training, unwatched).verdicts.flagged(training.labels))
+
+
+@pytest.mark.parametrize("is_reduced", [False, True])
+def test_overlap_is_blamed_on_the_boundary(is_reduced):
+    rows, labels = normal_classes([700, 300], [0, 1], seed=0)
+    queries, truth = normal_classes([700, 300], [0, 1], seed=1)
+    cells = diagnose(Trial(training_set(rows, labels), truth, queries), is_reduced, unwatched)
+    assert not np.any(cells.causes == Cause.WRONG_LABEL)
+    assert np.mean(cells.causes[cells.estimated > 0.3] == Cause.BOUNDARY) > 0.9

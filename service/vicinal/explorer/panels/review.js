@@ -10,7 +10,8 @@ import { jobRows, runJob } from "../service/jobs.js";
 import { suspectCard } from "./suspect.js";
 
 const CARDS_AT_ONCE = 20;
-const CAPTION = "Rings mark the rows whose label is probably wrong.";
+const FLAGGED = "Rings mark the rows whose label is probably wrong.";
+const RANKED = "Rings mark the rows that agree least with their neighbors.";
 
 export function reviewPanel(context) {
   const { dataset, lifetime } = context;
@@ -19,21 +20,31 @@ export function reviewPanel(context) {
 
   activity.run("Auditing the labels", async (task) => {
     const job = await runJob(dataset, "audit", {}, task);
-    const suspects = await jobRows(job, { where: "flagged=true" }, task);
-    const { n_flagged: nFlagged, noise_rate: noise } = job.result;
+    const { n_flagged: nFlagged, noise_rate: noise, n_ambiguous_classes: nAmbiguous } = job.result;
+    // Where overlap keeps the audit from flagging anything, a person can still go by its ranking.
+    const onlyRanked = nAmbiguous > 0 && nFlagged === 0;
+    const suspects = onlyRanked
+      ? await topOfRanking(job, task)
+      : await jobRows(job, { where: "flagged=true" }, task);
+    const share = onlyRanked ? "Unknown" : percent(noise);
     fill(
       report,
-      figures(["Suspect labels", whole(nFlagged)], ["Estimated share wrong", percent(noise)]),
+      figures(["Suspect labels", whole(nFlagged)], ["Estimated share wrong", share]),
       notices(job.warnings),
       suspects.length
-        ? queue(suspects, context)
+        ? queue(suspects, onlyRanked ? RANKED : FLAGGED, context)
         : empty("Nothing to review", "No label stands out as wrong."),
     );
   });
   return h("div", activity.element, report);
 }
 
-function queue(suspects, { dataset, palette, stage, paint, lifetime }) {
+async function topOfRanking(job, { signal }) {
+  const page = await call(`jobs/${job.id}/rows`, { query: { limit: CARDS_AT_ONCE }, signal });
+  return page.items;
+}
+
+function queue(suspects, caption, { dataset, palette, stage, paint, lifetime }) {
   const ringed = suspects.map(({ index }) => index);
   const corrections = new Map();
   const saving = new Activity(lifetime);
@@ -43,7 +54,7 @@ function queue(suspects, { dataset, palette, stage, paint, lifetime }) {
 
   function locate({ index, neighbors }) {
     const marks = { ringed, subject: index, neighbors: neighbors.map((row) => row.index) };
-    paint({ marks, caption: CAPTION });
+    paint({ marks, caption });
     stage.reveal(index);
   }
 
@@ -80,7 +91,7 @@ function queue(suspects, { dataset, palette, stage, paint, lifetime }) {
     saving.run("Relabelling", work, { onError: offerToApply });
   }
 
-  paint({ marks: { ringed }, caption: CAPTION });
+  paint({ marks: { ringed }, caption });
   extend();
   offerToApply();
   return [list, more, h("div.pinned", saving.element, apply)];

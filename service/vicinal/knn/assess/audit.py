@@ -1,72 +1,106 @@
-"""How likely each label is to be wrong.
-
-Bayes' rule weighs what the neighbors make of a row (`belief.py`) against the chance that each
-class would have been given the row's label (`noise.py`).
-"""
+"""How likely each label is to be wrong, and which may be flagged."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.knn.assess.belief import beliefs, fit_weights, label_chances
-from vicinal.knn.assess.evidence import NO_CLASS, Evidence, gather_evidence
-from vicinal.knn.assess.noise import Noise
+from vicinal.knn.assess.anchors import find_anchors
+from vicinal.knn.assess.evidence import Evidence, gather_evidence
+from vicinal.knn.assess.overlap import Ambiguity
+from vicinal.knn.assess.posterior import Posterior, infer
+from vicinal.knn.assess.safeguard import spared_rows
+from vicinal.knn.assess.transitions import TransitionMatrix
 from vicinal.knn.assess.trial import Trial
-from vicinal.knn.compiled import Ints, Vector
-from vicinal.knn.progress import Progress, batches_of, stage
+from vicinal.knn.compiled import IntMatrix, Ints, Mask, Vector
+from vicinal.knn.progress import Progress, stage
 from vicinal.knn.search import Neighbors
+from vicinal.knn.training import TrainingSet
 
 NO_CONFLICT = -1
+_EVEN_ODDS = 0.5
 
-_FITTED_ROWS = 20_000
-# Noise is counted on this share of the rows: those whose neighbors are surest of one class.
-_SURE_SHARE = 0.4
-_BATCH_ROWS = 50_000
+
+@dataclass(frozen=True)
+class Verdicts:
+    """One entry for each row, down to `expected_error`."""
+
+    scores: Vector  # the probability that its label is wrong
+    alternatives: Ints  # the likeliest other label nearby, or its own if there is none
+    undecided: Mask  # noise and overlap explain it alike, so it is ranked and never flagged
+    expected_error: Vector  # the probability that a new row there has another label
+    noise_rate: float  # as far as it can be told from overlap
+    overlapping: Mask  # of each class
+    scattered: Mask  # of each class: its label lies largely among other classes
+
+    def flagged(self, labels: Ints, threshold: float = _EVEN_ODDS) -> Mask:
+        return np.asarray(
+            (self.scores > threshold) & (self.alternatives != labels) & ~self.undecided
+        )
 
 
 @dataclass(frozen=True)
 class Findings:
-    """One entry for each audited row."""
-
-    doubt: Vector  # the probability that its label is wrong
-    rivals: Ints  # the likeliest other label nearby, or its own if there is none
-    surprise: Vector  # the probability that a new row there has another label, noise included
-    dissent: NDArray[np.float32]  # the share that other labels get of each vote, widest first
-    witnesses: Neighbors
-    noise_rate: float
+    verdicts: Verdicts
+    disagreement: NDArray[np.float32]  # the share that other labels get of each vote, widest first
+    nearest: Neighbors
 
 
-def audit(trial: Trial, progress: Progress) -> Findings:
-    """Judge the label of each test row by the training rows around it."""
-    evidence, witnesses = gather_evidence(trial, stage(progress, 0, 0.8))
-    dissent = np.maximum(1 - evidence.shares[:, 0], 0)
-    doubt, surprise, rivals = np.zeros(len(trial)), np.zeros(len(trial)), trial.truth.copy()
-    if evidence.n_classes == 1:
-        return Findings(doubt, rivals, surprise, dissent, witnesses, 0.0)
-    weights, noise = _fit(evidence, stage(progress, 0.8, 0.95))
-    for start, stop, part in batches_of(len(trial), _BATCH_ROWS, stage(progress, 0.95, 1)):
-        batch = evidence[start:stop]
-        joint = beliefs(batch, weights) * label_chances(batch, noise)
-        right, wrong = joint[:, 0], joint[:, 1:].sum(axis=1)
-        doubt[start:stop] = wrong / (right + wrong)
-        surprise[start:stop] = 1 - (right + wrong)
-        rival = batch.candidates[np.arange(len(batch)), 1 + joint[:, 1:-1].argmax(axis=1)]
-        np.copyto(rivals[start:stop], rival, where=rival != NO_CLASS)
-        part(1.0)
-    return Findings(doubt, rivals, surprise, dissent, witnesses, noise.rate)
+def audit(training: TrainingSet, progress: Progress) -> Findings:
+    """Judge the label of each row by the other rows around it."""
+    trial = Trial.leaving_one_out(training)
+    evidence, neighbors, nearest = gather_evidence(trial, stage(progress, 0, 0.8))
+    verdicts = judge(evidence, neighbors, stage(progress, 0.8, 1))
+    return Findings(verdicts, evidence.disagreement, nearest)
 
 
-def _fit(evidence: Evidence, progress: Progress) -> tuple[Vector, Noise]:
-    """A first fit finds the sure rows, they give the noise, and a second fit allows for it."""
-    sample = evidence[np.random.default_rng(0).permutation(len(evidence))[:_FITTED_ROWS]]
-    weights = fit_weights(sample, Noise.assumed(sample.n_classes), stage(progress, 0, 0.5))
-    believed = beliefs(sample, weights)[:, :-1]
-    classes = sample.candidates[np.arange(len(sample)), believed.argmax(axis=1)]
-    sureness = believed.max(axis=1)
-    sure = sureness >= np.quantile(sureness, 1 - _SURE_SHARE)
-    noise = Noise.counted(classes[sure], sample.candidates[sure, 0], sample.n_classes)
-    return fit_weights(sample, noise, stage(progress, 0.5, 1)), noise
+def judge(evidence: Evidence, neighbors: IntMatrix, progress: Progress) -> Verdicts:
+    """A first fit finds the anchor rows, and a second allows for the noise that they show.
+
+    If that fit shows some of the noise to be ambiguous, a third does without it.
+    """
+    labels, n_classes = evidence.labels, evidence.n_classes
+    if n_classes == 1:
+        zeros, none = np.zeros(len(labels)), np.zeros(1, bool)
+        return Verdicts(zeros, labels, zeros > 0, zeros, 0.0, none, none)
+    anchored = _anchor_rows(evidence, neighbors, stage(progress, 0, 0.35))
+
+    transitions = TransitionMatrix.counted(*anchored, Ambiguity.none(n_classes))
+    as_noise = posterior = infer(evidence, transitions, stage(progress, 0.35, 0.7))
+    if ambiguity := Ambiguity.found(as_noise.confusion, labels, as_noise.wrong):
+        transitions = TransitionMatrix.counted(*anchored, ambiguity)
+        posterior = infer(evidence, transitions, stage(progress, 0.7, 1))
+    progress(1.0)
+    return _verdicts(labels, as_noise, posterior, transitions)
+
+
+def _anchor_rows(evidence: Evidence, neighbors: IntMatrix, progress: Progress) -> tuple[Ints, Ints]:
+    """Their classes and their labels."""
+    first = infer(evidence, TransitionMatrix.assumed(evidence.n_classes), progress)
+    anchors = find_anchors(evidence.labels, first.predicted, first.confidence, neighbors)
+    return first.predicted[anchors], evidence.labels[anchors]
+
+
+def _verdicts(
+    labels: Ints, as_noise: Posterior, posterior: Posterior, transitions: TransitionMatrix
+) -> Verdicts:
+    """`as_noise` took all that the anchors show for noise, and `posterior` what is unambiguous."""
+    ambiguity, suspect = transitions.ambiguity, posterior.wrong > _EVEN_ODDS
+    unmeasured = ambiguity.between(posterior.alternatives, labels) & (transitions.background == 0)
+    flagged = suspect & ~unmeasured & (posterior.alternatives != labels)
+    spared, withheld = spared_rows(labels, posterior.wrong, flagged, transitions)
+    undecided = spared | unmeasured | (ambiguity.between(as_noise.alternatives, labels) & ~suspect)
+    # Such a row is wrong if its disagreement is noise, which is no likelier than overlap.
+    hedged = _EVEN_ODDS * np.maximum(as_noise.wrong, posterior.wrong)
+    return Verdicts(
+        scores=np.where(undecided, hedged, posterior.wrong),
+        alternatives=np.where(undecided, as_noise.alternatives, posterior.alternatives),
+        undecided=undecided,
+        expected_error=posterior.expected_error,
+        noise_rate=float(np.mean(posterior.wrong * ~(unmeasured | withheld[labels]))),
+        overlapping=np.diff(ambiguity.overlapping.indptr) > 0,
+        scattered=ambiguity.scattered | withheld,
+    )
 
 
 def find_conflicts(labels: Ints, others: Neighbors) -> Ints:

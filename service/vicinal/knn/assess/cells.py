@@ -6,11 +6,13 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.knn.assess.audit import Findings, audit
+from vicinal.knn.assess.audit import audit
+from vicinal.knn.assess.evidence import gather_evidence
 from vicinal.knn.assess.intervals import wilson_interval
 from vicinal.knn.assess.trial import Trial
-from vicinal.knn.compiled import Mask, Matrix, Vector
+from vicinal.knn.compiled import Ints, Mask, Matrix, Vector
 from vicinal.knn.progress import Progress, stage
+from vicinal.knn.search import Neighbors
 from vicinal.knn.training import TrainingSet
 
 # Fewer test rows than this say little about a cell.
@@ -50,15 +52,26 @@ class Cells:
         return wilson_interval(self.errors, self.counts)
 
 
+@dataclass(frozen=True)
+class _Neighborhoods:
+    """What the rows of `voters` say about each training row."""
+
+    voters: TrainingSet
+    nearest: Neighbors
+    expected_error: Vector
+    excess_disagreement: Vector  # the share of other labels, beyond what noise explains
+    flagged: Mask
+
+
 def diagnose(trial: Trial, is_reduced: bool, progress: Progress) -> Cells:
     """The rows that a reduction keeps are no fair sample, so test rows judge them if they can."""
     training = trial.training
-    by_test_rows = trial.points is not None and (is_reduced or len(training) == 1)
-    hearing = _reversed(trial) if by_test_rows else Trial.leaving_one_out(training)
-    findings = audit(hearing, stage(progress, 0, 0.6))
-    estimated = findings.dissent.mean(axis=1, dtype=float) if by_test_rows else findings.surprise
+    if trial.points is not None and (is_reduced or len(training) == 1):
+        around = _among_test_rows(trial, stage(progress, 0, 0.6))
+    else:
+        around = _among_own_rows(training, stage(progress, 0, 0.6))
 
-    owners = findings.witnesses.indices[:, 0]
+    owners, estimated = around.nearest.indices[:, 0], around.expected_error
     if trial.points is not None:
         owners = training.index.nearest(trial.points, 1, stage(progress, 0.6, 0.75)).indices[:, 0]
     counts = np.bincount(owners, minlength=len(training))
@@ -66,9 +79,9 @@ def diagnose(trial: Trial, is_reduced: bool, progress: Progress) -> Cells:
     if trial.points is not None:  # Left out, a cell's test rows are in its neighborhood already.
         estimated = (errors + _NEIGHBORHOOD_ROWS * estimated) / (counts + _NEIGHBORHOOD_ROWS)
 
-    contested = findings.dissent[:, 0] > findings.noise_rate + _CONTESTED_SHARE
+    contested = around.excess_disagreement > _CONTESTED_SHARE
     causes = np.select(
-        [findings.doubt > 0.5, _sparse(hearing, findings), contested | (errors >= FEW_TEST_ROWS)],
+        [around.flagged, _sparse(training.labels, around), contested | (errors >= FEW_TEST_ROWS)],
         [Cause.WRONG_LABEL, Cause.SPARSE, Cause.BOUNDARY],
         Cause.NOISE,
     )
@@ -76,21 +89,32 @@ def diagnose(trial: Trial, is_reduced: bool, progress: Progress) -> Cells:
     return Cells(counts, errors, estimated, distances, causes, owners)
 
 
-def _reversed(trial: Trial) -> Trial:
-    """The training rows, put to the test rows. All labels that they lack become one class."""
+def _among_own_rows(training: TrainingSet, progress: Progress) -> _Neighborhoods:
+    findings = audit(training, progress)
+    verdicts = findings.verdicts
+    excess = findings.disagreement[:, 0].astype(float) - verdicts.noise_rate
+    flagged = verdicts.flagged(training.labels)
+    return _Neighborhoods(training, findings.nearest, verdicts.expected_error, excess, flagged)
+
+
+def _among_test_rows(trial: Trial, progress: Progress) -> _Neighborhoods:
+    """No row is flagged, since only an audit may advise a relabelling and it has no test rows."""
     assert trial.points is not None
     training = trial.training
-    labels = np.minimum(trial.truth, training.n_classes)
-    judges = TrainingSet.of_points(trial.points, labels, training.n_classes + 1, training.space)
-    return Trial(judges, training.labels, training.index.points())
+    labels = np.minimum(trial.truth, training.n_classes)  # All unknown labels become one class.
+    voters = TrainingSet.of_points(trial.points, labels, training.n_classes + 1, training.space)
+    reverse = Trial(voters, training.labels, training.index.points())
+    evidence, _, nearest = gather_evidence(reverse, progress)
+    shares, flagged = evidence.disagreement.astype(float), np.zeros(len(training), bool)
+    return _Neighborhoods(voters, nearest, shares.mean(axis=1), shares[:, 0], flagged)
 
 
-def _sparse(hearing: Trial, findings: Findings) -> Mask:
+def _sparse(labels: Ints, around: _Neighborhoods) -> Mask:
     """The rows of a tiny class, and those whose neighbors are far enough to pass Tukey's fence."""
-    judges = hearing.training
-    reach = judges.space.true_distance(findings.witnesses.distances[:, -1])
+    voters = around.voters
+    reach = voters.space.true_distance(around.nearest.distances[:, -1])
     lower, upper = np.quantile(reach, [0.25, 0.75])
-    class_rows = np.bincount(judges.labels, minlength=judges.n_classes)[hearing.truth]
+    class_rows = np.bincount(voters.labels, minlength=voters.n_classes)[labels]
     return np.asarray((reach > upper + 1.5 * (upper - lower)) | (class_rows < _MIN_CLASS_ROWS))
 
 

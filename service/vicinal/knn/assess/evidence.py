@@ -13,7 +13,7 @@ from vicinal.knn.search import Neighbors
 
 NO_CLASS = -1
 N_NEIGHBORS = 32
-N_WITNESSES = 5
+N_SHOWN = 5
 _N_CANDIDATES = 6
 
 # Weights fall from the nearest neighbor on at these rates: over the span from the nearest to the
@@ -37,22 +37,32 @@ class Evidence:
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
         return type(self)(self.n_classes, self.candidates[rows], self.shares[rows])
 
+    @property
+    def labels(self) -> Ints:
+        return self.candidates[:, 0]
 
-def gather_evidence(trial: Trial, progress: Progress) -> tuple[Evidence, Neighbors]:
-    """The evidence on each test row, and its few nearest rows."""
+    @property
+    def disagreement(self) -> NDArray[np.float32]:
+        """(n_rows, N_VOTES): the share of each vote that goes to other labels."""
+        return np.maximum(1 - self.shares[:, 0], 0)
+
+
+def gather_evidence(trial: Trial, progress: Progress) -> tuple[Evidence, IntMatrix, Neighbors]:
+    """The evidence on each test row, the rows that gave it, and the nearest few of those."""
     training, k = trial.training, min(N_NEIGHBORS, trial.max_k)
     shape = (len(trial), min(_N_CANDIDATES, training.n_classes))
     candidates, shares = np.empty(shape, np.int32), np.empty((*shape, N_VOTES), np.float32)
-    shape = (len(trial), min(N_WITNESSES, k))
-    witnesses = Neighbors(np.empty(shape, np.int32), np.empty(shape))
+    indices = np.empty((len(trial), k), np.int32)
+    distances = np.empty((len(trial), min(N_SHOWN, k)))
     for batch, neighbors, _ in trial.search(k, progress):
-        witnesses.indices[batch], witnesses.distances[batch] = neighbors.first(N_WITNESSES)
+        indices[batch], distances[batch] = neighbors.indices, neighbors.distances[:, :N_SHOWN]
         voters = training.labels[neighbors.indices]
         candidates[batch] = _candidates(trial.truth[batch], voters, candidates.shape[1])
         ballots = candidates[batch, :, None] == voters[:, None, :]
         weights = _weights(training.space.true_distance(neighbors.distances))
         shares[batch] = ballots.astype(np.float32) @ weights.astype(np.float32).swapaxes(1, 2)
-    return Evidence(training.n_classes, candidates, shares), witnesses
+    nearest = Neighbors(indices[:, :N_SHOWN].copy(), distances)
+    return Evidence(training.n_classes, candidates, shares), indices, nearest
 
 
 def _candidates(own: Ints, voters: IntMatrix, n_candidates: int) -> IntMatrix:
