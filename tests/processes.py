@@ -15,9 +15,9 @@ import httpx
 import psutil
 import psycopg
 
+from vicinal.accounts.manage import create_account
 from vicinal.schemas.accounts import NewAccount
 from vicinal.store.database import Database
-from vicinal.workflows.accounts import create_account
 
 VICINAL = str(Path(sys.executable).with_name("vicinal"))
 

@@ -15,7 +15,7 @@ def test_the_least_recently_used_goes_first():
     cache = Cache(budget=25)
     cache.put("a", Entry({1: 10}))
     cache.put("b", Entry({2: 10}))
-    cache.peek("a")
+    cache.get("a", pytest.fail)
     cache.put("c", Entry({3: 10}))
     assert [key for key in "abc" if cache.peek(key)] == ["a", "c"]
     assert cache.nbytes == 20

@@ -17,9 +17,9 @@ from vicinal.api.plumbing.endpoint import endpoints
 from vicinal.api.plumbing.observing import observed
 from vicinal.api.plumbing.replies import problem
 from vicinal.api.routes import OPERATIONS, serve_openapi
+from vicinal.jobs.worker import Worker
+from vicinal.service import Service
 from vicinal.settings import Settings
-from vicinal.workflows.service import Service
-from vicinal.workflows.worker import Worker
 
 # A small request changes threads a few times, and waits this long for the GIL at each.
 _GIL_SECONDS = 0.001

@@ -1,4 +1,4 @@
-"""Versions that are ready to be searched, least recently used out first, bounded in bytes.
+"""Versions in memory, least recently used out first, bounded in bytes.
 
 Versions never change and their ids are never reused, so nothing here is ever invalidated.
 """
@@ -35,14 +35,17 @@ class Cache(Generic[Entry]):
         self._lock = Lock()
 
     def peek(self, key: str) -> Entry | None:
+        """Counts as no use of the entry."""
         with self._lock:
-            return self._touch(key)
+            return self._entries[key][0] if key in self._entries else None
 
     def get(self, key: str, load: Callable[[], Entry]) -> Entry:
         """Of many threads that ask for one missing entry, one loads it and the rest wait."""
         with self._lock:
-            if (entry := self._touch(key)) is not None:
-                return entry
+            if key in self._entries:
+                self._entries.move_to_end(key)
+                self.events["hit"] += 1
+                return self._entries[key][0]
             mine: Future[Entry] = Future()
             loading = self._loading.setdefault(key, mine)
             self.events["load"] += loading is mine
@@ -61,10 +64,15 @@ class Cache(Generic[Entry]):
                 del self._loading[key]
 
     def put(self, key: str, entry: Entry, superseding: str | None = None) -> None:
-        """Keep an entry unless it alone is past the budget. One it supersedes goes out first."""
+        """Keep an entry unless it alone is past the budget. One it supersedes goes out first.
+
+        Putting an entry again measures it again.
+        """
         pieces = entry.memory()
         with self._lock:
-            if key in self._entries or sum(pieces.values()) > self.budget:
+            if key in self._entries:
+                self._remove(key)
+            if sum(pieces.values()) > self.budget:
                 return
             self._entries[key] = entry, pieces
             self.nbytes += sum(size for piece, size in pieces.items() if not self._holders[piece])
@@ -72,25 +80,19 @@ class Cache(Generic[Entry]):
             if superseding and superseding in self._entries:
                 self._entries.move_to_end(superseding, last=False)
             while self.nbytes > self.budget:
-                self._evict()
+                self.events["eviction"] += 1
+                self._untrimmed += self._remove(next(iter(self._entries)))
             if self._untrimmed < _TRIM_BYTES:
                 return
             self._untrimmed = 0
         allocator.trim()
 
-    def _touch(self, key: str) -> Entry | None:
-        if key not in self._entries:
-            return None
-        self._entries.move_to_end(key)
-        self.events["hit"] += 1
-        return self._entries[key][0]
-
-    def _evict(self) -> None:
-        _, (_, pieces) = self._entries.popitem(last=False)
-        self.events["eviction"] += 1
-        for piece, size in pieces.items():
+    def _remove(self, key: str) -> int:
+        """Returns the bytes that no other entry holds."""
+        before = self.nbytes
+        for piece, size in self._entries.pop(key)[1].items():
             self._holders[piece] -= 1
             if not self._holders[piece]:
                 del self._holders[piece]
                 self.nbytes -= size
-                self._untrimmed += size
+        return before - self.nbytes

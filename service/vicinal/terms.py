@@ -12,6 +12,7 @@ Scaling = Literal["none", "standard", "minmax"]
 ScalingChoice = Literal["auto", Scaling]
 TieBreak = Literal["nearest", "lowest_label", "abstain"]
 Weights = Literal["uniform", "distance", "gaussian"]
+Operation = Literal["create", "replace", "change", "derive"]
 
 CondenseMethod = Literal["hart", "fcnn", "boundary"]
 EditMethod = Literal["wilson", "repeated", "all_knn", "tomek"]

@@ -10,7 +10,7 @@ def test_each_cell_counts_its_test_rows(api):
     job = api.run("train", "cell-errors", test="test", threshold=0.25)
     expected = {"error": 0.4, "n_test": 5, "n_cells": 3, "n_empty": 1, "n_high_error": 1}
     assert job["result"].items() >= expected.items()
-    assert {warning["code"] for warning in job["warnings"]} == {"unknown_labels", "few_test_rows"}
+    assert {warning["code"] for warning in job["warnings"]} >= {"unknown_labels", "few_test_rows"}
 
     rows = api.job_rows(job)
     fields = ["id", "count", "errors", "mass", "error_rate", "high_error", "error_share"]

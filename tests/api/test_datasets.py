@@ -27,7 +27,8 @@ def test_create_list_read_and_delete(api, six):
         "scaling": "none",
         "label_column": None,
         "id_column": None,
-        "file_defaults": {"missing": [], "date_order": None, "letter_case": None},
+        "file_defaults": {"missing": []}
+        | dict.fromkeys(["date_order", "letter_case", "decimal", "layout"]),
         "derived_from": None,
         "warnings": [],
     }
@@ -153,7 +154,8 @@ def test_scaling_is_fitted_once_and_spares_a_constant_column(api, scaling, scale
 
 def test_one_column_that_decides_nearly_all_gets_a_warning(api):
     rows = np.random.default_rng(0).normal(size=(50, 3)) * [1, 1000, 1]
-    (warning,) = api.create("lopsided", rows, range(50), columns=["a", "salary", "c"])["warnings"]
+    options = {"columns": ["a", "salary", "c"], "scaling": "none"}
+    (warning,) = api.create("lopsided", rows, range(50), **options)["warnings"]
     assert warning["code"] == "dominant_column"
     assert "salary" in warning["message"]
     assert api.create("scaled", rows, range(50), scaling="standard")["warnings"] == []

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -129,3 +131,34 @@ def test_what_cannot_be_scored_is_refused_at_once(api, six):
 def test_a_refusal_points_at_the_field_as_it_was_sent(api, six, options, pointer):
     problem = refused(api.start("six", "evaluate", **options), 422)
     assert [fault["pointer"] for fault in problem["errors"]] == [pointer]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"class_weights": "balanced"},
+        {"class_weights": {"0": 3}, "weights": "gaussian", "gamma": 0.5},
+        {"max_distance": 0.5},
+        {"min_share": 0.7, "weights": "distance"},
+    ],
+)
+def test_it_votes_as_classify_does(api, settings):
+    (rows, labels), (queries, truth) = tied_grid(60, 3, seed=0), tied_grid(50, 3, seed=1)
+    api.create("train", rows, labels)
+    api.create("test", queries, truth)
+    given = api.classify("train", queries, k=5, **settings)["labels"]
+    assert given != api.classify("train", queries, k=5)["labels"]
+    [score] = api.run("train", "evaluate", test="test", ks=[5], **settings)["result"]["scores"]
+    assert score["n_correct"] == sum(np.array(given) == truth)
+    assert score["n_abstained"] == given.count(None)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"gamma": 2}, {"min_share": 0}, {"class_weights": {"Z": 2}}, {"k": 7}, {"k": 2}]
+)
+def test_what_classify_refuses_is_refused_everywhere(api, six, settings):
+    refused(api.post("/v1/datasets/six/classify", json={"queries": [[0, 0]], **settings}), 422)
+    query = {name: json.dumps(value) for name, value in settings.items()}
+    refused(api.get("/v1/datasets/six/decision.svg", params=query), 422)
+    others = {name: value for name, value in settings.items() if name != "k"}
+    refused(api.start("six", "evaluate", ks=[settings.get("k", 1)], **others), 422)

@@ -105,3 +105,12 @@ def test_a_test_dataset_meets_categories_and_labels_as_queries_do(api, trained, 
 def test_a_list_in_a_json_row_is_refused(api):
     body = {"name": "set", "rows": [{"embedding": [0.1, 0.2]}], "labels": ["a"]}
     refused(api.post("/v1/datasets", json=body), 422, "embedding")
+
+
+def test_a_spreadsheets_error_is_no_class_and_a_relabelling_takes_the_datasets_spelling(api):
+    refused(
+        api.post("/v1/imports?name=bad", content=b"x,label\n1,a\n2,#REF!\n3,b\n"), 422, "missing"
+    )
+    api.create("old", [1, 2], ["1.0", "2.0"])
+    changed = api.change("old", relabel=[{"id": 1, "label": 1}])
+    assert changed["classes"] == [{"label": "1.0", "count": 2}]

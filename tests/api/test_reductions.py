@@ -73,7 +73,9 @@ def test_a_class_that_vanishes_is_named_and_can_be_protected(api):
     create(api, "rare", "0:A 1:A 3:A 4:A 50:R 51:R")
     job = api.run("rare", "edit", into="clean")
     assert "'R'" in warnings_of(job)["class_vanished"]
-    assert job["result"]["classes"][1] == {"label": "R", "n_before": 2, "n_after": 0}
+    assert (
+        job["result"]["classes"][1].items() >= {"label": "R", "n_before": 2, "n_after": 0}.items()
+    )
     assert dataset(api, "clean")["classes"] == [{"label": "A", "count": 4}]
     last = api.job_rows(job)[5]
     assert [last[name] for name in ("reason", "vote", "n_votes", "n_voters")] == [

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from vicinal.dataset.table import Labels
 from vicinal.knn.progress import unwatched
 from vicinal.knn.reduce import condense, edit, prototypes
 from vicinal.knn.search import Index, Space
 from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
-from vicinal.table import Labels
 
 SPLIT_SETS = ["optdigits", "pendigits", "satimage", "letter"]
 WHOLE_SETS = ["banana-nnc", "skin"]

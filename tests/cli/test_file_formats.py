@@ -2,7 +2,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tests.tables import samples
+from tests.files import samples
 
 
 def test_a_zipped_table_is_labelled(vicinal):

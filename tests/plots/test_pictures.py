@@ -4,17 +4,19 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.plots.scenes import LIMITS, blobs, picture_of_job, snapshot_of
+from tests.plots.scenes import LIMITS, blobs, picture_of_job, version_of
+from vicinal.dataset.table import Column
 from vicinal.errors import Invalid, TooLarge
+from vicinal.geometry.pictures import cells_picture, decision_picture
+from vicinal.geometry.voronoi import voronoi
+from vicinal.jobs.pictures import job_picture
 from vicinal.knn.geometry.polygons import Box
 from vicinal.plots.figure import Axis
 from vicinal.plots.maps import map_frame
 from vicinal.plots.palette import COLOURS, ERROR_SHADES, Palette, tint
+from vicinal.schemas.cells import CellErrorsResult
 from vicinal.schemas.geometry import DecisionQuery, JobPictureQuery, VoronoiQuery
 from vicinal.settings import Limits
-from vicinal.table import Column
-from vicinal.workflows.geometry import voronoi
-from vicinal.workflows.pictures import cells_picture, decision_picture, job_picture
 
 SVG = "{http://www.w3.org/2000/svg}"
 HARMLESS = {"svg", "title", "desc", "defs", "pattern", "g", "rect", "path", "text"}
@@ -61,7 +63,7 @@ def every_picture(source):
 
 
 def test_regions_are_painted_where_the_classes_win():
-    source, box = snapshot_of([(1, 1), (3, 1), (7, 1)], ["a", "b", "b"]), "0,0,8,4"
+    source, box = version_of([(1, 1), (3, 1), (7, 1)], ["a", "b", "b"]), "0,0,8,4"
     for picture in (
         cells_picture("line", source, VoronoiQuery(box=box), LIMITS),
         decision_picture("line", source, DecisionQuery(box=box), LIMITS),
@@ -75,7 +77,7 @@ def test_regions_are_painted_where_the_classes_win():
 
 def test_abstentions_are_left_blank():
     query = DecisionQuery(box="-2,-2,2,2", max_distance=1)
-    picture = decision_picture("one", snapshot_of([(0, 0)], [7]), query, LIMITS)
+    picture = decision_picture("one", version_of([(0, 0)], [7]), query, LIMITS)
     assert painted_share(picture, tint(COLOURS[0])) == pytest.approx(np.pi / 16, rel=0.01)
     assert "no answer" in texts(picture)
 
@@ -84,11 +86,11 @@ def test_users_text_stays_text():
     labels = ["<script>alert(1)</script>", 'a"&\x01\u202e\uffff', "W" * 10_000, "]]>"]
     columns = (Column("<b>"), Column("\x0b" * 500), Column("&"))
     rows = np.random.default_rng(0).random((40, 3))
-    for picture in every_picture(snapshot_of(rows, labels * 10, columns)):
+    for picture in every_picture(version_of(rows, labels * 10, columns)):
         assert "<b>" in texts(picture)
         assert max(map(len, texts(picture))) < 200
     shown = texts(
-        cells_picture("set", snapshot_of(rows[:2], ["<script>", "&"]), VoronoiQuery(), LIMITS)
+        cells_picture("set", version_of(rows[:2], ["<script>", "&"]), VoronoiQuery(), LIMITS)
     )
     assert {"<script>", "&"} <= set(shown)
 
@@ -106,7 +108,7 @@ def test_users_text_stays_text():
     ],
 )
 def test_any_rows_can_be_drawn(rows):
-    for picture in every_picture(snapshot_of(rows, list(range(len(rows))))):
+    for picture in every_picture(version_of(rows, list(range(len(rows))))):
         assert {"x0", "x1"} <= {text.split()[0] for text in texts(picture)}
 
 
@@ -120,19 +122,27 @@ def test_every_class_of_thirty_five_looks_different_and_the_smallest_of_more_sha
 
 
 def test_cells_are_shaded_by_error_and_bad_ones_marked():
-    source = snapshot_of([(1, 1), (3, 1), (7, 1)], ["a", "b", "b"])
+    source = version_of([(1, 1), (3, 1), (7, 1)], ["a", "b", "b"])
     rows = pl.DataFrame(
         {"index": [2, 1, 0], "estimated_error": [0.0, 0.0, 0.9], "cause": [None, None, "boundary"]}
     )
     result, query = {"error": 0.2, "threshold": 0.3}, JobPictureQuery(box="0,0,8,4")
-    picture = job_picture("set", source, "cell-errors", result, rows, query, LIMITS)
+    picture = job_picture(
+        "set",
+        source,
+        "cell-errors",
+        CellErrorsResult.model_construct(**result),
+        rows,
+        query,
+        LIMITS,
+    )
     assert painted_share(picture, ERROR_SHADES[-1]) == pytest.approx(0.25)
     assert painted_share(picture, ERROR_SHADES[0]) == pytest.approx(0.75)
     assert plotted(picture, COLOURS[6]).count("M") == 1
 
 
 def test_kept_rows_are_solid_and_removed_ones_hollow():
-    source = snapshot_of([(x, 0) for x in range(10)], [0] * 5 + [1] * 5)
+    source = version_of([(x, 0) for x in range(10)], [0] * 5 + [1] * 5)
     picture = picture_of_job(source, "condense", {"method": "boundary"})
     assert plotted(picture, COLOURS[0]).count("M") == 1
     assert plotted(picture, tint(COLOURS[0], 0.05)).count("M") == 4
@@ -177,7 +187,7 @@ def test_cells_past_the_answer_limit_are_refused():
 
 
 def test_the_size_of_a_picture_is_bounded_by_its_pixels():
-    source = snapshot_of(np.random.default_rng(0).normal(0, 1e-3, (20_000, 2)), [0] * 20_000)
+    source = version_of(np.random.default_rng(0).normal(0, 1e-3, (20_000, 2)), [0] * 20_000)
     assert len(cells_picture("set", source, VoronoiQuery(box="-1,-1,1,1"), LIMITS)) < 20_000
 
 

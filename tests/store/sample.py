@@ -15,8 +15,8 @@ import numpy as np
 from tests.api.caller import Api, expect
 from tests.faults.support import answers, cloud
 from tests.processes import Server
+from vicinal.maintenance import back_up
 from vicinal.store.database import Database
-from vicinal.workflows.setup import back_up
 
 
 def mixed_rows(n_rows, colors, seed):
@@ -55,6 +55,8 @@ def fill(server):
         expect(owner.delete("/v1/datasets/numbers/versions/2"), 204)
         expect(owner.put("/v1/datasets/numbers/tags/first", json={"version": 1}), 200)
         owner.run("numbers", "condense", into="condensed")
+        owner.create("audited", range(60), [row // 30 ^ (row in (9, 50)) for row in range(60)])
+        owner.change("audited", relabel=owner.run("audited", "audit")["result"]["relabel"])
         owner.upload("numbers", cloud(10, 2, seed=1), mode="replace", metric="cosine")
 
         for name, role in (("mixed", "reader"), ("numbers", "writer")):

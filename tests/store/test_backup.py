@@ -8,11 +8,11 @@ from tests.api.caller import Api, expect
 from tests.faults.support import cloud, ended, job, reads_held, sql, start_job
 from tests.processes import Server, Worker, run, wait_for
 from tests.store import sample
+from vicinal import maintenance
+from vicinal.accounts.manage import create_account
 from vicinal.errors import Conflict, Corrupted, Invalid
 from vicinal.schemas.accounts import NewAccount
 from vicinal.store.database import Database
-from vicinal.workflows import setup
-from vicinal.workflows.accounts import create_account
 
 
 def succeed(url, *arguments):
@@ -74,24 +74,24 @@ def test_a_live_service_moves_to_postgresql_and_back_with_its_unfinished_jobs(po
 @pytest.fixture
 def database(tmp_path):
     with closing(Database(f"sqlite:///{tmp_path}/vicinal.db")) as opened:
-        setup.migrate(opened)
+        maintenance.migrate(opened)
         create_account(opened, NewAccount(name="ada"))
         yield opened
 
 
 def test_nothing_is_overwritten(database, tmp_path):
-    setup.back_up(database, tmp_path / "backup")
+    maintenance.back_up(database, tmp_path / "backup")
     with pytest.raises(Conflict, match="exists already"):
-        setup.back_up(database, tmp_path / "backup")
+        maintenance.back_up(database, tmp_path / "backup")
     with pytest.raises(Conflict, match="already has accounts"):
-        setup.restore(database, tmp_path / "backup")
+        maintenance.restore(database, tmp_path / "backup")
 
 
 @pytest.mark.parametrize("content", [b"", b"name,label\n" * 100])
 def test_another_file_is_not_restored(database, tmp_path, content):
     (tmp_path / "other").write_bytes(content)
     with pytest.raises(Invalid, match="not a backup"):
-        setup.restore(database, tmp_path / "other")
+        maintenance.restore(database, tmp_path / "other")
 
 
 def test_a_backup_of_the_wrong_database_fails_and_migrates_nothing(tmp_path):
@@ -106,5 +106,5 @@ def test_damage_fails_a_backup_and_leaves_no_file(database, tmp_path):
     sql(database.url, "INSERT INTO segments VALUES ('b', 0, 'wrong', x'00')")
     (folder := tmp_path / "backups").mkdir()
     with pytest.raises(Corrupted):
-        setup.back_up(database, folder / "backup")
+        maintenance.back_up(database, folder / "backup")
     assert not list(folder.iterdir())

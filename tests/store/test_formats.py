@@ -10,15 +10,19 @@ import pytest
 from tests.api.caller import Api
 from tests.processes import Server
 from tests.store import sample
+from vicinal import maintenance
 from vicinal.store.codec import FORMAT
 from vicinal.store.database import Database
-from vicinal.workflows import setup
 
 CENTURY = 100 * 365 * 86400  # Or the stored job would expire.
 
 
 def as_known(found, expected):
-    """Without the fields that answers have gained since."""
+    """Without the fields, and the kinds of warning, that answers have gained since."""
+    if isinstance(expected, dict) and isinstance(found, dict) and "warnings" in expected:
+        known = {warning["code"] for warning in expected["warnings"]}
+        new = {"filled_in"} - known
+        found = found | {"warnings": [it for it in found["warnings"] if it["code"] not in new]}
     if isinstance(expected, dict) and isinstance(found, dict):
         return {key: as_known(found[key], expected[key]) for key in expected if key in found}
     if isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
@@ -39,8 +43,8 @@ def test_a_stored_database_answers_as_it_did_and_takes_changes(number, new_datab
         url = f"sqlite:///{file}"
     else:
         with closing(Database(url)) as database:
-            setup.migrate(database)
-            setup.restore(database, file)
+            maintenance.migrate(database)
+            maintenance.restore(database, file)
 
     with Server(url, job_retention_seconds=CENTURY) as server:
         found = sample.read(server, expected["keys"])

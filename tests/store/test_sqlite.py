@@ -12,8 +12,8 @@ from sqlalchemy import create_engine
 from tests.api.caller import Api
 from tests.faults.support import cloud
 from tests.processes import VICINAL, Server, environment, run, wait_for
+from vicinal import maintenance
 from vicinal.store.database import Database
-from vicinal.workflows import setup
 
 
 def count(file, table):
@@ -37,14 +37,14 @@ def test_a_file_that_everyone_could_read_becomes_private(tmp_path, before, after
     (file := tmp_path / "vicinal.db").touch()
     file.chmod(before)
     with closing(Database(f"sqlite:///{file}")) as database:
-        setup.migrate(database)
+        maintenance.migrate(database)
     assert file.stat().st_mode & 0o777 == after
 
 
 def test_the_log_is_folded_in_only_while_no_one_writes(tmp_path):
     url, file = f"sqlite:///{tmp_path}/db", tmp_path / "db"
     with closing(Database(url)) as database, ThreadPoolExecutor() as pool:
-        setup.migrate(database)
+        maintenance.migrate(database)
         with create_engine(url).connect() as like_dbos:
             assert like_dbos.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar() == 0
             with database.write() as connection:
@@ -67,7 +67,7 @@ def test_the_log_is_folded_in_only_while_no_one_writes(tmp_path):
 def test_a_killed_copy_leaves_nothing_behind(tmp_path, command):
     source, backup = f"sqlite:///{tmp_path}/source.db", tmp_path / "whole.backup"
     with closing(Database(source)) as database:
-        setup.migrate(database)
+        maintenance.migrate(database)
         with database.write() as connection:
             connection.exec_driver_sql(
                 "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 30000) "

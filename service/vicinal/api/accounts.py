@@ -1,5 +1,6 @@
 """Accounts, keys and usage."""
 
+from vicinal.accounts import manage, permissions
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.operation import route
 from vicinal.errors import Conflict, Forbidden, NotFound
@@ -17,7 +18,6 @@ from vicinal.schemas.accounts import (
 )
 from vicinal.schemas.base import Page
 from vicinal.schemas.queries import PageQuery
-from vicinal.workflows import accounts, permissions
 
 _KEY_ERRORS = (Forbidden, NotFound)
 
@@ -27,42 +27,42 @@ def create_account(call: Call, body: NewAccount) -> CreatedAccount:
     """Create an account and its first key, as an admin."""
     permissions.require_admin(call.caller)
     permissions.require_full_key(call.caller)
-    return accounts.create_account(call.service.database, body)
+    return manage.create_account(call.service.database, body)
 
 
 @route("GET", "/v1/accounts", Page[Account], errors=(Forbidden,))
 def list_accounts(call: Call, query: PageQuery) -> Page[Account]:
     """List all accounts, as an admin."""
     permissions.require_admin(call.caller)
-    return accounts.list_accounts(call.service.database, query)
+    return manage.list_accounts(call.service.database, query)
 
 
 @route("POST", "/v1/keys", CreatedKey, status=201, errors=_KEY_ERRORS)
 def create_key(call: Call, query: AccountQuery, body: NewKey) -> CreatedKey:
     """Create a key, which may be read-only, limited to some datasets, or set to expire."""
-    return accounts.create_key(call.service.database, call.caller, query.account, body)
+    return manage.create_key(call.service.database, call.caller, query.account, body)
 
 
 @route("GET", "/v1/keys", Page[KeyInfo], errors=_KEY_ERRORS)
 def list_keys(call: Call, query: KeysQuery) -> Page[KeyInfo]:
     """List an account's keys, without their secrets."""
-    return accounts.list_keys(call.service.database, call.caller, query)
+    return manage.list_keys(call.service.database, call.caller, query)
 
 
 @route("PATCH", "/v1/keys/{key_id}", KeyInfo, errors=_KEY_ERRORS)
 def expire_key(call: Call, key_id: str, query: AccountQuery, body: Expiry) -> KeyInfo:
     """Set when a key expires."""
     database = call.service.database
-    return accounts.expire_key(database, call.caller, query.account, key_id, body.expires_at)
+    return manage.expire_key(database, call.caller, query.account, key_id, body.expires_at)
 
 
 @route("DELETE", "/v1/keys/{key_id}", None, status=204, errors=_KEY_ERRORS)
 def revoke_key(call: Call, key_id: str, query: AccountQuery) -> None:
     """Revoke a key for good, on every replica from the next request on."""
-    accounts.revoke_key(call.service.database, call.caller, query.account, key_id)
+    manage.revoke_key(call.service.database, call.caller, query.account, key_id)
 
 
 @route("GET", "/v1/usage", Usage)
 def get_usage(call: Call) -> Usage:
     """Show what your account uses of its quotas, and the limits on one request."""
-    return accounts.usage(call.service.database, call.service.settings, call.caller)
+    return manage.usage(call.service.database, call.service.settings, call.caller)

@@ -5,6 +5,8 @@ from typing import Any
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.operation import route
 from vicinal.api.plumbing.replies import Reply, reply
+from vicinal.classify.answer import classify_rows, is_quick, label_file
+from vicinal.classify.verify import verify
 from vicinal.schemas.classifying import (
     Classification,
     ClassifyFileQuery,
@@ -14,7 +16,6 @@ from vicinal.schemas.classifying import (
 )
 from vicinal.schemas.queries import VersionQuery
 from vicinal.store.access import Access
-from vicinal.workflows import classifying, verifying
 
 
 @route("POST", "/v1/datasets/{name}/classify", Classification)
@@ -25,9 +26,9 @@ async def classify(call: Call, access: Access, query: VersionQuery, body: Classi
     """
 
     def answer(request: ClassifyRequest) -> dict[str, Any]:
-        return classifying.classify_rows(call.service, access, request, call)
+        return classify_rows(call.service, access, request, call)
 
-    if classifying.is_quick(call.service, access, body):
+    if is_quick(call.service, access, body):
         subject = access.version_id, access.reference
         return reply(await call.server.pool.answer(subject, body, answer))
     return await call.offload(lambda: reply(answer(body)))
@@ -41,10 +42,10 @@ def classify_file(
 
     The body is an `.npy` matrix, which is fastest, or any table that can be imported.
     """
-    return classifying.classify_file(call.service, access, body, call.charset, query, call)
+    return label_file(call.service, access, body, call.charset, query, call)
 
 
 @route("POST", "/v1/datasets/{name}/verify", Verdict)
 def verify_trace(call: Call, access: Access, query: VersionQuery, body: VerifyRequest) -> Verdict:
     """Make a trace again on the version that it names, and list what differs."""
-    return verifying.verify(call.service, access, body.trace, query.version, call)
+    return verify(call.service, access, body.trace, query.version, call)

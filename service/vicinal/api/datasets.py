@@ -17,15 +17,15 @@ from vicinal.schemas.datasets import (
 )
 from vicinal.schemas.queries import ExportQuery, PageQuery, RowsQuery, VersionQuery
 from vicinal.store.access import Access
-from vicinal.workflows import changes, datasets, imports
-from vicinal.workflows.preconditions import etag
+from vicinal.store.preconditions import etag
+from vicinal.versions import catalog, changes, imports, rows
 
 _WRITES = {"status": 201, "errors": (Forbidden, NotFound, Conflict)}
 _GUARDED = (*CONDITIONAL, "Idempotency-Key")
 
 
-def _tagged(dataset: dict[str, Any]) -> Reply:
-    return reply(dataset, 201, {"ETag": etag(dataset["version"], dataset["fingerprint"])})
+def _tagged(dataset: Dataset) -> Reply:
+    return reply(dataset, 201, {"ETag": etag(dataset.version, dataset.fingerprint)})
 
 
 @route("POST", "/v1/datasets", Dataset, headers=_GUARDED, **_WRITES)
@@ -50,26 +50,31 @@ def import_file(call: Call, query: ImportOptions, body: bytes) -> Reply:
 @route("GET", "/v1/datasets", Page[Dataset])
 def list_datasets(call: Call, query: PageQuery) -> Page[Dataset]:
     """List your datasets and those shared with you."""
-    return datasets.list_datasets(call.service, call.caller, query)
+    return catalog.list_datasets(call.service, call.caller, query)
 
 
 @route("GET", "/v1/datasets/{name}", Dataset, headers=CONDITIONAL)
 def get_dataset(call: Call, access: Access, query: VersionQuery) -> Reply:
     """Describe a dataset."""
-    record = datasets.get_record(call.service, access)
-    return validated(datasets.described(access, record), "the dataset", record, call.preconditions)
+    record = catalog.get_record(call.service, access)
+    return validated(
+        catalog.described(access.name, access.owner, record),
+        "the dataset",
+        record,
+        call.preconditions,
+    )
 
 
 @route("DELETE", "/v1/datasets/{name}", None, status=204, errors=(Forbidden,), headers=CONDITIONAL)
 def delete_dataset(call: Call, access: Access) -> None:
     """Delete a dataset, with all its versions and the jobs that read it."""
-    datasets.delete_dataset(call.service, access, call.preconditions)
+    catalog.delete_dataset(call.service, access, call.preconditions)
 
 
 @route("GET", "/v1/datasets/{name}/rows", RowPage)
 def list_rows(call: Call, access: Access, query: RowsQuery) -> dict[str, Any]:
     """Read a dataset's rows, as they were sent."""
-    return datasets.list_rows(call.service, access, query)
+    return rows.list_rows(call.service, access, query)
 
 
 @route("POST", "/v1/datasets/{name}/changes", Dataset, headers=_GUARDED, **_WRITES)
@@ -82,7 +87,7 @@ def change_rows(call: Call, access: Access, body: Changes) -> Reply:
 def export_dataset(call: Call, access: Access, query: ExportQuery) -> Reply:
     """Download a dataset as CSV, Parquet or npz."""
     return download(
-        datasets.export_dataset(call.service, access, query.format),
+        rows.export_dataset(call.service, access, query.format),
         CSV if query.format == "csv" else BINARY,
         f"{access.name}-v{access.version}.{query.format}",
         **{"Vicinal-Version": str(access.version)},

@@ -1,5 +1,6 @@
 """Sharing datasets."""
 
+from vicinal.accounts import grants
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.operation import CONDITIONAL, route
 from vicinal.errors import Forbidden
@@ -7,7 +8,6 @@ from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Grant, NewGrant
 from vicinal.schemas.queries import PageQuery
 from vicinal.store.access import Access
-from vicinal.workflows import sharing
 
 _WRITES = {"errors": (Forbidden,), "headers": CONDITIONAL}
 
@@ -15,16 +15,16 @@ _WRITES = {"errors": (Forbidden,), "headers": CONDITIONAL}
 @route("GET", "/v1/datasets/{name}/grants", Page[Grant], errors=(Forbidden,))
 def list_grants(call: Call, access: Access, query: PageQuery) -> Page[Grant]:
     """List the accounts that a dataset is shared with."""
-    return sharing.list_grants(call.service, access, query)
+    return grants.list_grants(call.service.database, access, query)
 
 
 @route("PUT", "/v1/datasets/{name}/grants/{account}", Grant, **_WRITES)
 def set_grant(call: Call, access: Access, account: str, body: NewGrant) -> Grant:
     """Share a dataset with an account, which then names it `owner:name`."""
-    return sharing.set_grant(call.service, access, account, body.role, call.preconditions)
+    return grants.set_grant(call.service.database, access, account, body.role, call.preconditions)
 
 
 @route("DELETE", "/v1/datasets/{name}/grants/{account}", None, status=204, **_WRITES)
 def delete_grant(call: Call, access: Access, account: str) -> None:
     """Stop sharing a dataset with an account."""
-    sharing.delete_grant(call.service, access, account, call.preconditions)
+    grants.delete_grant(call.service.database, access, account, call.preconditions)

@@ -2,12 +2,12 @@
 
 from litestar import Response
 
+from vicinal.accounts import permissions
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.operation import route
 from vicinal.api.plumbing.replies import Reply
 from vicinal.errors import Forbidden, Unavailable
 from vicinal.schemas.base import Health
-from vicinal.workflows import permissions
 
 
 @route("GET", "/healthz", Health, public=True)

@@ -9,7 +9,8 @@ from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.operation import route
 from vicinal.api.plumbing.replies import CSV, SVG, Reply, download, picture, reply
 from vicinal.errors import Conflict, Forbidden, StorageFull, TooLarge, Unavailable
-from vicinal.schemas.analyses import AnalysisRequest
+from vicinal.jobs import results, submit
+from vicinal.schemas.analyses import JobRequest
 from vicinal.schemas.audit import AuditRequest
 from vicinal.schemas.base import Page
 from vicinal.schemas.cells import CellErrorsRequest
@@ -31,14 +32,13 @@ from vicinal.schemas.jobs import (
 from vicinal.schemas.queries import PageQuery, StartQuery, WaitQuery
 from vicinal.schemas.reductions import CondenseRequest, EditRequest, PrototypesRequest
 from vicinal.store.access import Access
-from vicinal.workflows import findings, jobs
 
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.05, 0.5
 _STARTS = {"status": 202, "errors": (Forbidden, Conflict), "headers": ("Idempotency-Key",)}
 
 
-async def _start(call: Call, access: Access, query: StartQuery, body: AnalysisRequest) -> Reply:
-    job = await call.offload(jobs.start_job, call.service, access, body, call.ticket())
+async def _start(call: Call, access: Access, query: StartQuery, body: JobRequest) -> Reply:
+    job = await call.offload(submit.start_job, call.service, access, body, call.ticket())
     if query.wait:
         # The job is queued whatever cuts the wait short, and a 503 would invite a second one.
         with suppress(Unavailable, asyncio.CancelledError):
@@ -52,7 +52,7 @@ async def _wait(call: Call, job_id: str, seconds: float) -> AnyJob:
     ending = call.service.ending(job_id)
     ended_here = asyncio.wrap_future(ending)
     while True:
-        job = await call.offload(jobs.get_job, call.service, call.caller, job_id)
+        job = await call.offload(submit.get_job, call.service, call.caller, job_id)
         left = deadline - time.monotonic()
         if job.ended or left <= 0:
             return job
@@ -105,7 +105,7 @@ async def audit(call: Call, access: Access, query: StartQuery, body: AuditReques
 @route("GET", "/v1/jobs", Page[Job])
 def list_jobs(call: Call, query: PageQuery) -> Page[Job]:
     """List your jobs, newest first."""
-    return jobs.list_jobs(call.service, call.caller, query)
+    return submit.list_jobs(call.service, call.caller, query)
 
 
 @route("GET", "/v1/jobs/{job_id}", Job)
@@ -117,23 +117,23 @@ async def get_job(call: Call, job_id: str, query: WaitQuery) -> AnyJob:
 @route("POST", "/v1/jobs/{job_id}/cancel", Job, errors=(StorageFull,))
 def cancel_job(call: Call, job_id: str) -> AnyJob:
     """Cancel a job. One that has ended stays as it is."""
-    return jobs.cancel_job(call.service, call.caller, job_id)
+    return submit.cancel_job(call.service, call.caller, job_id)
 
 
 @route("GET", "/v1/jobs/{job_id}/rows", Page[JobRow], errors=(Conflict,))
 def list_job_rows(call: Call, job_id: str, query: JobRowsQuery) -> dict[str, Any]:
     """Read what a job found about each row, sorted and filtered."""
-    return findings.list_rows(call.service, call.caller, job_id, query)
+    return results.list_rows(call.service, call.caller, job_id, query)
 
 
 @route("GET", "/v1/jobs/{job_id}/rows.csv", (CSV,), errors=(Conflict,))
 def export_job_rows(call: Call, job_id: str, query: RowSelection) -> Reply:
     """Download what a job found about each row, as CSV."""
-    chunks = findings.export_rows(call.service, call.caller, job_id, query)
+    chunks = results.export_rows(call.service, call.caller, job_id, query)
     return download(chunks, CSV, f"{job_id}.csv")
 
 
 @route("GET", "/v1/jobs/{job_id}/picture.svg", (SVG,), errors=(Conflict, TooLarge))
 def draw_job(call: Call, job_id: str, query: JobPictureQuery) -> Reply:
     """Draw what a job found."""
-    return picture(findings.picture(call.service, call.caller, job_id, query))
+    return picture(results.picture(call.service, call.caller, job_id, query))

@@ -8,8 +8,8 @@ from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Tag, TagTarget, Version
 from vicinal.schemas.queries import PageQuery
 from vicinal.store.access import Access
-from vicinal.workflows import history
-from vicinal.workflows.preconditions import etag
+from vicinal.store.preconditions import etag
+from vicinal.versions import history
 
 _WRITES = {"errors": (Forbidden, Conflict), "headers": CONDITIONAL}
 
@@ -44,7 +44,7 @@ def set_tag(call: Call, access: Access, tag: str, body: TagTarget) -> Reply:
     new tag.
     """
     record = history.set_tag(call.service, access, tag, body.version, call.preconditions)
-    headers = {"ETag": etag(record.number, record.contents.fingerprint)}
+    headers = {"ETag": etag(record.number, record.description.fingerprint)}
     return reply(Tag(tag=tag, version=record.number), 200, headers)
 
 

@@ -50,10 +50,10 @@ def _opened() -> Iterator["Database"]:
 
 @contextmanager
 def _migrated() -> Iterator["Database"]:
-    from vicinal.workflows import setup
+    from vicinal import maintenance
 
     with _opened() as database:
-        setup.migrate(database)
+        maintenance.migrate(database)
         yield database
 
 
@@ -106,8 +106,8 @@ def serve(host: str, port: int, workers: int, no_jobs: bool, demo: bool) -> None
 
 
 def _show_demo(settings: "Settings", url: str) -> None:
-    from vicinal.workflows import demo
-    from vicinal.workflows.service import Service
+    from vicinal import demo
+    from vicinal.service import Service
 
     with closing(Service(settings)) as service:
         key = demo.create_demo(service)
@@ -124,8 +124,8 @@ def _show_demo(settings: "Settings", url: str) -> None:
 def worker() -> None:
     """Run jobs only."""
     settings = _start_up()
-    from vicinal.workflows.service import Service
-    from vicinal.workflows.worker import Worker
+    from vicinal.jobs.worker import Worker
+    from vicinal.service import Service
 
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -149,21 +149,21 @@ def migrate() -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Copy the database to a new FILE, while the service runs."""
-    from vicinal.workflows import setup
+    from vicinal import maintenance
 
     # Not migrated, since the backup before an upgrade must not be the upgrade.
     with _opened() as database:
-        setup.back_up(database, file)
+        maintenance.back_up(database, file)
 
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(file: Path) -> None:
     """Fill an empty database, of either kind, from a backup FILE."""
-    from vicinal.workflows import setup
+    from vicinal import maintenance
 
     with _migrated() as database:
-        setup.restore(database, file)
+        maintenance.restore(database, file)
 
 
 @click.group()
@@ -176,8 +176,8 @@ def accounts() -> None:
 @click.option("--admin", is_flag=True, help="May manage accounts and read metrics.")
 def create_account(name: str, admin: bool) -> None:
     """Create an account, and print its first API key."""
+    from vicinal.accounts.manage import create_account
     from vicinal.schemas.accounts import NewAccount
-    from vicinal.workflows.accounts import create_account
 
     with _explained():
         request = NewAccount(name=name, admin=admin)
@@ -188,8 +188,8 @@ def create_account(name: str, admin: bool) -> None:
 @accounts.command("list")
 def list_accounts() -> None:
     """List the accounts."""
+    from vicinal.accounts.manage import list_accounts
     from vicinal.schemas.queries import PageQuery
-    from vicinal.workflows.accounts import list_accounts
 
     query: PageQuery | None = PageQuery()
     with _migrated() as database:
@@ -204,7 +204,7 @@ def list_accounts() -> None:
 @click.argument("name")
 def issue_key(name: str) -> None:
     """Print a new API key for an account that has lost its own."""
-    from vicinal.workflows.accounts import issue_key
+    from vicinal.accounts.manage import issue_key
 
     with _migrated() as database:
         click.echo(issue_key(database, name).key)

@@ -14,12 +14,12 @@ import pyarrow.parquet as pq
 from vicinal.cli.separated import Ending, Separated, as_cell
 from vicinal.client.local import LocalFile
 from vicinal.client.naming import unused_name
-from vicinal.tables.formats.dialect import SPACES
-from vicinal.tables.formats.head import Record
-from vicinal.tables.grid import Cells
-from vicinal.tables.json_rows import decoder_of
-from vicinal.tables.text import spell
-from vicinal.target import generated_name
+from vicinal.dataset.signature import generated_name
+from vicinal.files.formats.dialect import SPACES
+from vicinal.files.formats.head import Record
+from vicinal.files.grid import FileColumn
+from vicinal.files.json_rows import decoder_of
+from vicinal.files.text import spell
 from vicinal.terms import Label
 
 Labels = Sequence[Label | None]
@@ -87,7 +87,7 @@ def _names(file: LocalFile) -> list[str]:
     return [cells.name for cells in file.grid.columns]
 
 
-def _texts(cells: Cells) -> list[str]:
+def _texts(cells: FileColumn) -> list[str]:
     values = cells.series.to_list()
     if cells.stored:
         values = [None if cell is None else decoder_of(cells.stored)(cell) for cell in values]

@@ -78,6 +78,6 @@ def as_cell(label: Label | None) -> str:
     """The label as text that no spreadsheet runs as a formula."""
     if not isinstance(label, str) or label[:1].isalnum():
         return "" if label is None else str(label)
-    from vicinal.tables.text import mark
+    from vicinal.files.text import mark
 
     return mark(label, even_if_typed=False)

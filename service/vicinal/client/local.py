@@ -12,15 +12,15 @@ import pyarrow.parquet as pq
 from vicinal.client.batches import Batch, Matrix
 from vicinal.client.bodies import Body, Options
 from vicinal.client.frames import Frame
+from vicinal.dataset.table import Column
+from vicinal.files import Signature
+from vicinal.files.formats import read_grid
+from vicinal.files.formats.archives import unpack
+from vicinal.files.formats.dialect import Dialect, guess_dialect
+from vicinal.files.formats.head import Record
+from vicinal.files.grid import Context
 from vicinal.schemas.reading import FileOptions
 from vicinal.settings import Limits
-from vicinal.table import Column
-from vicinal.tables import Target
-from vicinal.tables.formats import read_grid
-from vicinal.tables.formats.archives import unpack
-from vicinal.tables.formats.dialect import Dialect, guess_dialect
-from vicinal.tables.formats.head import Record
-from vicinal.tables.grid import Context
 
 _NO_LIMITS: Options = dict.fromkeys(Limits.model_fields, sys.maxsize)
 _HEAD_LINES = 200
@@ -31,12 +31,12 @@ class LocalFile:
     def __init__(self, content: bytes, dataset: dict[str, Any], options: Options) -> None:
         """`dataset` is as the API describes it: its column names tell a header from a row."""
         columns = tuple(Column(each["name"], each["type"]) for each in dataset["columns"])
-        target = Target(columns, dataset["label_column"], dataset["id_column"], False, False)
+        signature = Signature(columns, dataset["label_column"], dataset["id_column"], False, False)
         reading = {name: options[name] for name in FileOptions.model_fields.keys() & options.keys()}
         for name in {"ignore", "missing"} & reading.keys():
             reading[name] = list(map(str, np.atleast_1d(reading[name])))
         self._context = Context(
-            FileOptions.model_construct(**reading), Limits(**_NO_LIMITS), target, queries=True
+            FileOptions.model_construct(**reading), Limits(**_NO_LIMITS), signature, queries=True
         )
         content, _ = unpack(content, self._context)
         self.grid = read_grid(content, self._context)

@@ -1,10 +1,1 @@
-"""All use of DBOS: a durable queue of job ids, shared fairly between accounts.
-
-A workflow's id is its job's id and it has one step, which may run more than once. What a job is,
-and whether it has ended, is not kept here.
-"""
-
-from vicinal.jobs.queue import Queue, migrate
-from vicinal.jobs.runner import Runner
-
-__all__ = ["Queue", "Runner", "migrate"]
+"""Long work: `submit.py` queues it, a `worker.py` takes it, and `execute.py` runs its `kinds/`."""

@@ -5,11 +5,11 @@ from pydantic import StrictBool
 from vicinal.schemas.base import DatasetReference, Name, Request
 
 
-class AnalysisRequest(Request):
+class JobRequest(Request):
     pass
 
 
-class TestedRequest(AnalysisRequest):
+class TestedRequest(JobRequest):
     test: DatasetReference | None = None
     """Another dataset with the same columns, measured with this one's metric and scaling."""
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StrictFloat
 
-from vicinal.schemas.analyses import AnalysisRequest
+from vicinal.schemas.analyses import JobRequest
 from vicinal.schemas.base import Answer
 from vicinal.terms import Label, RowId
 
@@ -14,7 +14,7 @@ MAX_ROWS_OF_CONFLICT = 20
 MAX_AMBIGUOUS_CLASSES = 100
 
 
-class AuditRequest(AnalysisRequest):
+class AuditRequest(JobRequest):
     model_config = ConfigDict(json_schema_extra={"examples": [{"threshold": 0.5}]})
 
     threshold: Annotated[StrictFloat, Field(ge=0, le=1)] = 0.5

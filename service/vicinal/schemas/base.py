@@ -35,7 +35,7 @@ Key = StrictStr | Whole
 Cell = Annotated[
     StrictInt | StrictFloat | StrictStr | StrictBool | None, Field(json_schema_extra=MEASURABLE)
 ]
-Cells = Annotated[list[Cell], Field(fail_fast=True)] | dict[str, Cell]
+RowValues = Annotated[list[Cell], Field(fail_fast=True)] | dict[str, Cell]
 
 
 class Request(BaseModel):
@@ -53,7 +53,10 @@ class Answer(BaseModel):
     """Output to a caller. Unknown fields are ignored, so a client can read a newer server."""
 
     model_config = ConfigDict(
-        defer_build=True, use_attribute_docstrings=True, val_temporal_unit="seconds"
+        defer_build=True,
+        from_attributes=True,
+        use_attribute_docstrings=True,
+        val_temporal_unit="seconds",
     )
 
 

@@ -1,39 +1,20 @@
 """Classifying, traces, and checking a trace."""
 
-import json
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, JsonValue, StrictFloat, WithJsonSchema, field_validator
+from pydantic import ConfigDict, Field, JsonValue
 
-from vicinal.schemas.base import Answer, Cell, Cells, Count, Key, Notice, Request, Whole
+from vicinal.schemas.base import Answer, Cell, Count, Key, Notice, Request, RowValues, Whole
 from vicinal.schemas.constraints import CLASSIFYING
 from vicinal.schemas.queries import VersionQuery
 from vicinal.schemas.reading import FileOptions
+from vicinal.schemas.vote import VoteQuery, VoteSettings
 from vicinal.terms import Label, Metric, RowId, TieBreak, Value, Weights
 
 Include = Literal["neighbors", "probabilities", "trace"]
-Gamma = Annotated[StrictFloat, Field(gt=0)]
-Distance = Annotated[StrictFloat, Field(ge=0)]
-Share = Annotated[StrictFloat, Field(gt=0, le=1)]
-ClassWeight = Annotated[StrictFloat, Field(ge=1e-12, le=1e12)]
-ClassWeights = Literal["balanced"] | dict[str, ClassWeight]
-_CLASS_WEIGHTS_TEXT = {"type": "string", "pattern": r"^(balanced|\{[\s\S]*)$"}
 
 
-class ClassifyOptions(Request):
-    k: Count = 1
-    weights: Weights = "uniform"
-    """`distance` is 1 / distance, and `gaussian` is exp(−gamma · distance²)."""
-    tie_break: TieBreak | None = None
-    """By default `nearest`. An even k with uniform weights must name one."""
-    gamma: Gamma | None = None
-    """For gaussian weights. By default 1."""
-    class_weights: ClassWeights | None = None
-    """Multiplies each class's vote: `balanced`, or factors by label. Others count 1."""
-    max_distance: Distance | None = None
-    """Answer null if even the nearest row is farther than this, in the metric's own units."""
-    min_share: Share | None = None
-    """Answer null if the winner has less than this share of the vote."""
+class ClassifyOptions(VoteSettings):
     include: list[Include] = []
     trace_rows: Count = 20
     """How many of the nearest rows a trace lists. Never fewer than k + 1."""
@@ -47,18 +28,12 @@ class ClassifyRequest(ClassifyOptions):
         }
     )
 
-    queries: Annotated[list[Cells], Field(min_length=1, fail_fast=True)]
+    queries: Annotated[list[RowValues], Field(min_length=1, fail_fast=True)]
     """Each a list of values, or an object keyed by column."""
 
 
-class ClassifyFileQuery(VersionQuery, FileOptions, ClassifyOptions):
-    class_weights: Annotated[ClassWeights, WithJsonSchema(_CLASS_WEIGHTS_TEXT)] | None = None
-    """Multiplies each class's vote: `balanced`, or a JSON object of factors by label."""
-
-    @field_validator("class_weights", mode="before")
-    @classmethod
-    def _from_json(cls, value: Any) -> Any:
-        return json.loads(value) if isinstance(value, str) and value.startswith("{") else value
+class ClassifyFileQuery(VersionQuery, FileOptions, VoteQuery, ClassifyOptions):
+    pass
 
 
 class TracePart(Answer):
@@ -66,16 +41,14 @@ class TracePart(Answer):
     model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
 
 
-class Rule(TracePart):
-    """Options that were not used are left out."""
+class Rule(VoteSettings):
+    """The settings that the vote was taken under. Those that were not used are left out."""
+
+    model_config = ConfigDict(extra="ignore", json_schema_extra={"additionalProperties": False})
 
     k: Count
     weights: Weights
     tie_break: TieBreak
-    gamma: Gamma | None = None
-    class_weights: dict[str, ClassWeight] | None = None
-    max_distance: Distance | None = None
-    min_share: Share | None = None
 
 
 class TraceRow(TracePart):

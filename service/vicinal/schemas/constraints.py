@@ -12,17 +12,19 @@ DISTINCT: JsonDict = {"uniqueItems": True}
 FROM_1970_TO_8999: JsonDict = {"pattern": "^(19[7-9]|[2-8][0-9][0-9])[0-9]-"}
 
 _EVEN_K: JsonDict = {"type": "integer", "multipleOf": 2}
+_NOT_ONE: JsonDict = {"type": "number", "not": {"const": 1}}
+_UNIFORM: JsonDict = {"enum": ["uniform", None]}
 _NAMES_TIE_BREAK: JsonDict = {
     "required": ["tie_break"],
     "properties": {"tie_break": {"type": "string"}},
 }
 
 CLASSIFYING: JsonDict = {
-    "if": {"required": ["k"], "properties": {"k": _EVEN_K, "weights": {"const": "uniform"}}},
+    "if": {"required": ["k"], "properties": {"k": _EVEN_K, "weights": _UNIFORM}},
     "then": _NAMES_TIE_BREAK,
     "not": {
         "required": ["gamma"],
-        "properties": {"gamma": {"type": "number"}, "weights": {"enum": ["uniform", "distance"]}},
+        "properties": {"gamma": _NOT_ONE, "weights": {"not": {"const": "gaussian"}}},
     },
 }
 EDITING: JsonDict = {

@@ -7,29 +7,28 @@ from pydantic import ConfigDict, Field
 
 from vicinal.schemas.base import (
     Answer,
-    Cells,
     DatasetReference,
     Key,
     Name,
     Notice,
     Page,
     Request,
+    RowValues,
     Whole,
 )
 from vicinal.schemas.constraints import CHANGING, DISTINCT
 from vicinal.schemas.lineage import Derivation
 from vicinal.schemas.reading import ColumnSpec, FileDefaults, Reading, ReadOptions
-from vicinal.terms import ColumnType, Label, Metric, RowId, Scaling, ScalingChoice, Value
+from vicinal.terms import ColumnType, Label, Metric, Operation, RowId, Scaling, ScalingChoice, Value
 
 Role = Literal["reader", "writer"]
-Operation = Literal["create", "replace", "change", "derive"]
 
 # Never all digits, which would name a version by its number.
 TAG_PATTERN = "[A-Za-z][A-Za-z0-9._-]{0,99}"
 
 
 class NewRows(Request):
-    rows: Annotated[list[Cells], Field(min_length=1, fail_fast=True)]
+    rows: Annotated[list[RowValues], Field(min_length=1, fail_fast=True)]
     """Each a list of values, or an object keyed by column. Null is a missing value."""
     labels: Annotated[list[Key], Field(min_length=1, fail_fast=True)]
     ids: Annotated[list[Key], Field(fail_fast=True, json_schema_extra=DISTINCT)] | None = None
@@ -106,9 +105,10 @@ class ClassCount(Answer):
     count: int
 
 
-class Contents(Answer):
-    """What a version holds, whoever owns it."""
-
+class Dataset(Answer):
+    name: str
+    owner: str
+    version: int
     fingerprint: str
     """Covers the values, labels, ids, order, column types, metric and preparation."""
     n_rows: int
@@ -123,12 +123,6 @@ class Contents(Answer):
     file_defaults: FileDefaults = Field(default_factory=FileDefaults)
     derived_from: Derivation | None
     warnings: list[Notice]
-
-
-class Dataset(Contents):
-    name: str
-    owner: str
-    version: int
 
 
 class ImportedDataset(Dataset):
@@ -147,16 +141,12 @@ class RowPage(Page[Row]):
     version: int
 
 
-class Step(Answer):
-    """How a version came from the one before it."""
-
+class Version(Answer):
     operation: Operation
+    """How it came from the one before it."""
     n_appended: int = 0
     n_deleted: int = 0
     n_relabelled: int = 0
-
-
-class Version(Step):
     version: int
     parent: int | None
     fingerprint: str

@@ -2,14 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, StrictFloat
+from pydantic import ConfigDict, Field
 
 from vicinal.schemas.analyses import TestedRequest
 from vicinal.schemas.base import Answer, Count, Request, Whole
 from vicinal.schemas.bounds import Bounds, Interval
 from vicinal.schemas.reductions import ReductionSpec, Seed
 from vicinal.schemas.scores import Balance, ClassScore
-from vicinal.terms import Label, Metric, Scaling, TieBreak, Weights
+from vicinal.schemas.vote import VoteOptions
+from vicinal.terms import Label, Metric, Scaling, Weights
 
 
 class Alternatives(Request):
@@ -20,18 +21,13 @@ class Alternatives(Request):
     weights: Annotated[list[Weights], Field(min_length=1, max_length=3)] | None = None
 
 
-class EvaluateRequest(TestedRequest):
+class EvaluateRequest(TestedRequest, VoteOptions):
     """Without `test`, each row is classified by the others."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"ks": [1, 3, 5]}]})
 
     ks: Annotated[list[Count], Field(min_length=1, max_length=100)] | None = None
     """Defaults to the odd numbers up to 15 that there are rows for, or to 1 with a `reduction`."""
-    tie_break: TieBreak | None = None
-    """Defaults to `nearest`, but must be named for an even k with uniform weights."""
-    weights: Weights = "uniform"
-    gamma: Annotated[StrictFloat, Field(gt=0)] = 1.0
-    """How fast `gaussian` weights fall with the squared distance."""
     compare: Alternatives | None = None
     """Other metrics, scalings and weights to score in the same job."""
     reduction: ReductionSpec | None = None

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from vicinal.schemas.base import Answer, Notice, Request
-from vicinal.terms import Label, RowId, TieBreak, Value, Weights
+from vicinal.schemas.vote import VoteQuery
+from vicinal.terms import Label, RowId, Value
 
 Point = Annotated[list[float], Field(min_length=2, max_length=2)]
 View = Literal["cells", "distance", "kept", "k"]
@@ -27,17 +28,7 @@ class VoronoiQuery(Request):
     counts as missing, which puts a number at its stored median."""
 
 
-class DecisionQuery(VoronoiQuery):
-    k: int = Field(1, ge=1)
-    tie_break: TieBreak | None = None
-    """Defaults to `nearest`. An even `k` with uniform weights must name one."""
-    weights: Weights = "uniform"
-    gamma: float = Field(1.0, gt=0)
-    """The γ of `gaussian` weights."""
-    max_distance: float | None = Field(None, ge=0)
-    """Abstain where the nearest row is farther than this, in the metric's own units."""
-    min_share: float | None = Field(None, ge=0, le=1)
-    """Abstain where the winner has less than this share of the vote."""
+class DecisionQuery(VoteQuery, VoronoiQuery):
     resolution: int = Field(320, ge=16, le=1024)
     """How many queries are classified across the box."""
 

@@ -1,7 +1,9 @@
-"""The bytes of a version's blob, in format 1.
+"""The bytes of a version's blob.
 
 Eight bytes give the length of a JSON header, which lists the little-endian arrays that follow it.
 Each starts at a multiple of eight bytes. Nothing is pickled.
+
+Format 2 adds `preaudit_labels` to the header.
 """
 
 from dataclasses import asdict, replace
@@ -11,23 +13,34 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
-from vicinal.change import Change
-from vicinal.schemas.lineage import Preparation
+from vicinal.dataset.change import Change
+from vicinal.dataset.model import Model
+from vicinal.dataset.table import Column, Labels, Table
+from vicinal.errors import Corrupted
 from vicinal.store.blobs import Pieces
-from vicinal.table import Column, Labels, Table
 
-FORMAT = 1
+FORMAT = 2
 
 Arrays = dict[str, NDArray[Any]]
+_MODEL = TypeAdapter(Model)
 
 
-def encode_checkpoint(table: Table, preparation: Preparation) -> Pieces:
-    header = {"columns": list(map(asdict, table.columns)), "preparation": preparation.model_dump()}
+def check_format(number: object) -> None:
+    if number not in range(1, FORMAT + 1):
+        raise Corrupted(
+            f"The data is in format {number}, but this release reads formats 1 to {FORMAT}. "
+            "Upgrade Vicinal."
+        )
+
+
+def encode_checkpoint(table: Table, model: Model) -> Pieces:
+    header = {"columns": list(map(asdict, table.columns)), "preparation": model.document()}
     return _encode(table, header | {"preaudit_labels": list(table.preaudit_labels.items())}, {})
 
 
-def decode_checkpoint(blob: memoryview) -> tuple[Table, Preparation]:
+def decode_checkpoint(blob: memoryview) -> tuple[Table, Model]:
     header, arrays = _decode(blob)
     columns = tuple(
         Column(column["name"], column["type"], tuple(column["categories"]))
@@ -35,7 +48,7 @@ def decode_checkpoint(blob: memoryview) -> tuple[Table, Preparation]:
     )
     preaudit = dict(header.get("preaudit_labels", ()))
     table = replace(_table(columns, header, arrays), preaudit_labels=preaudit)
-    return table, Preparation.model_validate(header["preparation"])
+    return table, _MODEL.validate_python(header["preparation"])
 
 
 def encode_change(change: Change) -> Pieces:
@@ -90,6 +103,7 @@ def _encode(table: Table, header: dict[str, Any], arrays: Arrays) -> Pieces:
 def _decode(blob: memoryview) -> tuple[dict[str, Any], Arrays]:
     end = 8 + int.from_bytes(blob[:8], "little")
     header, arrays = orjson.loads(blob[8:end]), {}
+    check_format(header.get("format"))
     for name, dtype, shape in header["arrays"]:
         start = end + len(_padding(end))
         arrays[name] = np.frombuffer(blob, dtype, prod(shape), start).reshape(shape)

@@ -23,6 +23,11 @@ _DRIVER_OPTIONS: dict[str, dict[str, Any]] = {
 }
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
+_AWAY = (
+    *("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL", "SQLITE_CANTOPEN", "SQLITE_IOERR"),
+    # The connection, a deadlock, resources, a lock, a shutdown, a timeout, and a standby.
+    *("08", "40", "53", "55P03", "57", "25P03", "25006"),
+)
 _ORPHANED = ("SQLITE_CONSTRAINT_FOREIGNKEY", "23503")
 # A replica that freezes or vanishes in a transaction must not hold an account's lock for hours.
 _BEGIN_IN_POSTGRESQL = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
@@ -143,6 +148,8 @@ def _meaning(error: exc.SQLAlchemyError) -> VicinalError | None:
         return Corrupted("The database reports damaged data. Restore it from a backup.")
     if code.startswith(_ORPHANED):
         return NotFound("The dataset has just been deleted.")
-    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
+    # Without a code, it was the driver or the pool that gave up, and not a statement that failed.
+    is_cut_off = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
+    if code.startswith(_AWAY) or (is_cut_off and not code):
         return Unavailable("The database cannot be reached, or is too busy.", retry_after=1)
     return None

@@ -41,8 +41,7 @@ def page(connection: Connection, caller: Caller, after: str, limit: int) -> Sequ
     ).label("reference")
     latest = and_(versions.c.dataset_id == datasets.c.id, versions.c.number == datasets.c.latest)
     query = (
-        select(reference, datasets.c.name, accounts.c.name.label("owner"))
-        .add_columns(versions.c.number.label("version"), versions.c.contents)
+        select(reference, datasets.c.name, accounts.c.name.label("owner"), versions)
         .select_from(datasets.join(accounts).join(versions, latest))
         .where(readable(caller.account_id, datasets.c.id), reference > after)
     )

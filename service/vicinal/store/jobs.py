@@ -9,10 +9,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, and_, func, or_, select, tuple_
 
-from vicinal.store import blobs, datasets
+from vicinal.store import datasets
 from vicinal.store.access import Caller
 from vicinal.store.schema import Now, jobs, keys, new_id
-from vicinal.store.schema import blobs as blob_rows
 
 _ACTIVE = jobs.c.state.in_(["queued", "running"])
 
@@ -117,10 +116,6 @@ def hand_back(connection: Connection, worker_id: str) -> None:
     """Queue a stopping worker's jobs again, without holding the attempt against them."""
     mine = (jobs.c.worker_id == worker_id, jobs.c.state == "running")
     _update(connection, *mine, state="queued", progress=0.0, attempts=jobs.c.attempts - 1)
-
-
-def read_rows(connection: Connection, job_id: str) -> memoryview | None:
-    return blobs.read(connection, blob_rows.c.job_id, [job_id]).get(job_id)
 
 
 def expire(connection: Connection, seconds: float) -> None:

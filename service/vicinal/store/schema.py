@@ -118,6 +118,8 @@ versions = Table(
     _created_at(),
     Column("step", _Document, nullable=False),
     Column("contents", _Document, nullable=False),
+    # The format of those two documents. A blob holds its own.
+    Column("format", Integer, nullable=False, server_default="1"),
     UniqueConstraint("dataset_id", "number"),
 )
 

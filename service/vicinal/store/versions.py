@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, RowMapping, and_, exists, select
 
+from vicinal.dataset.description import Description, Step
 from vicinal.errors import Corrupted, NotFound
-from vicinal.schemas.datasets import Contents, Step
-from vicinal.store import blobs
+from vicinal.store import blobs, codec
 from vicinal.store.schema import blobs as blob_rows
 from vicinal.store.schema import datasets, tags, versions
 
@@ -25,14 +26,23 @@ class Record:
     next_id: int
     digest: str
     step: Step
-    contents: Contents
+    description: Description
+
+
+_RECORD = TypeAdapter(Record)
+
+
+def record_of(row: RowMapping) -> Record:
+    codec.check_format(row["format"])
+    return _RECORD.validate_python({**row, "description": row["contents"]})
 
 
 def add(
     connection: Connection, account_id: str, dataset_id: str, record: Record, blob: blobs.Pieces
 ) -> None:
-    documents = {"step": record.step.model_dump(), "contents": record.contents.model_dump()}
-    connection.execute(versions.insert(), {**vars(record), **documents, "dataset_id": dataset_id})
+    row = _RECORD.dump_python(record) | {"dataset_id": dataset_id, "format": codec.FORMAT}
+    row["contents"] = row.pop("description")
+    connection.execute(versions.insert(), row)
     blobs.write(connection, account_id, blob, version_id=record.id)
     connection.execute(
         datasets.update().where(datasets.c.id == dataset_id).values(latest=record.number)
@@ -40,12 +50,10 @@ def add(
 
 
 def get(connection: Connection, version_id: str) -> Record:
-    columns = [versions.c[name] for name in Record.__dataclass_fields__]
-    row = connection.execute(select(*columns).where(versions.c.id == version_id)).first()
+    row = connection.execute(select(versions).where(versions.c.id == version_id)).mappings().first()
     if row is None:
         raise NotFound("The dataset has just been deleted.")
-    *plain, step, contents = row
-    return Record(*plain, Step.model_validate(step), Contents.model_validate(contents))  # type: ignore[call-arg]
+    return record_of(row)
 
 
 def chain(connection: Connection, dataset_id: str, record: Record) -> list[str]:
@@ -72,7 +80,7 @@ def read_blobs(connection: Connection, version_ids: list[str]) -> list[memoryvie
 
 def page(connection: Connection, dataset_id: str, after: int, limit: int) -> Sequence[RowMapping]:
     query = (
-        select(versions.c.number, versions.c.step, versions.c.contents, versions.c.created_at)
+        select(versions)
         .where(versions.c.dataset_id == dataset_id, versions.c.number > after, ~versions.c.deleted)
         .order_by(versions.c.number)
     )

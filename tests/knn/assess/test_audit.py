@@ -12,7 +12,7 @@ from tests.knn.assess.samples import (
     tied_grid,
     training_set,
 )
-from vicinal.knn.assess import trial as trials
+from vicinal.knn.assess import split as trials
 from vicinal.knn.assess.audit import NO_CONFLICT, audit, find_conflicts
 from vicinal.knn.progress import unwatched
 

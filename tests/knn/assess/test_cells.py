@@ -13,7 +13,7 @@ from tests.knn.assess.samples import (
 )
 from vicinal.knn.assess.audit import audit
 from vicinal.knn.assess.cells import Cause, diagnose
-from vicinal.knn.assess.trial import Trial
+from vicinal.knn.assess.split import Split
 from vicinal.knn.progress import unwatched
 
 
@@ -24,7 +24,7 @@ def slow_counts(owners, labels, truth):
 
 
 def left_out(training):
-    return diagnose(Trial.leaving_one_out(training), False, unwatched)
+    return diagnose(Split.leaving_one_out(training), False, unwatched)
 
 
 @pytest.mark.parametrize("space", SPACES)
@@ -45,8 +45,8 @@ def test_leaving_one_out_equals_the_reference(space):
 def test_a_test_set_with_an_unknown_label_equals_the_reference(space, is_reduced, n_rows):
     (rows, labels), (queries, truth) = tied_grid(n_rows, 3, seed=1), tied_grid(90, 4, seed=2)
     training = training_set(rows, labels, **space)
-    trial = Trial(training, truth, training.space.prepare(queries))
-    cells = diagnose(trial, is_reduced, unwatched)
+    split = Split(training, truth, training.space.prepare(queries))
+    cells = diagnose(split, is_reduced, unwatched)
     owners, _ = reference.nearest(rows, queries, 1, **space)
     assert (cells.counts.tolist(), cells.errors.tolist()) == slow_counts(owners, labels, truth)
     assert np.all((cells.estimated >= 0) & (cells.estimated <= 1))
@@ -83,7 +83,7 @@ def test_on_a_clean_plane_the_boundary_is_blamed_and_a_lone_row_is_sparse():
 
 def test_a_stray_test_row_is_not_held_against_its_cell():
     training = training_set([*range(40), *range(100, 140)], np.repeat([0, 1], 40))
-    cells = diagnose(Trial(training, np.array([1], np.int32), np.array([[20.0]])), False, unwatched)
+    cells = diagnose(Split(training, np.array([1], np.int32), np.array([[20.0]])), False, unwatched)
     assert (cells.rates[20], cells.causes[20]) == (1, Cause.NOISE)
     assert cells.estimated[20] < 0.3
 
@@ -91,7 +91,7 @@ def test_a_stray_test_row_is_not_held_against_its_cell():
 def test_the_cells_of_a_reduced_set_are_judged_by_test_rows():
     queries = np.linspace(0, 30, 31)[:, None].repeat(20, axis=0)
     truth = (queries[:, 0] // 10.5).astype(np.int32)
-    cells = diagnose(Trial(training_set([5, 15.5, 26], [0, 1, 2]), truth, queries), True, unwatched)
+    cells = diagnose(Split(training_set([5, 15.5, 26], [0, 1, 2]), truth, queries), True, unwatched)
     assert cells.estimated.tolist() == pytest.approx([0, 0, 0], abs=0.01)
 
 
@@ -99,8 +99,8 @@ def test_the_cells_of_a_reduced_set_are_judged_by_test_rows():
 def test_a_label_is_blamed_just_where_the_audit_flags_it(with_test_rows):
     rows, labels = normal_classes([500, 200, 400, 400], [0, 1, 10, 20], seed=0)
     training = training_set(rows, flipped(labels, 0.05, seed=0))
-    trial = Trial(training, labels.copy(), rows + 0.1 if with_test_rows else None)
-    blamed = diagnose(trial, False, unwatched).causes == Cause.WRONG_LABEL
+    split = Split(training, labels.copy(), rows + 0.1 if with_test_rows else None)
+    blamed = diagnose(split, False, unwatched).causes == Cause.WRONG_LABEL
     assert blamed.sum() > 30
     assert np.array_equal(blamed, audit(training, unwatched).verdicts.flagged(training.labels))
 
@@ -109,6 +109,6 @@ def test_a_label_is_blamed_just_where_the_audit_flags_it(with_test_rows):
 def test_overlap_is_blamed_on_the_boundary(is_reduced):
     rows, labels = normal_classes([700, 300], [0, 1], seed=0)
     queries, truth = normal_classes([700, 300], [0, 1], seed=1)
-    cells = diagnose(Trial(training_set(rows, labels), truth, queries), is_reduced, unwatched)
+    cells = diagnose(Split(training_set(rows, labels), truth, queries), is_reduced, unwatched)
     assert not np.any(cells.causes == Cause.WRONG_LABEL)
     assert np.mean(cells.causes[cells.estimated > 0.3] == Cause.BOUNDARY) > 0.9

@@ -7,7 +7,7 @@ from vicinal.errors import Invalid
 from vicinal.knn.assess.bounds import bayes_error_bounds, nn_error_bounds
 from vicinal.knn.assess.evaluation import predict
 from vicinal.knn.assess.intervals import wilson_interval
-from vicinal.knn.assess.trial import Trial
+from vicinal.knn.assess.split import Split
 from vicinal.knn.progress import unwatched
 from vicinal.knn.vote import VoteRule
 
@@ -36,8 +36,8 @@ def test_there_is_no_bound_above_guessing(bounds):
 def test_the_bounds_hold_the_bayes_error_of_two_gaussians():
     labels = np.arange(20_000) % 2
     rows = np.random.default_rng(0).normal(size=(len(labels), 2)) + labels[:, None] * [1.6, 0]
-    trial = Trial.leaving_one_out(training_set(rows, labels))
-    nn_error = predict(trial, [VoteRule()], unwatched).nn_errors / len(trial)
+    split = Split.leaving_one_out(training_set(rows, labels))
+    nn_error = predict(split, [VoteRule()], unwatched).nn_errors / len(split)
     lower, upper = bayes_error_bounds(nn_error, 2)
     assert lower < norm.cdf(-0.8) < upper
 

@@ -6,20 +6,17 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
+from tests import versions
 from tests.knn.reduce.slow import noisy
+from vicinal.dataset.table import Column
+from vicinal.jobs.kinds.holdout import holdout_of
+from vicinal.jobs.kinds.reduction_step import reduce
 from vicinal.knn.progress import unwatched
 from vicinal.knn.search import Index
 from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
-from vicinal.schemas.datasets import ClassCount, ColumnInfo, Contents
 from vicinal.schemas.reductions import ReductionRow, ReductionSpec
-from vicinal.snapshot import Snapshot
-from vicinal.table import Column, Labels, Table
-from vicinal.workflows.analyses import base, condense, edit, prototypes
-from vicinal.workflows.analyses.reduction import reduce
-from vicinal.workflows.preparing import fit_preparation
 
-ANALYSES = {module.ANALYSIS.kind: module.ANALYSIS for module in (condense, edit, prototypes)}
 SUBSETS = [
     *({"kind": "condense", "method": method} for method in ("hart", "fcnn", "boundary")),
     {"kind": "condense", "seed": 4, "prune": True},
@@ -37,56 +34,38 @@ def each_of(specs):
     )
 
 
-def snapshot_of(columns, values, codes, metric="sqeuclidean", scaling="standard"):
-    labels = Labels.of(["abc"[code] for code in codes])
-    contents = Contents.model_construct(
-        n_rows=len(values),
-        n_features=len(columns),
-        columns=[ColumnInfo(name=column.name, type=column.type) for column in columns],
-        classes=[
-            ClassCount(label=label, count=count)
-            for label, count in zip(labels.classes, labels.counts(), strict=True)
-        ],
-        metric=metric,
-    )
-    table = Table(columns, values, labels, 1000 - np.arange(len(values)))
-    return Snapshot.build(contents, table, fit_preparation(columns, values, metric, scaling))
+def version_of(columns, values, codes, metric="sqeuclidean", scaling="standard"):
+    labels, ids = ["abc"[code] for code in codes], 1000 - np.arange(len(values))
+    return versions.version_of(values, labels, columns, metric, scaling, ids)
 
 
 def plane(seed, n_rows=400):
     case = noisy(seed, n_rows, levels=n_rows // 10)
-    return snapshot_of((Column("x"), Column("y")), case.rows * [1, 1000], case.labels)
+    return version_of((Column("x"), Column("y")), case.rows * [1, 1000], case.labels)
 
 
 def run(spec, source, test=None, progress=unwatched):
-    analysis = ANALYSES[spec["kind"]]
-    request = analysis.request(**{name: value for name, value in spec.items() if name != "kind"})
-    analysis.check(request, source.contents)
-    return analysis.run(request, source, test, progress)
-
-
-def as_test(source, other):
-    values = other.table().values
-    points = source.training.space.prepare(values)
-    return base.TestRows(values, points, other.labels.codes_in(source.classes), other.labels)
+    return versions.outcome_of(source, test=test, progress=progress, **spec)
 
 
 def error_of(table, source, test):
     index = Index.build(table.values, source.training.space)
     training = TrainingSet(index, table.labels.codes_in(source.classes), len(source.classes))
-    return np.mean(training.classify(test.points, VoteRule()).winners != test.codes)
+    return np.mean(
+        training.classify(test.points, VoteRule()).winners != test.labels.codes_in(source.classes)
+    )
 
 
 @each_of(SUBSETS + PROTOTYPES)
 class TestEveryMethod:
     def test_the_result_describes_the_rows(self, spec):
         source = plane(0)
-        test = as_test(source, plane(1))
+        test = holdout_of(source, plane(1))
         outcome = run(spec, source, test)
         result, labels = outcome.result, outcome.derived.labels.tolist()
         assert 0 < result.n_after == len(labels) < result.n_before == 400
         assert [(c.label, c.n_before, c.n_after) for c in result.classes] == [
-            (c.label, c.count, labels.count(c.label)) for c in source.contents.classes
+            (c.label, c.count, labels.count(c.label)) for c in source.description.classes
         ]
         assert result.test.error_before == error_of(source.table(), source, test)
         assert result.test.error_after == error_of(outcome.derived, source, test)
@@ -102,7 +81,7 @@ class TestEveryMethod:
     def test_as_a_step_it_gives_the_same_rows(self, spec):
         source = plane(0)
         derived, step = run(spec, source).derived, TypeAdapter(ReductionSpec).validate_python(spec)
-        reduced = reduce(step, source.training, unwatched, source.contents)
+        reduced = reduce(step, source.training, unwatched, source.description, versions.LIMITS)
         assert np.allclose(reduced.index.points(), source.training.space.prepare(derived.values))
         assert source.names_of(reduced.labels) == derived.labels.tolist()
 
@@ -160,8 +139,8 @@ def test_prototypes_hold_values_that_their_columns_can(spec, metric, scaling):
     days = 19_000 + 10 * codes + rng.integers(9, size=200)
     values = np.c_[rng.normal(500 + 99 * codes), codes, rng.random(200) < codes / 2, DAY * days]
     values[rng.random(values.shape) < 0.03] = np.nan
-    source = snapshot_of(columns, values, codes, metric, scaling)
-    outcome = run(spec, source, as_test(source, source))
+    source = version_of(columns, values, codes, metric, scaling)
+    outcome = run(spec, source, holdout_of(source, source))
     weights, colours, ripe, picked = outcome.derived.values.T
     assert outcome.derived.ids is None
     assert ((weights > 300) & (weights < 900)).all()

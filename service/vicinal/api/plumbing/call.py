@@ -16,11 +16,11 @@ from vicinal.api.plumbing.gate import Gate
 from vicinal.api.plumbing.metrics import Metrics
 from vicinal.api.plumbing.pooling import Pool
 from vicinal.errors import Invalid, Unreadable
+from vicinal.service import Service
 from vicinal.store.access import Caller
+from vicinal.store.preconditions import Preconditions
 from vicinal.store.receipts import Ticket
-from vicinal.workflows.preconditions import Preconditions
-from vicinal.workflows.service import Service
-from vicinal.workflows.writing import Guards
+from vicinal.versions.commit import Guards
 
 Result = TypeVar("Result")
 HttpRequest = Request[Any, Any, Any]

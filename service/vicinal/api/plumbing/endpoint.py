@@ -10,6 +10,7 @@ from litestar import Response
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Method
 
+from vicinal.accounts import permissions
 from vicinal.api.plumbing import parsing
 from vicinal.api.plumbing.call import Call, HttpRequest, Server
 from vicinal.api.plumbing.operation import PATH_PARAMETERS, Operation
@@ -17,8 +18,7 @@ from vicinal.api.plumbing.replies import Json, Reply, reply
 from vicinal.errors import Fault, Invalid, NotFound, Unauthenticated, Unavailable, VicinalError
 from vicinal.schemas.base import Request
 from vicinal.store.access import Access
-from vicinal.workflows import permissions
-from vicinal.workflows.datasets import get_record
+from vicinal.versions.catalog import get_record
 
 # Parsing more than this would hold up the event loop's other requests.
 _INLINE_BYTES = 32 * 2**10

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+from vicinal.accounts.permissions import resolve_all
 from vicinal.store.access import Found, Lookup
 from vicinal.store.database import Database
-from vicinal.workflows.permissions import resolve_all
 
 _PATIENCE_SECONDS = 0.002
 

@@ -9,9 +9,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from vicinal.errors import Unavailable
+from vicinal.jobs.submit import count_jobs
 from vicinal.schemas.jobs import JobState
-from vicinal.workflows.jobs import count_jobs
-from vicinal.workflows.service import Service
+from vicinal.service import Service
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 

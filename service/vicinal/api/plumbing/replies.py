@@ -13,8 +13,8 @@ from pydantic import BaseModel
 
 from vicinal.errors import MethodNotAllowed, NotFound, Unauthenticated, Unreadable, VicinalError
 from vicinal.schemas.problem import Problem
+from vicinal.store.preconditions import Preconditions, etag
 from vicinal.store.versions import Record
-from vicinal.workflows.preconditions import Preconditions, etag
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None)
 def validated(result: Any, subject: str, record: Record, preconditions: Preconditions) -> Reply:
     """The answer to a GET of something that has a version's ETag."""
     preconditions.check_match(subject, record)
-    headers = {"ETag": etag(record.number, record.contents.fingerprint)}
+    headers = {"ETag": etag(record.number, record.description.fingerprint)}
     if preconditions.is_unmodified(record):
         return Response(b"", status_code=304, headers=headers)
     return reply(result, 200, headers)

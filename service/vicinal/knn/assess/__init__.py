@@ -1,6 +1,6 @@
 """How good a training set is, and where it fails.
 
-Everything here runs on a `Trial` (`trial.py`): rows of known label, put to a training set in
+Everything here runs on a `Split` (`split.py`): rows of known label, put to a training set in
 bounded batches.
 
 - `evaluation.py` scores many rules from one search, `confusion.py` breaks one of them down by

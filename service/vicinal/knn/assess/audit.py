@@ -10,8 +10,8 @@ from vicinal.knn.assess.evidence import Evidence, gather_evidence
 from vicinal.knn.assess.overlap import Ambiguity
 from vicinal.knn.assess.posterior import Posterior, infer
 from vicinal.knn.assess.safeguard import spared_rows
+from vicinal.knn.assess.split import Split
 from vicinal.knn.assess.transitions import TransitionMatrix
-from vicinal.knn.assess.trial import Trial
 from vicinal.knn.compiled import IntMatrix, Ints, Mask, Vector
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.search import Neighbors
@@ -48,8 +48,8 @@ class Findings:
 
 def audit(training: TrainingSet, progress: Progress) -> Findings:
     """Judge the label of each row by the other rows around it."""
-    trial = Trial.leaving_one_out(training)
-    evidence, neighbors, nearest = gather_evidence(trial, stage(progress, 0, 0.8))
+    split = Split.leaving_one_out(training)
+    evidence, neighbors, nearest = gather_evidence(split, stage(progress, 0, 0.8))
     verdicts = judge(evidence, neighbors, stage(progress, 0.8, 1))
     return Findings(verdicts, evidence.disagreement, nearest)
 

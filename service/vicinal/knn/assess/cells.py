@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from vicinal.knn.assess.audit import audit
 from vicinal.knn.assess.evidence import gather_evidence
 from vicinal.knn.assess.intervals import wilson_interval
-from vicinal.knn.assess.trial import Trial
+from vicinal.knn.assess.split import Split
 from vicinal.knn.compiled import Ints, Mask, Matrix, Vector
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.search import Neighbors
@@ -32,7 +32,7 @@ class Cause(IntEnum):
 
 
 @dataclass(frozen=True)
-class Cells:
+class CellErrors:
     """One entry for each training row."""
 
     counts: NDArray[np.intp]
@@ -63,20 +63,20 @@ class _Neighborhoods:
     flagged: Mask
 
 
-def diagnose(trial: Trial, is_reduced: bool, progress: Progress) -> Cells:
+def diagnose(split: Split, is_reduced: bool, progress: Progress) -> CellErrors:
     """The rows that a reduction keeps are no fair sample, so test rows judge them if they can."""
-    training = trial.training
-    if trial.points is not None and (is_reduced or len(training) == 1):
-        around = _among_test_rows(trial, stage(progress, 0, 0.6))
+    training = split.training
+    if split.points is not None and (is_reduced or len(training) == 1):
+        around = _among_test_rows(split, stage(progress, 0, 0.6))
     else:
         around = _among_own_rows(training, stage(progress, 0, 0.6))
 
     owners, estimated = around.nearest.indices[:, 0], around.expected_error
-    if trial.points is not None:
-        owners = training.index.nearest(trial.points, 1, stage(progress, 0.6, 0.75)).indices[:, 0]
+    if split.points is not None:
+        owners = training.index.nearest(split.points, 1, stage(progress, 0.6, 0.75)).indices[:, 0]
     counts = np.bincount(owners, minlength=len(training))
-    errors = np.bincount(owners[training.labels[owners] != trial.truth], minlength=len(training))
-    if trial.points is not None:  # Left out, a cell's test rows are in its neighborhood already.
+    errors = np.bincount(owners[training.labels[owners] != split.truth], minlength=len(training))
+    if split.points is not None:  # Left out, a cell's test rows are in its neighborhood already.
         estimated = (errors + _NEIGHBORHOOD_ROWS * estimated) / (counts + _NEIGHBORHOOD_ROWS)
 
     contested = around.excess_disagreement > _CONTESTED_SHARE
@@ -86,7 +86,7 @@ def diagnose(trial: Trial, is_reduced: bool, progress: Progress) -> Cells:
         Cause.NOISE,
     )
     distances = _other_class_distances(training, stage(progress, 0.75, 1))
-    return Cells(counts, errors, estimated, distances, causes, owners)
+    return CellErrors(counts, errors, estimated, distances, causes, owners)
 
 
 def _among_own_rows(training: TrainingSet, progress: Progress) -> _Neighborhoods:
@@ -97,13 +97,13 @@ def _among_own_rows(training: TrainingSet, progress: Progress) -> _Neighborhoods
     return _Neighborhoods(training, findings.nearest, verdicts.expected_error, excess, flagged)
 
 
-def _among_test_rows(trial: Trial, progress: Progress) -> _Neighborhoods:
+def _among_test_rows(split: Split, progress: Progress) -> _Neighborhoods:
     """No row is flagged, since only an audit may advise a relabelling and it has no test rows."""
-    assert trial.points is not None
-    training = trial.training
-    labels = np.minimum(trial.truth, training.n_classes)  # All unknown labels become one class.
-    voters = TrainingSet.of_points(trial.points, labels, training.n_classes + 1, training.space)
-    reverse = Trial(voters, training.labels, training.index.points())
+    assert split.points is not None
+    training = split.training
+    labels = np.minimum(split.truth, training.n_classes)  # All unknown labels become one class.
+    voters = TrainingSet.of_points(split.points, labels, training.n_classes + 1, training.space)
+    reverse = Split(voters, training.labels, training.index.points())
     evidence, _, nearest = gather_evidence(reverse, progress)
     shares, flagged = evidence.disagreement.astype(float), np.zeros(len(training), bool)
     return _Neighborhoods(voters, nearest, shares.mean(axis=1), shares[:, 0], flagged)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal.knn.assess.intervals import wilson_interval
-from vicinal.knn.assess.trial import Trial
+from vicinal.knn.assess.split import Split
 from vicinal.knn.progress import Progress, stage
 
 _HALVINGS = 5
@@ -27,14 +27,14 @@ class Measurement(NamedTuple):
 
 
 def learning_curve(
-    trial: Trial, nn_errors: int, seed: int, progress: Progress
+    split: Split, nn_errors: int, seed: int, progress: Progress
 ) -> list[Measurement]:
     """The 1-NN error of nested random parts that double in size, and last the given one."""
-    training, random = trial.training, np.random.default_rng(seed)
+    training, random = split.training, np.random.default_rng(seed)
     shuffled = random.permutation(len(training)).astype(np.int32)
-    n_probes = max(_MIN_PROBES, int(_PROBED_SHARE * len(trial)))
-    probes = random.permutation(len(trial))[:n_probes].astype(np.int32)
-    queries, truth = trial.queries(probes), trial.truth[probes]
+    n_probes = max(_MIN_PROBES, int(_PROBED_SHARE * len(split)))
+    probes = random.permutation(len(split))[:n_probes].astype(np.int32)
+    queries, truth = split.queries(probes), split.truth[probes]
     curve = []
     for halvings in range(_HALVINGS, 0, -1):
         rows = np.sort(shuffled[: len(training) >> halvings])
@@ -42,10 +42,10 @@ def learning_curve(
             continue
         part = stage(progress, 0.5**halvings, 2 * 0.5**halvings)
         first, second = rows[training.take(rows).index.nearest(queries, 2, part).indices].T
-        nearest = np.where(first == probes, second, first) if trial.points is None else first
+        nearest = np.where(first == probes, second, first) if split.points is None else first
         n_errors = int(np.count_nonzero(training.labels[nearest] != truth))
         curve.append(Measurement(len(rows), n_errors, len(probes)))
-    return [*curve, Measurement(len(training), nn_errors, len(trial))]
+    return [*curve, Measurement(len(training), nn_errors, len(split))]
 
 
 def has_settled(curve: Sequence[Measurement]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.knn.assess.trial import Trial
+from vicinal.knn.assess.split import Split
 from vicinal.knn.compiled import Ints, Mask
 from vicinal.knn.progress import Progress
 from vicinal.knn.vote import ABSTAIN, VoteRule
@@ -48,15 +48,15 @@ class Predictions:
         return [int(np.count_nonzero(line == ABSTAIN)) for line in self.winners]
 
 
-def predict(trial: Trial, rules: Sequence[VoteRule], progress: Progress) -> Predictions:
+def predict(split: Split, rules: Sequence[VoteRule], progress: Progress) -> Predictions:
     """The nearest k rows begin the nearest k + 1, so the largest k serves every rule."""
-    training = trial.training
-    winners = np.empty((len(rules), len(trial)), np.min_scalar_type(-training.n_classes))
-    nearest, duplicate = np.empty(len(trial), np.int32), np.empty(len(trial), bool)
-    for batch, neighbors, voting in trial.search(max(rule.k for rule in rules), progress):
+    training = split.training
+    winners = np.empty((len(rules), len(split)), np.min_scalar_type(-training.n_classes))
+    nearest, duplicate = np.empty(len(split), np.int32), np.empty(len(split), bool)
+    for batch, neighbors, voting in split.search(max(rule.k for rule in rules), progress):
         nearest[batch] = training.labels[neighbors.indices[:, 0]]
         duplicate[batch] = neighbors.distances[:, 0] == 0
         for position, rule in enumerate(rules):
             voting(position / len(rules))
             winners[position, batch] = training.vote(neighbors, rule).winners
-    return Predictions(rules, winners, trial.truth, nearest, duplicate)
+    return Predictions(rules, winners, split.truth, nearest, duplicate)

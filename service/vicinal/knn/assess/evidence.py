@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.knn.assess.trial import Trial
+from vicinal.knn.assess.split import Split
 from vicinal.knn.compiled import Cube, IntMatrix, Ints, Matrix
 from vicinal.knn.progress import Progress
 from vicinal.knn.search import Neighbors
@@ -47,17 +47,17 @@ class Evidence:
         return np.maximum(1 - self.shares[:, 0], 0)
 
 
-def gather_evidence(trial: Trial, progress: Progress) -> tuple[Evidence, IntMatrix, Neighbors]:
+def gather_evidence(split: Split, progress: Progress) -> tuple[Evidence, IntMatrix, Neighbors]:
     """The evidence on each test row, the rows that gave it, and the nearest few of those."""
-    training, k = trial.training, min(N_NEIGHBORS, trial.max_k)
-    shape = (len(trial), min(_N_CANDIDATES, training.n_classes))
+    training, k = split.training, min(N_NEIGHBORS, split.max_k)
+    shape = (len(split), min(_N_CANDIDATES, training.n_classes))
     candidates, shares = np.empty(shape, np.int32), np.empty((*shape, N_VOTES), np.float32)
-    indices = np.empty((len(trial), k), np.int32)
-    distances = np.empty((len(trial), min(N_SHOWN, k)))
-    for batch, neighbors, _ in trial.search(k, progress):
+    indices = np.empty((len(split), k), np.int32)
+    distances = np.empty((len(split), min(N_SHOWN, k)))
+    for batch, neighbors, _ in split.search(k, progress):
         indices[batch], distances[batch] = neighbors.indices, neighbors.distances[:, :N_SHOWN]
         voters = training.labels[neighbors.indices]
-        candidates[batch] = _candidates(trial.truth[batch], voters, candidates.shape[1])
+        candidates[batch] = _candidates(split.truth[batch], voters, candidates.shape[1])
         ballots = candidates[batch, :, None] == voters[:, None, :]
         weights = _weights(training.space.true_distance(neighbors.distances))
         shares[batch] = ballots.astype(np.float32) @ weights.astype(np.float32).swapaxes(1, 2)

@@ -17,7 +17,7 @@ tree and scan, and spreads the queries over threads.
 """
 
 from vicinal.knn.search.best import NOBODY
-from vicinal.knn.search.index import Index, LabelledIndex, Neighbors
+from vicinal.knn.search.index import Index, LabelledIndex, Neighbors, Part, build_part
 from vicinal.knn.search.space import Space
 
-__all__ = ["NOBODY", "Index", "LabelledIndex", "Neighbors", "Space"]
+__all__ = ["NOBODY", "Index", "LabelledIndex", "Neighbors", "Part", "Space", "build_part"]

@@ -25,9 +25,6 @@ _MAX_TREE_DIMENSIONS = 5
 # From here on, the tree's copy of the rows would take too much memory.
 _MIN_SCAN_COLUMNS = 16
 _PROBE_ROWS, _PROBE_QUERIES, _PROBE_K = 2048, 128, 8
-# A part is rebuilt with the one before it once it reaches this share of that one's size.
-_MERGE_RATIO = 1 / 8
-_MIN_PART_ROWS = 256
 
 _NOTHING = frozen(np.empty(0, np.int32))
 _ONLY = frozen(np.zeros(1, np.int32))
@@ -56,20 +53,7 @@ class Index:
 
     @classmethod
     def build(cls, values: Matrix, space: Space, strategy: Strategy = "auto") -> Self:
-        rows = space.rows(values)
-        if strategy == "auto":
-            strategy = "tree" if _suits_tree(values, space) else "scan"
-        return cls(space, ((Tree.build if strategy == "tree" else Scan)(rows),))
-
-    def extended(self, values: Matrix) -> Self:
-        """An index with these rows at the end, which shares this one's large parts."""
-        parts, blocks = list(self.parts), [values]
-        while parts:
-            last = parts[-1].rows.values
-            if len(last) > _MIN_PART_ROWS and sum(map(len, blocks)) < _MERGE_RATIO * len(last):
-                break
-            blocks.insert(0, parts.pop().rows.values)
-        return type(self)(self.space, (*parts, *self.build(np.vstack(blocks), self.space).parts))
+        return cls(space, (build_part(values, space, strategy),))
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -150,6 +134,13 @@ class LabelledIndex:
         Where there are fewer than k, the rest are NOBODY, at an infinite distance.
         """
         return self.index._search(queries, k, frozen(avoided), self.classes, progress)
+
+
+def build_part(values: Matrix, space: Space, strategy: Strategy = "auto") -> Part:
+    rows = space.rows(values)
+    if strategy == "auto":
+        strategy = "tree" if _suits_tree(values, space) else "scan"
+    return Tree.build(rows) if strategy == "tree" else Scan(rows)
 
 
 def _suits_tree(values: Matrix, space: Space) -> bool:

@@ -1,0 +1,1 @@
+"""Accounts, their keys, and who may do what."""

@@ -1,0 +1,49 @@
+"""Sharing a dataset with other accounts."""
+
+from vicinal.accounts import permissions
+from vicinal.accounts.manage import account_id_of
+from vicinal.errors import Invalid, NotFound
+from vicinal.schemas.base import Page
+from vicinal.schemas.datasets import Grant, Role
+from vicinal.schemas.queries import PageQuery
+from vicinal.store import accounts, datasets, paging
+from vicinal.store.access import Access
+from vicinal.store.database import Database
+from vicinal.store.preconditions import Preconditions
+
+
+def list_grants(database: Database, access: Access, query: PageQuery) -> Page[Grant]:
+    _require_sharer(access)
+    after = paging.place_of(query.cursor, paging.NAME, "")
+    with database.read() as connection:
+        found = datasets.page_grants(connection, access.dataset_id, after, query.limit + 1)
+    return paging.page(Grant, found, query.limit, lambda grant: grant["account"])
+
+
+def set_grant(
+    database: Database, access: Access, account: str, role: Role, preconditions: Preconditions
+) -> Grant:
+    _require_sharer(access)
+    if account == access.owner:
+        raise Invalid(f"Account {account!r} owns the dataset, and needs no grant.")
+    with permissions.locked(database, access) as connection:
+        account_id = account_id_of(connection, account)
+        preconditions.check("the grant", datasets.revoke(connection, access.dataset_id, account_id))
+        datasets.grant(connection, access.dataset_id, account_id, role)
+    return Grant(account=account, role=role)
+
+
+def delete_grant(
+    database: Database, access: Access, account: str, preconditions: Preconditions
+) -> None:
+    _require_sharer(access)
+    with permissions.locked(database, access) as connection:
+        account_id = accounts.id_of(connection, account)
+        if not (account_id and datasets.revoke(connection, access.dataset_id, account_id)):
+            raise NotFound(f"Dataset {access.reference!r} is not shared with {account!r}.")
+        preconditions.check("the grant", True)
+
+
+def _require_sharer(access: Access) -> None:
+    permissions.require_owner(access)
+    permissions.require_full_key(access.caller)

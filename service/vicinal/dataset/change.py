@@ -1,0 +1,83 @@
+"""What one version changes, and how changes add up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.dataset.table import Category, Column, Labels, Table
+from vicinal.terms import Label, RowId
+
+Positions = NDArray[np.int64]
+
+
+def _nowhere() -> Positions:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Positions count the parent's rows and then the appended ones, before any is deleted."""
+
+    appended: Table  # with ids; its columns are not read
+    new_categories: dict[int, list[Category]] = field(default_factory=dict)  # by column
+    relabelled: Positions = field(default_factory=_nowhere)
+    new_labels: Labels = field(default_factory=lambda: Labels.of([]))
+    deleted: Positions = field(default_factory=_nowhere)
+    # A row's label before an audit changed it, or None where that no longer counts.
+    preaudit_labels: dict[RowId, Label | None] = field(default_factory=dict)
+
+    @property
+    def only_appends(self) -> bool:
+        return not len(self.relabelled) and not len(self.deleted)
+
+    def columns_after(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        grown = list(columns)
+        for position, categories in self.new_categories.items():
+            column = columns[position]
+            grown[position] = replace(column, categories=(*column.categories, *categories))
+        return tuple(grown) if self.new_categories else columns
+
+    def labels_after(self, labels: Labels) -> Labels:
+        joined = Labels.join([labels, self.appended.labels]) if len(self.appended) else labels
+        labels = joined.relabelled(self.relabelled, self.new_labels)
+        if not len(self.deleted):
+            return labels
+        return labels.take(np.delete(np.arange(len(labels.codes)), self.deleted))
+
+    def preaudit_labels_after(self, before: Mapping[RowId, Label]) -> Mapping[RowId, Label]:
+        if not self.preaudit_labels:
+            return before
+        merged = {**before, **self.preaudit_labels}
+        return {id_: label for id_, label in merged.items() if label is not None}
+
+
+def combine(changes: Sequence[Change]) -> Change:
+    """One change that does what these do in turn."""
+    blocks = [change.appended for change in changes if len(change.appended)]
+    blocks = blocks or [changes[0].appended]
+    appended = Table(
+        (),
+        np.concatenate([block.values for block in blocks]),
+        Labels.join([block.labels for block in blocks]),
+        np.concatenate([np.asarray(block.ids) for block in blocks]),
+    )
+    categories: dict[int, list[Category]] = {}
+    relabelled, deleted = [], _nowhere()
+    for change in changes:
+        for position, added in change.new_categories.items():
+            categories.setdefault(position, []).extend(added)
+        relabelled.append(_skipping(deleted, change.relabelled))
+        if len(change.deleted):
+            deleted = np.union1d(deleted, _skipping(deleted, change.deleted))
+    new_labels = Labels.join([change.new_labels for change in changes])
+    preaudit = {id_: label for change in changes for id_, label in change.preaudit_labels.items()}
+    return Change(appended, categories, np.concatenate(relabelled), new_labels, deleted, preaudit)
+
+
+def _skipping(deleted: Positions, positions: Positions) -> Positions:
+    """Where rows would be had the sorted `deleted` rows stayed."""
+    if not len(positions):
+        return positions
+    return positions + np.searchsorted(deleted - np.arange(len(deleted)), positions, "right")

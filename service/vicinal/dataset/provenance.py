@@ -1,0 +1,19 @@
+"""What Parquet and npz exports hold beside the rows."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, StrictInt, StrictStr
+
+from vicinal.dataset.description import Lineage
+from vicinal.dataset.model import Model
+
+_Key = StrictStr | Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    preparation: Model
+    derived_from: Lineage | None
+    next_id: int  # the id that the next row without one gets
+    preaudit_labels: tuple[tuple[_Key, _Key], ...] = ()

@@ -1,0 +1,153 @@
+"""One version of a dataset in memory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.dataset.change import Change
+from vicinal.dataset.description import Description
+from vicinal.dataset.model import Model
+from vicinal.dataset.segments import Segment, Segments
+from vicinal.dataset.signature import Signature
+from vicinal.dataset.table import STRING_BYTES, Column, Labels, Table, positions_of
+from vicinal.knn.search import Index, Part, Space, build_part
+from vicinal.knn.training import TrainingSet
+from vicinal.terms import Label, RowId
+
+
+@dataclass(eq=False)
+class _Searcher:
+    """A version's search index once it is built, and until then the parts that it inherits."""
+
+    parts: list[Part] = field(default_factory=list)
+    training: TrainingSet | None = None
+    lock: Lock = field(default_factory=Lock)
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    description: Description
+    columns: tuple[Column, ...]
+    model: Model
+    segments: Segments
+    labels: Labels
+    preaudit_labels: Mapping[RowId, Label]
+    _searcher: _Searcher = field(default_factory=_Searcher)
+
+    @classmethod
+    def of(cls, description: Description, table: Table, model: Model) -> Self:
+        assert table.ids is not None
+        segments = Segments([Segment(table.values, table.ids)])
+        return cls(description, table.columns, model, segments, table.labels, table.preaudit_labels)
+
+    def changed(self, change: Change, description: Description) -> Self:
+        """A later version. Unless rows were deleted, it shares this one's rows and index."""
+        segments = self.segments
+        if len(change.appended):
+            segments = segments.appended(change.appended.values, np.asarray(change.appended.ids))
+        if len(change.deleted):
+            kept = np.delete(np.arange(sum(map(len, segments))), change.deleted)
+            segments = Segments([Segment(segments.values(kept), segments.ids(kept))])
+        inherited = [part for each in segments if (part := each.parts.get(self.model))]
+        return replace(
+            self,
+            description=description,
+            columns=change.columns_after(self.columns),
+            segments=segments,
+            labels=change.labels_after(self.labels),
+            preaudit_labels=change.preaudit_labels_after(self.preaudit_labels),
+            _searcher=_Searcher(inherited),
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels.codes)
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.labels.classes
+
+    @cached_property
+    def space(self) -> Space:
+        return self.model.space(self.columns)
+
+    @property
+    def is_indexed(self) -> bool:
+        return self._searcher.training is not None
+
+    @property
+    def n_unindexed(self) -> int:
+        """How many rows the first search has to index."""
+        return sum(len(each) for each in self.segments if self.model not in each.parts)
+
+    @property
+    def training(self) -> TrainingSet:
+        """The rows as they are searched."""
+        return self._searcher.training or self.build_index()
+
+    def build_index(self) -> TrainingSet:
+        """Index the segments that no other version with this model has indexed."""
+        searcher = self._searcher
+        with searcher.lock:
+            searcher.parts = [self._part(segment) for segment in self.segments]
+            index = Index(self.space, tuple(searcher.parts))
+            searcher.training = TrainingSet(index, self.labels.codes, len(self.classes))
+            return searcher.training
+
+    def _part(self, segment: Segment) -> Part:
+        part = segment.parts.get(self.model) or build_part(segment.values, self.space)
+        return segment.parts.setdefault(self.model, part)
+
+    def table(self) -> Table:
+        """Every row, with the user's own values."""
+        rows = self.segments
+        return Table(self.columns, rows.values(), self.labels, rows.ids(), self.preaudit_labels)
+
+    def take(self, indices: NDArray[Any]) -> Table:
+        """Some rows, at a cost that does not grow with the rest."""
+        rows, labels = self.segments, self.labels.take(indices)
+        return Table(self.columns, rows.values(indices), labels, rows.ids(indices))
+
+    def unaudited_labels(self) -> Labels:
+        """The labels that errors are counted against.
+
+        An audit makes labels agree with their neighbors, so a score on its labels is no accuracy.
+        """
+        positions = positions_of(self.preaudit_labels, self.segments.ids())
+        before = Labels.of([self.preaudit_labels[id_] for id_ in positions])
+        return self.labels.relabelled(np.array(list(positions.values()), int), before)
+
+    @cached_property
+    def signature(self) -> Signature:
+        """What rows and queries for this version must fit."""
+        return Signature(
+            columns=self.columns,
+            label_column=self.description.label_column,
+            id_column=self.description.id_column,
+            text_labels=isinstance(self.classes[0], str),
+            text_ids=bool(self.segments[0].ids.dtype == object),
+            classes=self.classes,
+        )
+
+    @cached_property
+    def _names(self) -> NDArray[np.object_]:
+        return np.array([*self.classes, None], object)
+
+    def names_of(self, codes: NDArray[np.int32]) -> Any:
+        """The labels with these codes, as (nested) lists. ABSTAIN is None."""
+        return self._names[codes].tolist()
+
+    def memory(self) -> dict[int, int]:
+        """The bytes of each piece by its identity, so that shared pieces can be counted once."""
+        pieces = {id(part): part.nbytes for part in self._searcher.parts}
+        pieces |= {id(segment): segment.nbytes for segment in self.segments}
+        # Labels are held twice once a trace has asked where each class lies.
+        pieces[id(self.labels)] = 2 * self.labels.codes.nbytes
+        pieces[id(self.preaudit_labels)] = 3 * STRING_BYTES * len(self.preaudit_labels)
+        n_names = len(self.classes) + sum(4 + len(column.categories) for column in self.columns)
+        pieces[id(self)] = 4096 + 5 * STRING_BYTES * n_names
+        return pieces

@@ -1,0 +1,37 @@
+"""The roles that a file's columns have been given so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from vicinal.dataset.table import Column
+from vicinal.files.faults import show_all
+from vicinal.files.grid import Grid
+from vicinal.schemas.base import Notice
+from vicinal.schemas.reading import IgnoreReason, LabelReason
+
+
+@dataclass
+class Roles:
+    """Positions in a grid. Each step of `assign_roles` takes its columns out of `features`."""
+
+    features: list[int]
+    label: int | None = None
+    label_reason: LabelReason = "option"
+    id: int | None = None
+    ignored: dict[int, IgnoreReason] = field(default_factory=dict)
+    inherited: dict[int, Column] = field(default_factory=dict)
+    """The features that take their name and type from the version that the file replaces."""
+    notices: list[Notice] = field(default_factory=list)
+
+    def take(self, position: int) -> int:
+        self.features.remove(position)
+        return position
+
+    def ignore(self, positions: Sequence[int], reason: IgnoreReason) -> None:
+        self.ignored |= dict.fromkeys(positions, reason)
+        self.features = [at for at in self.features if at not in self.ignored]
+
+    def tell(self, grid: Grid, positions: Sequence[int], why: str) -> None:
+        if positions:
+            message = f"Left out, {why}: {show_all(map(grid.title, positions))}."
+            self.notices.append(Notice(code="ignored_columns", message=message))

@@ -1,0 +1,1 @@
+"""A version's Voronoi cells and decisions in a plane, as JSON and as pictures."""

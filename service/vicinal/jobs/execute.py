@@ -1,0 +1,168 @@
+"""One attempt at one job. However many attempts run, one outcome is stored, in one commit."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, RowMapping
+
+from vicinal.accounts import permissions
+from vicinal.dataset.description import Lineage
+from vicinal.dataset.table import Table
+from vicinal.dataset.version import Version
+from vicinal.errors import NotFound, Unavailable, VicinalError
+from vicinal.jobs.kinds import KINDS
+from vicinal.jobs.kinds.base import Outcome
+from vicinal.jobs.kinds.holdout import holdout_of
+from vicinal.jobs.lineage import unreduced
+from vicinal.knn.progress import Progress
+from vicinal.schemas.analyses import JobRequest, ReductionRequest, TestedRequest
+from vicinal.schemas.evaluation import EvaluateRequest
+from vicinal.schemas.problem import Problem
+from vicinal.service import Service
+from vicinal.store import accounts, blobs, job_rows, jobs
+from vicinal.store.access import Access
+from vicinal.versions import commit
+from vicinal.versions.catalog import get_record
+from vicinal.versions.load import load, load_indexed
+from vicinal.versions.plan import Plan, plan_whole
+
+log = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 0.2
+_STORE_ATTEMPTS = 120
+# Options that say where an outcome goes or how it is scored, and not what it is.
+_NOT_LINEAGE = {"into", "replace", "test"}
+
+
+class _NotMine(Exception):
+    """The job was cancelled, deleted, or handed to another worker."""
+
+
+def attempt(service: Service, worker_id: str, job: RowMapping) -> None:
+    """Raises only if the database is away, in which case the job is tried again later."""
+    try:
+        if job["attempts"] >= service.settings.job_attempts:
+            raise VicinalError(
+                f"The job's worker died or lost the database in each of {job['attempts']} "
+                "attempts. The job may need more memory than a worker has."
+            )
+        with service.database.write() as connection:
+            if not jobs.start(connection, job["id"], worker_id):
+                return
+        _run(service, job, _reporter(service, job["id"], worker_id))
+    except _NotMine:
+        return
+    except Unavailable:
+        raise
+    except VicinalError as error:
+        _fail(service, job["id"], error)
+    except Exception:
+        log.exception("A job failed.", extra={"fields": {"job": job["id"]}})
+        _fail(service, job["id"], VicinalError("The job hit a fault in the service."))
+    service.announce_end(job["id"])
+
+
+def _fail(service: Service, job_id: str, error: VicinalError) -> None:
+    with service.database.write() as connection:
+        jobs.end(connection, job_id, "failed", problem=Problem.of(error).model_dump())
+
+
+def _reporter(service: Service, job_id: str, worker_id: str) -> Progress:
+    due, most = time.monotonic() + _REPORT_SECONDS, 0.0
+
+    def report(done: float) -> None:
+        nonlocal due, most
+        if time.monotonic() < due:
+            return
+        most = min(max(most, float(done)), 0.99)
+        with suppress(Unavailable), service.database.write() as connection:
+            if not jobs.advance(connection, job_id, worker_id, most):
+                raise _NotMine
+        due = time.monotonic() + _REPORT_SECONDS
+
+    return report
+
+
+def _pinned(
+    connection: Connection, job: RowMapping, request: JobRequest
+) -> tuple[Access, Access | None]:
+    """The job's versions, if its key may still read them."""
+    source = permissions.open_dataset(connection, job["hash"], job["dataset"], job["version"])
+    test = None
+    if isinstance(request, TestedRequest) and request.test:
+        test = permissions.open_dataset(connection, job["hash"], request.test, job["test_version"])
+    if (source.dataset_id, test and test.dataset_id) != (job["dataset_id"], job["test_id"]):
+        raise NotFound("A dataset that the job uses has been deleted.")
+    return source, test
+
+
+def _run(service: Service, job: RowMapping, progress: Progress) -> None:
+    kind = KINDS[job["kind"]]
+    request = kind.request.model_validate(job["request"])
+    with service.database.read() as connection:
+        access, test_access = _pinned(connection, job, request)
+        if isinstance(request, EvaluateRequest):
+            access, request = unreduced(connection, access, request)
+    source = load_indexed(service, access)
+    test = holdout_of(source, load(service, test_access)) if test_access else None
+    outcome = kind.run(request, source, test, service.settings, progress)
+    plan = None
+    if isinstance(request, ReductionRequest) and request.into and outcome.derived is not None:
+        plan = _plan_derived(service, access, source, kind.name, request, outcome.derived)
+    _patiently(lambda: _succeed(service, job, request, outcome, plan))
+
+
+def _patiently(store: Callable[[], None]) -> None:
+    """Wait out a restart of the database, which costs less than working the outcome out again."""
+    for _ in range(_STORE_ATTEMPTS - 1):
+        with suppress(Unavailable):
+            return store()
+        time.sleep(1)
+    return store()
+
+
+def _plan_derived(
+    service: Service,
+    access: Access,
+    source: Version,
+    kind: str,
+    request: ReductionRequest,
+    table: Table,
+) -> Plan:
+    next_id = 0 if table.ids is None else get_record(service, access).next_id
+    about, parameters = source.description, request.model_dump(mode="json", exclude=_NOT_LINEAGE)
+    lineage = Lineage(access.reference, access.version, about.fingerprint, kind, parameters)
+    origin = replace(about, derived_from=lineage, warnings=[])
+    return plan_whole(table.without_unused_categories(), source.model, origin, "derive", next_id)
+
+
+def _succeed(
+    service: Service,
+    job: RowMapping,
+    request: JobRequest,
+    outcome: Outcome,
+    plan: Plan | None,
+) -> None:
+    rows = None if outcome.rows is None else job_rows.encode(outcome.rows)
+    ending: dict[str, Any] = {
+        "progress": 1.0,
+        "result": outcome.result.model_dump(mode="json"),
+        "warnings": [warning.model_dump() for warning in outcome.warnings],
+    }
+    with service.database.write() as connection:
+        accounts.lock(connection, job["account_id"])
+        caller = _pinned(connection, job, request)[0].caller
+        if plan and isinstance(request, ReductionRequest) and request.into:
+            head = commit.claim_name(connection, caller, request.into, request.replace)
+            plan = plan.following(head.record) if head else plan
+            commit.store(connection, service.settings, caller, request.into, head, plan)
+            ending["into_version"] = plan.record.number
+        if not jobs.end(connection, job["id"], "succeeded", **ending):
+            raise _NotMine
+        if rows:
+            commit.check_storage(connection, service.settings, caller.account_id, len(rows))
+            blobs.write(connection, caller.account_id, [rows], job_id=job["id"])

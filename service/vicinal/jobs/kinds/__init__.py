@@ -1,0 +1,11 @@
+"""Every kind of job."""
+
+from typing import Any
+
+from vicinal.jobs.kinds import audit, cell_errors, condense, edit, evaluate, prototypes
+from vicinal.jobs.kinds.base import JobKind
+
+KINDS: dict[str, JobKind[Any]] = {
+    module.KIND.name: module.KIND
+    for module in (condense, edit, prototypes, cell_errors, evaluate, audit)
+}

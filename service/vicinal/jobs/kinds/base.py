@@ -1,0 +1,41 @@
+"""What a kind of job is given, and what it hands back.
+
+A kind only computes. Permissions, pinning versions, storing and retrying are done around it, and
+it may run twice, so the same request must give the same outcome.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from vicinal.dataset.description import Description
+from vicinal.dataset.table import Table
+from vicinal.dataset.version import Version
+from vicinal.jobs.kinds.holdout import Holdout
+from vicinal.knn.progress import Progress
+from vicinal.schemas.analyses import JobRequest
+from vicinal.schemas.base import Answer, Notice
+from vicinal.settings import Limits
+
+Request = TypeVar("Request", bound=JobRequest)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Answer
+    warnings: list[Notice] = field(default_factory=list)
+    rows: pl.DataFrame | None = None
+    """Per-row findings, with the fields of the kind's row schema as columns."""
+    derived: Table | None = None
+    """What `into` stores, under the source's model. Rows without ids are numbered."""
+
+
+@dataclass(frozen=True)
+class JobKind(Generic[Request]):
+    name: str
+    request: type[Request]
+    check: Callable[[Request, Description, Limits], None]
+    """Raises for whatever can be refused before the job is queued."""
+    run: Callable[[Request, Version, Holdout | None, Limits, Progress], Outcome]

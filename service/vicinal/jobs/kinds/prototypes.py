@@ -1,0 +1,85 @@
+"""The `prototypes` job."""
+
+import numpy as np
+
+from vicinal.dataset.description import Description
+from vicinal.dataset.table import Labels, Table
+from vicinal.dataset.version import Version
+from vicinal.jobs.kinds.base import JobKind, Outcome
+from vicinal.jobs.kinds.holdout import Holdout
+from vicinal.jobs.kinds.reduction_report import summary
+from vicinal.knn.compiled import Matrix, Vector
+from vicinal.knn.progress import Progress, stage
+from vicinal.knn.reduce import Prototypes, prototypes
+from vicinal.knn.reduce.kmeans import check_size
+from vicinal.knn.training import TrainingSet
+from vicinal.schemas.reductions import PrototypesOptions, PrototypesRequest, PrototypesResult
+from vicinal.settings import Limits
+from vicinal.terms import MAX_MAGNITUDE
+
+# In seconds: a day, a second, a millisecond.
+_DATE_GRAINS = (86_400.0, 1.0, 1e-3)
+
+
+def check(options: PrototypesOptions, dataset: Description, limits: Limits) -> None:
+    check_size(options.size, len(dataset.classes), dataset.n_rows)
+
+
+def apply(
+    options: PrototypesOptions, training: TrainingSet, progress: Progress, dataset: Description
+) -> Prototypes:
+    booleans = np.array([column.type == "boolean" for column in dataset.columns])
+    return prototypes(
+        training, options.method, options.size, progress, seed=options.seed or 0, booleans=booleans
+    )
+
+
+def run(
+    request: PrototypesRequest,
+    source: Version,
+    test: Holdout | None,
+    limits: Limits,
+    progress: Progress,
+) -> Outcome:
+    found = apply(request, source.training, stage(progress, 0, 0.9), source.description)
+    values = _values_of(found.points, source)
+    derived = Table(source.columns, values, Labels(source.classes, found.labels))
+    result = PrototypesResult(**summary(request, source, derived, test, stage(progress, 0.9, 1)))
+    return Outcome(result, derived=derived)
+
+
+def _values_of(points: Matrix, source: Version) -> Matrix:
+    """Undo the preparation, and give each cell a value that its column can hold."""
+    space, index = source.training.space, source.training.index
+    numeric = ~space.categorical
+    if space.unit:
+        # A unit vector has lost its length, so it borrows that of the nearest row.
+        anchors = index.values(index.nearest(points, 1).indices[:, 0])
+        points = np.where(numeric, points * space.rows(anchors).lengths, points)
+    points = points.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+    values = (points * space.scale + space.shift).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+    for position, column in enumerate(source.columns):
+        cells = values[:, position]
+        if column.type == "categorical":
+            cells[cells < 0] = np.nan
+        elif column.type == "boolean":
+            cells[:] = cells >= 0.5
+        elif column.type == "date":
+            cells[:] = _as_dates(cells, source.segments.values()[:, position])
+    if space.unit:
+        # Rounding can leave a zero vector, which has no direction.
+        hollow = (values == space.shift)[:, numeric].all(axis=1)
+        values[hollow] = anchors[hollow]
+    return values
+
+
+def _as_dates(seconds: Vector, known: Vector) -> Vector:
+    """Within the span of the known dates, and no finer than they are."""
+    known = known[~np.isnan(known)]
+    if not len(known):
+        return np.full_like(seconds, np.nan)
+    grain = next((grain for grain in _DATE_GRAINS if not (known % grain).any()), _DATE_GRAINS[-1])
+    return np.clip(np.round(seconds / grain) * grain, known.min(), known.max())
+
+
+KIND = JobKind("prototypes", PrototypesRequest, check, run)

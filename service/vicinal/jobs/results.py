@@ -1,0 +1,105 @@
+"""What a job found about each row: paged, sorted, filtered, exported and drawn."""
+
+import operator
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+import polars as pl
+
+from vicinal import files
+from vicinal.accounts import permissions
+from vicinal.errors import Fault, Invalid
+from vicinal.jobs.pictures import job_picture
+from vicinal.jobs.submit import get_succeeded_job
+from vicinal.schemas.geometry import JobPictureQuery
+from vicinal.schemas.jobs import CONDITION_PATTERN, JobRowsQuery, RowSelection
+from vicinal.service import Service
+from vicinal.store import job_rows, paging
+from vicinal.store.access import Caller
+from vicinal.versions.load import load_indexed
+
+_COMPARISONS = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def list_rows(service: Service, caller: Caller, job_id: str, query: JobRowsQuery) -> dict[str, Any]:
+    start = paging.place_of(query.cursor, paging.NUMBER, 0)
+    get_succeeded_job(service, caller, job_id)
+    found = _selected(service, job_id, query).slice(start, query.limit + 1).collect()
+    cursor = paging.cursor_at(start + query.limit) if len(found) > query.limit else None
+    return {"items": orjson.Fragment(found.head(query.limit).write_json()), "next_cursor": cursor}
+
+
+def export_rows(
+    service: Service, caller: Caller, job_id: str, selection: RowSelection
+) -> Iterator[bytes]:
+    get_succeeded_job(service, caller, job_id)
+    rows = _selected(service, job_id, selection).collect()
+    if not rows.width:
+        return iter(())
+    nested = [name for name, dtype in rows.schema.items() if dtype.is_nested()]
+    return files.frame_to_csv(rows.with_columns(map(_as_json, nested)))
+
+
+def picture(service: Service, caller: Caller, job_id: str, query: JobPictureQuery) -> bytes:
+    job = get_succeeded_job(service, caller, job_id)
+    with service.database.read() as connection:
+        access = permissions.open_dataset(connection, caller.key_hash, job.dataset, job.version)
+    rows = _selected(service, job_id, RowSelection()).collect()
+    source = load_indexed(service, access)
+    return job_picture(job.dataset, source, job.kind, job.result, rows, query, service.settings)
+
+
+def _as_json(name: str) -> pl.Expr:
+    """A list or an object as the text of one cell."""
+    text = pl.struct(value=pl.col(name)).struct.json_encode()
+    bare = text.str.strip_prefix('{"value":').str.strip_suffix("}")
+    return pl.when(pl.col(name).is_not_null()).then(bare).alias(name)
+
+
+def _selected(service: Service, job_id: str, selection: RowSelection) -> pl.LazyFrame:
+    with service.database.frozen() as connection:
+        rows = job_rows.scan(connection, job_id)
+    fields = {name: kind for name, kind in rows.collect_schema().items() if not kind.is_nested()}
+    for condition in selection.where:
+        rows = rows.filter(_condition(condition, fields))
+    if selection.sort:
+        name = _field(selection.sort.lstrip("-"), fields, "sort")
+        column = pl.col(name).cast(pl.String) if fields[name] == pl.Enum else pl.col(name)
+        descending = selection.sort.startswith("-")
+        rows = rows.sort(column, descending=descending, nulls_last=True, maintain_order=True)
+    return rows
+
+
+def _field(name: str, fields: dict[str, pl.DataType], parameter: str) -> str:
+    if name not in fields:
+        detail = f"{parameter} names {name!r}, but these rows have: {', '.join(fields) or 'none'}."
+        raise Invalid(detail, [Fault(detail, parameter=parameter)])
+    return name
+
+
+def _condition(text: str, fields: dict[str, pl.DataType]) -> pl.Expr:
+    name, sign, word = re.findall(CONDITION_PATTERN, text)[0]
+    column, kind = pl.col(_field(name, fields, "where")), fields[name]
+    value: Any = word
+    try:
+        if kind == pl.Boolean:
+            value = {"true": True, "false": False}[word.lower()]
+        elif kind.is_numeric():
+            value = int(word) if re.fullmatch("-?[0-9]{1,18}", word) else float(word)
+        else:
+            column = column.cast(pl.String)
+    except (KeyError, ValueError):
+        wanted = "true or false" if kind == pl.Boolean else "a number"
+        detail = f"where compares {name} with {word!r}, but that must be {wanted}."
+        raise Invalid(detail, [Fault(detail, parameter="where")]) from None
+    condition: pl.Expr = _COMPARISONS[sign](column, pl.lit(value))
+    return condition

@@ -1,0 +1,67 @@
+"""What the use cases of one process share."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from threading import BoundedSemaphore, Lock
+from typing import Protocol
+from weakref import WeakValueDictionary
+
+from vicinal.cache import Cache
+from vicinal.dataset.version import Version
+from vicinal.queue import Queue, Runner
+from vicinal.settings import Settings
+from vicinal.store.database import Database
+
+# Loads take memory that the cache does not count yet, so few run at once.
+_CONCURRENT_LOADS = 2
+
+
+class Work(Protocol):
+    """The request that a use case works for."""
+
+    def progress(self, done: float) -> None:
+        """Raises once nobody waits for the answer."""
+
+    def reserve(self, nbytes: int) -> None:
+        """Claim memory until the request ends, or raise if the process has none to spare."""
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.database_url)
+        self.queue = Queue(settings.database_url)
+        self.runner: Runner | None = None  # if this process runs jobs
+        self.cache: Cache[Version] = Cache(settings.cache_bytes)
+        self.load_slots = BoundedSemaphore(_CONCURRENT_LOADS)
+        self._lock = Lock()
+        self._turns: WeakValueDictionary[str, Lock] = WeakValueDictionary()
+        self._endings: WeakValueDictionary[str, Future[None]] = WeakValueDictionary()
+
+    @contextmanager
+    def turn(self, dataset_id: str) -> Iterator[None]:
+        """Spare this process's writers to one dataset from racing and trying again."""
+        with self._lock:
+            lock = self._turns.setdefault(dataset_id, Lock())
+        with lock:
+            yield
+
+    def ending(self, job_id: str) -> Future[None]:
+        """Done as soon as this process ends the job. Other processes' jobs must be polled."""
+        with self._lock:
+            ending: Future[None] = Future()
+            ending.set_running_or_notify_cancel()  # So that no one waiter can cancel it.
+            return self._endings.setdefault(job_id, ending)
+
+    def announce_end(self, job_id: str) -> None:
+        with self._lock:
+            ending = self._endings.pop(job_id, None)
+        if ending:
+            ending.set_result(None)
+
+    def close(self) -> None:
+        self.queue.close()
+        # SQLite folds in its log on the last close, but a thread that is cut off never closes.
+        self.database.checkpoint()
+        self.database.close()

@@ -1,0 +1,132 @@
+"""Appending, deleting and relabelling rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from vicinal import files
+from vicinal.dataset.change import Change, Positions
+from vicinal.dataset.table import Ids, Labels, Table, positions_of
+from vicinal.dataset.version import Version
+from vicinal.errors import Conflict, Fault, Invalid
+from vicinal.files.categories import Vocabulary, case_notices
+from vicinal.files.checks import check_keys
+from vicinal.schemas.base import Notice
+from vicinal.schemas.datasets import Changes, Dataset, Relabelling
+from vicinal.service import Service
+from vicinal.settings import Limits
+from vicinal.store import job_rows
+from vicinal.store.access import Access
+from vicinal.terms import Label, RowId
+from vicinal.versions import commit
+from vicinal.versions.commit import Guards, Head
+from vicinal.versions.load import load
+from vicinal.versions.plan import Plan, numbered, plan_change
+
+
+def change_rows(service: Service, access: Access, request: Changes, guards: Guards) -> Dataset:
+    if not (request.append or request.delete or request.relabel):
+        raise Invalid("There is nothing to change. Give append, delete or relabel.")
+
+    def plan(head: Head) -> Plan:
+        source, new = load(service, head.access), request.append
+        appended, warnings = source.take(np.empty(0, np.int32)), list[Notice]()
+        if new:
+            appended, warnings = files.table_from_json(
+                new.rows, new.labels, new.ids, None, service.settings, source.signature, "/append"
+            )
+        return plan_rows(service, head, appended, warnings, request.delete, request.relabel)
+
+    return commit.update(service, access, guards, plan)
+
+
+def plan_rows(
+    service: Service,
+    head: Head,
+    appended: Table,
+    warnings: list[Notice],
+    delete: Sequence[RowId] = (),
+    relabel: Sequence[Relabelling] = (),
+) -> Plan:
+    source = load(service, head.access)
+    deleted = _positions(source, delete, "/delete")
+    _check_new_ids(source, appended.ids, head.record.next_id, deleted)
+    appended, next_id = numbered(appended, head.record.next_id)
+    pairs = enumerate(zip(source.columns, appended.columns, strict=True))
+    change = Change(
+        appended=appended,
+        new_categories={
+            position: list(new.categories[len(old.categories) :])
+            for position, (old, new) in pairs
+            if len(new.categories) > len(old.categories)
+        },
+        relabelled=_positions(source, [row.id for row in relabel], "/relabel"),
+        new_labels=_new_labels(source, relabel, service.settings),
+        deleted=deleted,
+    )
+    change = replace(change, preaudit_labels=_preaudit_labels(service, head.access, source, change))
+    plan = plan_change(source, head.record, change, next_id, service.settings)
+    respelled = case_notices("`relabel`", change.new_labels.classes, Vocabulary(source.classes))
+    return replace(plan, warnings=[*warnings, *respelled])
+
+
+def _new_labels(source: Version, relabel: Sequence[Relabelling], limits: Limits) -> Labels:
+    def locate(place: int, detail: str) -> Fault:
+        return Fault(detail, f"/relabel/{place}/label")
+
+    labels = cast("list[Label]", Vocabulary(source.classes).respell(row.label for row in relabel))
+    if labels:
+        check_keys(labels, "labels", source.signature.text_labels, limits, locate)
+    return Labels.of(labels)
+
+
+def _preaudit_labels(
+    service: Service, access: Access, source: Version, change: Change
+) -> dict[RowId, Label | None]:
+    """Remember what a row was called before it took a label that an audit suggests for it."""
+    ids = source.segments.ids(change.relabelled).tolist()
+    before = source.names_of(source.labels.codes[change.relabelled])
+    with service.database.frozen() as connection:
+        suggested = job_rows.audit_suggestions(connection, access.dataset_id) if ids else set()
+    updates: dict[RowId, Label | None] = {}
+    for id_, old, new in zip(ids, before, change.new_labels.tolist(), strict=True):
+        if old != new and (id_, new) in suggested:
+            updates[id_] = source.preaudit_labels.get(id_, old)
+        elif old != new and id_ in source.preaudit_labels:
+            updates[id_] = None
+    gone = source.preaudit_labels.keys() | updates if len(change.deleted) else set()
+    return updates | dict.fromkeys(gone & set(source.segments.ids(change.deleted).tolist()))
+
+
+def _positions(source: Version, ids: Sequence[RowId], pointer: str) -> Positions:
+    found, counts = positions_of(ids, source.segments.ids()) if ids else {}, Counter(ids)
+    faults = [
+        Fault(
+            f"The id {id_!r} is listed twice." if id_ in found else f"No row has the id {id_!r}.",
+            f"{pointer}/{place}",
+        )
+        for place, id_ in enumerate(ids)
+        if id_ not in found or counts[id_] > 1
+    ]
+    if faults:
+        raise Invalid(faults[0].detail, faults)
+    return np.array([found[id_] for id_ in ids], np.int64)
+
+
+def _check_new_ids(source: Version, ids: Ids | None, next_id: int, deleted: Positions) -> None:
+    if (ids is not None and ids.dtype == object) != source.signature.text_ids:
+        kind = (
+            "text, so new rows need text ids" if source.signature.text_ids else "integers, not text"
+        )
+        raise Invalid(f"This dataset's ids are {kind}.")
+    if ids is None or not len(ids) or (ids.dtype != object and ids.min() >= next_id):
+        return
+    freed = set(deleted.tolist())
+    known = positions_of(ids.tolist(), source.segments.ids())
+    taken = [id_ for id_, at in known.items() if at not in freed]
+    if taken:
+        faults = [Fault(f"A row already has the id {id_!r}.") for id_ in taken]
+        raise Conflict(faults[0].detail, faults)

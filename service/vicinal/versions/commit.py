@@ -1,0 +1,166 @@
+"""Committing a new version: whole or not at all, once, and on top of the one it was planned on."""
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from vicinal.accounts import permissions
+from vicinal.errors import Conflict, Throttled, Unavailable
+from vicinal.schemas.datasets import Dataset, ImportedDataset
+from vicinal.service import Service
+from vicinal.settings import Settings
+from vicinal.store import accounts, blobs, datasets, receipts, versions
+from vicinal.store.access import Access, Caller, resolve
+from vicinal.store.preconditions import Preconditions
+from vicinal.store.receipts import Ticket
+from vicinal.store.versions import Record
+from vicinal.versions.catalog import described
+from vicinal.versions.plan import Plan
+
+_ATTEMPTS = 200
+
+
+@dataclass(frozen=True)
+class Guards:
+    """What may stop a write: its conditions, its Idempotency-Key, or being a dry run."""
+
+    preconditions: Preconditions = field(default_factory=Preconditions)
+    ticket: Ticket | None = None
+    dry_run: bool = False
+
+
+class Head(NamedTuple):
+    """The latest version of a dataset that the caller may write to."""
+
+    access: Access
+    record: Record
+
+
+def head_of(connection: Connection, caller: Caller, reference: str) -> Head:
+    access = permissions.open_dataset(connection, caller.key_hash, reference)
+    permissions.require_writer(access)
+    return Head(access, versions.get(connection, access.version_id))
+
+
+def claim_name(
+    connection: Connection,
+    caller: Caller,
+    name: str,
+    replace: bool = False,
+    preconditions: Preconditions | None = None,
+) -> Head | None:
+    """Check that the caller may put a dataset under this name. Returns what is there now."""
+    found = resolve(connection, permissions.lookup(caller.key_hash, name))
+    permissions.require_creator(permissions.caller_of(found), name)
+    head = head_of(connection, caller, name) if found.access else None
+    if preconditions:
+        preconditions.check("the dataset", head and head.record)
+    if head and not replace:
+        raise Conflict(f"There is already a dataset {name!r}.")
+    return head
+
+
+def create(
+    service: Service, caller: Caller, name: str, guards: Guards, planner: Callable[[], Plan]
+) -> Dataset:
+    """Store the first version of a dataset."""
+    permissions.require_creator(caller, name)
+    with service.database.frozen() as connection:
+        if earlier := _replayed(connection, guards):
+            return earlier
+        claim_name(connection, caller, name, preconditions=guards.preconditions)
+    plan = planner()
+    answer = _answer(name, caller.account, plan, guards)
+    if guards.dry_run:
+        return answer
+    with service.database.write() as connection:
+        accounts.lock(connection, caller.account_id)
+        if earlier := _replayed(connection, guards):
+            return earlier
+        claim_name(connection, caller, name, preconditions=guards.preconditions)
+        dataset_id = store(connection, service.settings, caller, name, None, plan)
+        receipts.add(connection, guards.ticket, dataset_id, answer.model_dump())
+    return answer
+
+
+def update(
+    service: Service, access: Access, guards: Guards, planner: Callable[[Head], Plan]
+) -> Dataset:
+    """Store the next version of a dataset, planning it again whenever another lands first."""
+    permissions.require_writer(access)
+    with service.turn(access.dataset_id):
+        for attempt in range(_ATTEMPTS):
+            if answer := _try_update(service, access.caller, access.reference, guards, planner):
+                return answer
+            time.sleep(random.uniform(0, 0.002 * min(attempt, 20)))
+    raise Unavailable("Too many writers are changing this dataset at once.", retry_after=1)
+
+
+def _try_update(
+    service: Service,
+    caller: Caller,
+    reference: str,
+    guards: Guards,
+    planner: Callable[[Head], Plan],
+) -> Dataset | None:
+    with service.database.frozen() as connection:
+        head = head_of(connection, caller, reference)
+        if earlier := _replayed(connection, guards):
+            return earlier
+    guards.preconditions.check("the dataset", head.record)
+    plan = planner(head)
+    answer = _answer(head.access.name, head.access.owner, plan, guards)
+    if guards.dry_run:
+        return answer
+    with service.database.write() as connection:
+        accounts.lock(connection, head.access.owner_id)
+        if permissions.open_dataset(connection, caller.key_hash, reference) != head.access:
+            return None
+        store(connection, service.settings, caller, reference, head, plan)
+        receipts.add(connection, guards.ticket, head.access.dataset_id, answer.model_dump())
+    if plan.version is not None:
+        service.cache.put(plan.record.id, plan.version, superseding=head.record.id)
+    return answer
+
+
+def store(
+    connection: Connection,
+    settings: Settings,
+    caller: Caller,
+    name: str,
+    head: Head | None,
+    plan: Plan,
+) -> str:
+    """Write a plan on top of `head`, or as a new dataset. The owner's account must be locked."""
+    owner_id = head.access.owner_id if head else caller.account_id
+    check_storage(connection, settings, owner_id, blobs.size_of(plan.blob))
+    dataset_id = head.access.dataset_id if head else datasets.add(connection, owner_id, name)
+    versions.add(connection, owner_id, dataset_id, plan.record, plan.blob)
+    return dataset_id
+
+
+def check_storage(connection: Connection, settings: Settings, account_id: str, nbytes: int) -> None:
+    if blobs.bytes_used(connection, account_id) + nbytes > settings.quota_storage_bytes:
+        raise Throttled(
+            f"{nbytes} more bytes would pass the storage quota of {settings.quota_storage_bytes}. "
+            "Delete datasets or old versions to make room.",
+            retry_after=3600,
+        )
+
+
+def _answer(name: str, owner: str, plan: Plan, guards: Guards) -> Dataset:
+    dataset = described(name, owner, plan.record)
+    dataset.warnings += plan.warnings
+    if plan.reading is None:
+        return dataset
+    return ImportedDataset(**dict(dataset), reading=plan.reading, dry_run=guards.dry_run)
+
+
+def _replayed(connection: Connection, guards: Guards) -> Dataset | None:
+    if earlier := receipts.find(connection, guards.ticket):
+        return (ImportedDataset if "reading" in earlier else Dataset).model_validate(earlier)
+    return None

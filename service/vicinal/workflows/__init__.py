@@ -1,1 +1,0 @@
-"""Use cases: who may do what, in which transaction, and what each job computes."""
