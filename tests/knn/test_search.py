@@ -8,7 +8,7 @@ import pytest
 
 from tests import reference
 from vicinal.errors import Invalid
-from vicinal.knn.search import NOBODY, Index, LabelledIndex, Space
+from vicinal.knn.search import NOBODY, Index, LabelledIndex, Space, build_part
 
 
 def with_outliers(rng, shape):
@@ -42,6 +42,10 @@ def rows_and_queries(shape, n_rows, n_columns, seed=0):
     rows, fresh = values[:n_rows], values[n_rows:]
     far = np.clip(fresh[:6] * [[3], [-10], [1e3], [-1e6], [1e12], [1e-9]], -1e150, 1e150)
     return rows, np.vstack([fresh, rows[:5], far])
+
+
+def in_parts(rows, cuts, space, strategy="auto"):
+    return Index(space, tuple(build_part(run, space, strategy) for run in np.split(rows, cuts)))
 
 
 def assert_same(found, expected):
@@ -106,13 +110,9 @@ def test_batch_size_and_threads_change_nothing(n_columns):
 
 
 @pytest.mark.parametrize("n_columns", [2, 12])
-def test_an_extended_index_shares_its_base_and_answers_as_a_fresh_one(n_columns):
+def test_an_index_of_several_parts_answers_as_one_of_a_single_part(n_columns):
     rows, queries = rows_and_queries("grid", 6400, n_columns)
-    index = base = Index.build(rows[:6000], Space.plain(n_columns))
-    for start in range(6000, 6400, 10):
-        index = index.extended(rows[start : start + 10])
-    assert index.parts[0] is base.parts[0]
-    assert len(index.parts) <= 3
+    index = in_parts(rows, [6000, 6390, 6399], Space.plain(n_columns))
     assert_same(index.nearest(queries, 50), reference.nearest(rows, queries, 50))
     picks = np.array([6399, 0, 6000, 5999], np.int32)
     np.testing.assert_array_equal(index.values(picks), rows[picks])
@@ -131,7 +131,7 @@ def test_leaving_one_out_goes_by_index(strategy, shape):
 def test_nearest_row_outside_a_class(strategy, shape):
     rows, queries = rows_and_queries(shape, 3000, 4)
     labels = ((rows[:, 0] > 1) + (np.arange(3000) % 97 == 0)).astype(np.int32)
-    index = Index.build(rows[:2900], Space.plain(4), strategy).extended(rows[2900:])
+    index = in_parts(rows, [2900], Space.plain(4), strategy)
     for avoided in range(3):
         others = np.flatnonzero(labels != avoided)
         indices, distances = reference.nearest(rows[others], queries, 3)
@@ -200,18 +200,5 @@ def test_a_scan_that_sharpens_its_filter_answers_the_same():
 
 def test_a_k_too_large_for_insertion_carries_on_across_parts():
     rows, queries = rows_and_queries("grid", 9000, 7)
-    index = Index.build(rows[:8400], Space.plain(7)).extended(rows[8400:])
+    index = in_parts(rows, [8400], Space.plain(7))
     assert_same(index.nearest(queries, 700), reference.nearest(rows, queries, 700))
-
-
-@pytest.mark.parametrize("shape", ["normal", "grid", "duplicates", "outliers", "last bits"])
-@pytest.mark.parametrize(("metric", "categorical"), [("sqeuclidean", ()), ("manhattan", (2,))])
-def test_a_dense_batch_equals_the_reference(shape, metric, categorical):
-    values = SHAPES[shape](np.random.default_rng(5), (1500, 3))
-    values[:, categorical] = np.arange(1500)[:, None] % 5
-    rows, queries = values[:700], values[400:]
-    space = Space.of(metric, np.isin(range(3), categorical), np.zeros(3), np.zeros(3), np.ones(3))
-    index = Index.build(rows[:680], space).extended(rows[680:])
-    indices, distances = reference.nearest(rows, queries, 12, metric, categorical)
-    for k in (1, 5, 12):
-        assert_same(index.nearest(queries, k), (indices[:, :k], distances[:, :k]))

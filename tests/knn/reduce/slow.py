@@ -53,7 +53,7 @@ class Case:
 
 
 def noisy(seed, n_rows=300, n_columns=2, levels=None, noise=0.15, **space):
-    """Three classes in bands. With `levels` the rows lie on a grid, full of ties and twins."""
+    """Three classes in bands. With `levels` the rows lie on a grid, full of ties and duplicates."""
     rng = np.random.default_rng(seed)
     rows = rng.random((n_rows, n_columns))
     labels = np.where(rng.random(n_rows) < noise, rng.integers(3, size=n_rows), rows[:, 0] * 3 // 1)

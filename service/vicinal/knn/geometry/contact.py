@@ -164,7 +164,7 @@ def _search(crowd: _Crowd, ray: _Ray, for_rival: bool, stack: Out[Ints]) -> int:
                         return int(other)
                 elif half < share * (along - 2 * doubt):
                     first, share = other, half / (along - 2 * doubt)
-                other = tree.twins[other] if len(tree.twins) else -1
+                other = tree.duplicates[other] if len(tree.duplicates) else -1
     return first
 
 

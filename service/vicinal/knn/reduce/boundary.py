@@ -7,7 +7,7 @@ from vicinal.knn.geometry.contact import touching
 from vicinal.knn.geometry.polytope import MAX_DIMENSIONS
 from vicinal.knn.progress import Progress
 from vicinal.knn.search import Space
-from vicinal.knn.search.twins import find_twins
+from vicinal.knn.search.duplicates import find_duplicates
 from vicinal.knn.training import TrainingSet
 
 MAX_COLUMNS: int = MAX_DIMENSIONS
@@ -19,7 +19,7 @@ def boundary(training: TrainingSet, progress: Progress) -> Mask:
     The rows must be numeric and measured by `sqeuclidean`. A later duplicate has no cell.
     """
     points = training.index.points()
-    distinct, _ = find_twins(Space.plain(points.shape[1]).rows(points))
+    distinct, _ = find_duplicates(Space.plain(points.shape[1]).rows(points))
     labels = training.labels[distinct]
     kept = np.zeros(len(training), bool)
     if (labels == labels[0]).all():

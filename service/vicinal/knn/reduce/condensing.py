@@ -7,7 +7,7 @@ import numpy as np
 from vicinal.knn.compiled import Ints, Mask
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.reduce.boundary import boundary
-from vicinal.knn.reduce.conflicts import earliest_twins
+from vicinal.knn.reduce.conflicts import earliest_duplicates
 from vicinal.knn.reduce.editing import edit
 from vicinal.knn.reduce.fcnn import fcnn
 from vicinal.knn.reduce.hart import hart
@@ -66,7 +66,7 @@ def _condense(
     training: TrainingSet, method: CondenseMethod, prune: bool, seed: int | None, progress: Progress
 ) -> Condensed:
     labels, verdicts = training.labels, Verdicts.agreed(len(training))
-    earliest = earliest_twins(training, stage(progress, 0, 0.1))
+    earliest = earliest_duplicates(training, stage(progress, 0, 0.1))
     conflicts = labels[earliest] != labels
     rows = np.flatnonzero(~conflicts).astype(np.int32)
 

@@ -6,13 +6,14 @@ tree for the rows that it wins, which with few columns visits little more than t
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from vicinal.knn.compiled import Cube, Ints, Mask, Matrix, Out, Vector, frozen, inline, kernel
 from vicinal.knn.progress import Progress, batches_of
 from vicinal.knn.search import NOBODY, Index, Space
+from vicinal.knn.search.best import before, ranks_before
 from vicinal.knn.search.lanes import LANES, greater, load, padded, splat, store
 from vicinal.knn.search.partition import (
     LEAF,
@@ -64,7 +65,7 @@ class Owners:
         index = Index.build(self.points.take(kept, axis=0), self.space)
         found = index.nearest(self.points.take(self.rows, axis=0), 1, progress)
         rivals, distances = kept[found.indices[:, 0]], found.distances[:, 0]
-        won = _beats(distances, rivals, self.distances, self.owners)
+        won = ranks_before(distances, rivals, self.distances, self.owners)
         np.copyto(self.owners, rivals, where=won)
         np.copyto(self.distances, distances, where=won)
 
@@ -85,7 +86,7 @@ class _Board(NamedTuple):
 @dataclass(frozen=True)
 class Claims:
     rows: Ints
-    slots: Ints  # of each row; twins share one
+    slots: Ints  # of each row; duplicates share one
     board: _Board
 
     @classmethod
@@ -130,20 +131,12 @@ class Claims:
             part(1.0)
 
 
-def _beats(distance: Any, row: Any, other_distance: Any, other: Any) -> Any:
-    """The order of rows, for arrays and for single values."""
-    return (distance < other_distance) | ((distance == other_distance) & (row < other))
-
-
-_one_beats = inline(_beats)
-
-
 @kernel
 def _find_slots(part: Partition, slots: Out[Ints]) -> None:
     for slot, row in enumerate(part.slots):
         while row >= 0:
             slots[row] = slot
-            row = part.twins[row] if len(part.twins) else -1
+            row = part.duplicates[row] if len(part.duplicates) else -1
 
 
 @inline
@@ -157,7 +150,7 @@ def _claim_leaf(board: _Board, leaf: int, row: int) -> None:
         store(board.sums, (0,), total)
         for lane in range(LANES):
             slot = panel * LANES + lane
-            if _one_beats(board.sums[lane], row, board.distances[slot], board.owners[slot]):
+            if before(board.sums[lane], row, board.distances[slot], board.owners[slot]):
                 board.distances[slot], board.owners[slot] = board.sums[lane], row
             reach = greater(reach, board.distances[slot])
     board.reaches[leaf] = reach

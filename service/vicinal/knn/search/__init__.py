@@ -4,7 +4,8 @@ One formula, in `space.py`, ranks rows and is what gets reported. Everything els
 which rows it need not be applied to, by bounds that provably keep the true neighbors. So an
 answer is the same, bit for bit, whatever the strategy, batch size, thread count or CPU.
 
-Duplicates are set aside (`twins.py`) and the rest is cut into boxes (`partition.py`). Then:
+An index is a few parts, which are searched in turn. In each, duplicates are set aside
+(`duplicates.py`) and the rest is cut into boxes (`partition.py`). Then:
 
 - With few columns the leaves are small, and a query measures every row of each leaf that its
   boxes cannot rule out (`tree.py`).

@@ -1,6 +1,6 @@
 """Each query's best rows so far, sorted by (distance, index), and how measured rows join them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,9 +43,14 @@ def begin(search: Search, query: int) -> float:
 
 @inline
 def admit(
-    search: Search, query: int, twins: Ints, found: Vector, rows: Vector, scratch: Out[IntMatrix]
+    search: Search,
+    query: int,
+    duplicates: Ints,
+    found: Vector,
+    rows: Vector,
+    scratch: Out[IntMatrix],
 ) -> None:
-    """Let rows at the distances `found`, and their twins, take the places that they deserve."""
+    """Let rows at the distances `found`, and their duplicates, take the places they deserve."""
     distances, indices = search.distances[query], search.indices[query]
     k, order = len(distances), scratch[0]
     by_heap, n_filled = k > _MAX_INSERTED, 0
@@ -66,14 +71,17 @@ def admit(
                 else:
                     _insert(distances, indices, n_filled, distance, search.first_index + row)
                     n_filled += 1
-            row = twins[row] if len(twins) else -1
+            row = duplicates[row] if len(duplicates) else -1
     if by_heap:
         _sort_heap(distances, indices)
 
 
-@inline
-def before(distance: float, index: int, other_distance: float, other_index: int) -> bool:
+def ranks_before(distance: Any, index: Any, other_distance: Any, other_index: Any) -> Any:
+    """The order of rows, for arrays. `before` is the same for a kernel."""
     return (distance < other_distance) | ((distance == other_distance) & (index < other_index))
+
+
+before = inline(ranks_before)
 
 
 @inline

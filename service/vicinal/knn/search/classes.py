@@ -12,7 +12,7 @@ class Classes(NamedTuple):
     """The labels under one part of an index. All empty unless a search avoids a class."""
 
     of_rows: Ints
-    of_slots: Ints  # MIXED where twins differ
+    of_slots: Ints  # MIXED where duplicates differ
     of_nodes: Ints  # MIXED where rows differ
 
 
@@ -21,10 +21,10 @@ def fill_classes(part: Partition, labels: Ints, of_slots: Out[Ints], of_nodes: O
     for slot, row in enumerate(part.slots):
         # Padding repeats the slot before it, so that it leaves a pure leaf pure.
         of_slots[slot] = labels[row] if row >= 0 else of_slots[slot - 1]
-        while row >= 0 and len(part.twins):
+        while row >= 0 and len(part.duplicates):
             if labels[row] != of_slots[slot]:
                 of_slots[slot] = MIXED
-            row = part.twins[row]
+            row = part.duplicates[row]
     for node in range(len(part.nodes) - 1, -1, -1):
         right = part.nodes[node, RIGHT]
         if right != LEAF:

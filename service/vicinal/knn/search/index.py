@@ -43,7 +43,7 @@ class Neighbors(NamedTuple):
 
 @dataclass(frozen=True)
 class Index:
-    """Rows in a few parts, each much smaller than the one before, so that appending is cheap.
+    """The rows of its parts, one part after another. Indexes may share parts.
 
     It is built from the user's values and searched with points: see `Space.prepare`.
     """
@@ -92,7 +92,7 @@ class Index:
             raise Invalid(f"k is {k}, but each row has only {len(self) - 1} other rows.")
         found = self.nearest(self.points(rows), k + 1, progress)
         others = found.indices != (np.arange(len(self)) if rows is None else rows)[:, None]
-        others[others.all(axis=1), k] = False  # Earlier twins crowded the row itself out.
+        others[others.all(axis=1), k] = False  # Earlier duplicates crowded the row itself out.
         return Neighbors(*(array[others].reshape(-1, k) for array in found))
 
     def _search(
@@ -137,6 +137,7 @@ class LabelledIndex:
 
 
 def build_part(values: Matrix, space: Space, strategy: Strategy = "auto") -> Part:
+    """The searchable form of one run of rows. It keeps `values`, which must not change."""
     rows = space.rows(values)
     if strategy == "auto":
         strategy = "tree" if _suits_tree(values, space) else "scan"

@@ -16,6 +16,7 @@ from vicinal.knn.compiled import (
     inline,
     kernel,
 )
+from vicinal.knn.search.duplicates import find_duplicates
 from vicinal.knn.search.lanes import (
     LANES,
     greater,
@@ -28,7 +29,6 @@ from vicinal.knn.search.lanes import (
     splat,
 )
 from vicinal.knn.search.space import Rows, Space, cell, read_point, term
-from vicinal.knn.search.twins import find_twins
 from vicinal.knn.threads import spread
 
 # The fields of a node. Nodes are in preorder, so a left child comes right after its parent.
@@ -47,7 +47,7 @@ class Partition(NamedTuple):
     splits: Vector  # Left of a node are the cells below this. NaN where strays were set apart.
     boxes: Cube  # (n_nodes, 2, padded columns): the lowest and highest cell under a node
     slots: Ints  # the row in each slot, or −1 where a leaf is padded to whole panels
-    twins: Ints
+    duplicates: Ints
 
     def leaves(self) -> Ints:
         return np.flatnonzero(self.nodes[:, RIGHT] == LEAF).astype(np.int32)
@@ -55,7 +55,7 @@ class Partition(NamedTuple):
 
 def partition(rows: Rows, leaf_rows: int, panel_rows: int, shed_strays: bool) -> Partition:
     """Split until leaves hold at most `leaf_rows`, and pad each to whole panels."""
-    order, twins = find_twins(rows)
+    order, duplicates = find_duplicates(rows)
     nodes, splits = _grow(rows, order, leaf_rows, shed_strays)
     leaves = np.flatnonzero(nodes[:, RIGHT] == LEAF).astype(np.int32)
     sizes = nodes[leaves, STOP] - nodes[leaves, START]
@@ -70,7 +70,9 @@ def partition(rows: Rows, leaf_rows: int, panel_rows: int, shed_strays: bool) ->
     grain = 1 + 500_000 // (leaf_rows * width)
     spread(lambda a, b: _box_leaves(rows, nodes, slots, leaves[a:b], boxes), len(leaves), grain)
     _box_parents(nodes, boxes)
-    return Partition(frozen(nodes), frozen(splits), frozen(boxes), frozen(slots), frozen(twins))
+    return Partition(
+        frozen(nodes), frozen(splits), frozen(boxes), frozen(slots), frozen(duplicates)
+    )
 
 
 @inline

@@ -101,7 +101,7 @@ def _measure(leaves: Leaves, search: Search, packet: Packet, query: int, n_rows:
     store(rows, (n_rows,), splat(rows[0]))
     for first in range(0, n_rows, LANES):
         store(found, (first,), eight_distances(leaves.rows, rows[first:], search.queries[query]))
-    admit(search, query, leaves.partition.twins, found[:n_rows], rows, packet.lists.scratch)
+    admit(search, query, leaves.partition.duplicates, found[:n_rows], rows, packet.lists.scratch)
 
 
 @kernel

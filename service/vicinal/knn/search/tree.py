@@ -92,7 +92,7 @@ def _pack(rows: Rows, slots: Ints, start: int, stop: int, panels: Out[Cube]) -> 
 @inline
 def _flush(part: Partition, search: Search, lists: Shortlists, query: int) -> None:
     entries, size = lists.entries[0], lists.sizes[0]
-    admit(search, query, part.twins, entries[LOWER, :size], entries[ROW, :size], lists.scratch)
+    admit(search, query, part.duplicates, entries[LOWER, :size], entries[ROW, :size], lists.scratch)
     shortlist.clear(lists, 0, search.distances[query, -1])
 
 

@@ -13,8 +13,8 @@ from vicinal.knn.threads import spread
 Hashes = Annotated[NDArray[np.uint64], "uint64", 1]
 
 
-def find_twins(rows: Rows) -> tuple[Ints, Ints]:
-    """The first row at each point; and each row's next twin or −1, empty if there are none."""
+def find_duplicates(rows: Rows) -> tuple[Ints, Ints]:
+    """The first row at each point; and each row's next duplicate or −1, empty if there are none."""
     n_rows, n_columns = rows.values.shape
     hashes = np.empty(n_rows, np.uint64)
     # Fresh salts keep crafted rows from colliding. The result does not depend on them.
@@ -26,10 +26,10 @@ def find_twins(rows: Rows) -> tuple[Ints, Ints]:
 
     spread(hash_rows, n_rows, 1 + 500_000 // n_columns)
     latest = np.full(1 << (2 * n_rows).bit_length(), -1, np.int32)
-    twins, first = np.full(n_rows, -1, np.int32), np.ones(n_rows, bool)
-    _link(rows, hashes, latest, twins, first)
+    duplicates, first = np.full(n_rows, -1, np.int32), np.ones(n_rows, bool)
+    _link(rows, hashes, latest, duplicates, first)
     distinct = np.flatnonzero(first).astype(np.int32)
-    return distinct, twins if len(distinct) < n_rows else np.empty(0, np.int32)
+    return distinct, duplicates if len(distinct) < n_rows else np.empty(0, np.int32)
 
 
 @kernel
@@ -64,7 +64,7 @@ def _same_point(rows: Rows, a: int, b: int) -> bool:
 
 @kernel
 def _link(
-    rows: Rows, hashes: Hashes, latest: Out[Ints], twins: Out[Ints], first: Out[Mask]
+    rows: Rows, hashes: Hashes, latest: Out[Ints], duplicates: Out[Ints], first: Out[Mask]
 ) -> None:
     """Chain equal rows in index order, through an open hash table of the latest of each."""
     wrap = len(latest) - 1
@@ -74,7 +74,7 @@ def _link(
         while latest[place] >= 0:
             other = latest[place]
             if hashes[other] == hashes[row] and _same_point(rows, other, row):
-                twins[other], first[row] = row, False
+                duplicates[other], first[row] = row, False
                 break
             place = (place + 1) & wrap
         latest[place] = row
