@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -176,7 +177,8 @@ def test_progress_can_cancel_a_search():
 )
 def test_other_cpus_give_the_same_answers(name, features):
     environment = {**os.environ, "NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not other_cpus"]
+    files = Path(__file__).parent.glob("test_search*.py")
+    command = [sys.executable, "-m", "pytest", "-q", *files, "-k", "not other_cpus"]
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-3000:]
 

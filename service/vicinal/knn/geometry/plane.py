@@ -31,7 +31,7 @@ class Plane:
     @cached_property
     def positions(self) -> Matrix:
         """(n_rows, 2): each row on the axes, at the fill where it has no value."""
-        values = np.vstack([part.rows.values[:, self.axes] for part in self.index.parts])
+        values = self.index.columns(self.axes)
         return np.where(np.isnan(values), self.index.space.fill[list(self.axes)], values)
 
     @property

@@ -14,11 +14,16 @@ An index is a few parts, which are searched in turn. In each, duplicates are set
   `tile.py`), and only the few rows that the scores cannot rule out are measured (`scan.py`).
 
 Rows wait in a `shortlist.py` until they are ranked in `best.py`. `index.py` chooses between
-tree and scan, and spreads the queries over threads.
+tree and scan, and `batch.py` spreads the queries over threads.
+
+Deletes and filters are one mask of allowed rows. A hidden row never joins a shortlist, so it bounds
+nothing. `subset.py` searches a part under its mask, measures a few allowed rows directly
+(`direct.py`), or builds them a part of their own. `deleted.py` renumbers the rows that remain.
 """
 
+from vicinal.knn.search.batch import Part
 from vicinal.knn.search.best import NOBODY
-from vicinal.knn.search.index import Index, LabelledIndex, Neighbors, Part, build_part
+from vicinal.knn.search.index import Index, LabelledIndex, Neighbors, build_part
 from vicinal.knn.search.space import Space
 
 __all__ = ["NOBODY", "Index", "LabelledIndex", "Neighbors", "Part", "Space", "build_part"]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vicinal.knn.compiled import IntMatrix, Ints, Matrix, Out, Vector, inline
+from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Out, Vector, frozen, inline
 from vicinal.knn.search.classes import Classes
 from vicinal.knn.search.lanes import greater, lesser
 
@@ -25,11 +25,23 @@ class Search(NamedTuple):
     first_index: int  # of this part's rows
     distances: Out[Matrix]
     indices: Out[IntMatrix]
+    allowed: Mask = frozen(np.empty(0, bool))  # the rows that may be neighbors; empty for all
+    hides_many: bool = False  # whether a scan should hide the others before it scores them
+    # How many more hidden rows to pass over before no further query is begun.
+    patience: Out[Longs] = np.zeros(1, np.int64)
 
 
 @inline
 def avoids(search: Search, query: int, labels: Ints, position: int) -> bool:
     return len(search.avoided) > 0 and labels[position] == search.avoided[query]
+
+
+@inline
+def accepts(search: Search, query: int, row: int) -> bool:
+    if len(search.allowed) and not search.allowed[row]:
+        search.patience[0] -= 1
+        return False
+    return not avoids(search, query, search.classes.of_rows, row)
 
 
 @inline
@@ -65,7 +77,7 @@ def admit(
         while row >= 0 and before(
             distance, search.first_index + row, distances[worst], indices[worst]
         ):
-            if not avoids(search, query, search.classes.of_rows, row):
+            if accepts(search, query, row):
                 if by_heap:
                     _replace_top(distances, indices, k, distance, search.first_index + row)
                 else:

@@ -1,4 +1,4 @@
-"""Rows at the same point. An index holds only the first, so masses of duplicates cost nothing."""
+"""Rows at the same point. An index holds only the first, so masses of them cost nothing."""
 
 from typing import Annotated
 
@@ -13,36 +13,42 @@ from vicinal.knn.threads import spread
 Hashes = Annotated[NDArray[np.uint64], "uint64", 1]
 
 
-def find_duplicates(rows: Rows) -> tuple[Ints, Ints]:
-    """The first row at each point; and each row's next duplicate or −1, empty if there are none."""
-    n_rows, n_columns = rows.values.shape
+def find_duplicates(rows: Rows, among: Ints | None = None) -> tuple[Ints, Ints]:
+    """The first row at each point; and each row's next duplicate or −1, empty if there are none.
+
+    Of all rows, or only of those `among` them, which are sorted.
+    """
+    members = np.arange(len(rows.values), dtype=np.int32) if among is None else among
+    n_rows, n_columns = len(members), rows.values.shape[1]
     hashes = np.empty(n_rows, np.uint64)
     # Fresh salts keep crafted rows from colliding. The result does not depend on them.
     salts: Hashes = np.random.default_rng().integers(2**64, size=(n_columns,), dtype=np.uint64)
 
     def hash_rows(start: int, stop: int) -> None:
         point = np.empty(n_columns)
-        _hash(rows, start, stop, salts, point, point.view(np.uint64), hashes)
+        _hash(rows, members[start:stop], salts, point, point.view(np.uint64), hashes[start:stop])
 
     spread(hash_rows, n_rows, 1 + 500_000 // n_columns)
     latest = np.full(1 << (2 * n_rows).bit_length(), -1, np.int32)
-    duplicates, first = np.full(n_rows, -1, np.int32), np.ones(n_rows, bool)
-    _link(rows, hashes, latest, duplicates, first)
-    distinct = np.flatnonzero(first).astype(np.int32)
-    return distinct, duplicates if len(distinct) < n_rows else np.empty(0, np.int32)
+    following, first = np.full(n_rows, -1, np.int32), np.ones(n_rows, bool)
+    _link(rows, members, hashes, latest, following, first)
+    if first.all():
+        return members.copy(), np.empty(0, np.int32)
+    duplicates = np.full(len(rows.values), -1, np.int32)
+    duplicates[members] = following
+    return members[first], duplicates
 
 
 @kernel
 def _hash(
     rows: Rows,
-    start: int,
-    stop: int,
+    members: Ints,
     salts: Hashes,
     point: Out[Vector],
     bits: Hashes,
     hashes: Out[Hashes],
 ) -> None:
-    for row in range(start, stop):
+    for member, row in enumerate(members):
         read_point(rows, row, point)
         total = np.uint64(0)
         for column in range(len(point)):
@@ -51,7 +57,7 @@ def _hash(
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
             total += mixed ^ (mixed >> np.uint64(32))
-        hashes[row] = total
+        hashes[member] = total
 
 
 @inline
@@ -64,17 +70,22 @@ def _same_point(rows: Rows, a: int, b: int) -> bool:
 
 @kernel
 def _link(
-    rows: Rows, hashes: Hashes, latest: Out[Ints], duplicates: Out[Ints], first: Out[Mask]
+    rows: Rows,
+    members: Ints,
+    hashes: Hashes,
+    latest: Out[Ints],
+    following: Out[Ints],
+    first: Out[Mask],
 ) -> None:
     """Chain equal rows in index order, through an open hash table of the latest of each."""
     wrap = len(latest) - 1
-    for row in range(len(hashes)):
-        prefetch(latest, (np.int64(hashes[min(row + 16, len(hashes) - 1)]) & wrap,))
-        place = np.int64(hashes[row]) & wrap
+    for member, row in enumerate(members):
+        prefetch(latest, (np.int64(hashes[min(member + 16, len(hashes) - 1)]) & wrap,))
+        place = np.int64(hashes[member]) & wrap
         while latest[place] >= 0:
             other = latest[place]
-            if hashes[other] == hashes[row] and _same_point(rows, other, row):
-                duplicates[other], first[row] = row, False
+            if hashes[other] == hashes[member] and _same_point(rows, members[other], row):
+                following[other], first[member] = row, False
                 break
             place = (place + 1) & wrap
-        latest[place] = row
+        latest[place] = member

@@ -56,6 +56,8 @@ MAX_INDICATORS = 24
 SCORE_RANGE = 2**29
 NEVER = SCORE_RANGE + 1  # a threshold that no row reaches
 ALWAYS = -SCORE_RANGE  # a threshold that every row reaches, but no padding
+# Real scores lie between −3/4 and 1/4 of the range, so this takes any of them below ALWAYS.
+HIDING_PENALTY = 3 * SCORE_RANGE // 2
 _PADDING_SCORE = -2 * SCORE_RANGE + 2**20
 
 

@@ -1,24 +1,26 @@
 """The searchable form of a set of rows."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from vicinal.errors import Invalid
-from vicinal.knn.compiled import IntMatrix, Ints, Matrix, frozen
+from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, frozen
 from vicinal.knn.progress import Progress, unwatched
+from vicinal.knn.search.batch import Part, search_in_runs
 from vicinal.knn.search.best import Search
 from vicinal.knn.search.classes import Classes, fill_classes
-from vicinal.knn.search.partition import locate
+from vicinal.knn.search.deleted import Deleted, place_mask, renumber
 from vicinal.knn.search.scan import Scan
 from vicinal.knn.search.space import Space
+from vicinal.knn.search.subset import Subset
 from vicinal.knn.search.tree import Tree
-from vicinal.knn.threads import spread
 
 Strategy = Literal["auto", "tree", "scan"]
-Part = Tree | Scan
 
 # The tree wins where rows spread in at most this many directions, whatever their columns.
 _MAX_TREE_DIMENSIONS = 5
@@ -27,7 +29,6 @@ _MIN_SCAN_COLUMNS = 16
 _PROBE_ROWS, _PROBE_QUERIES, _PROBE_K = 2048, 128, 8
 
 _NOTHING = frozen(np.empty(0, np.int32))
-_ONLY = frozen(np.zeros(1, np.int32))
 _NO_CLASSES = Classes(_NOTHING, _NOTHING, _NOTHING)
 
 
@@ -41,7 +42,7 @@ class Neighbors(NamedTuple):
         return Neighbors(self.indices[:, :k].copy(), self.distances[:, :k].copy())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Index:
     """The rows of its parts, one part after another. Indexes may share parts.
 
@@ -50,30 +51,87 @@ class Index:
 
     space: Space
     parts: tuple[Part, ...]
+    deleted: Deleted | None = None
+    allowed: Mask | None = None  # by position among the parts' rows; never a deleted row
 
     @classmethod
     def build(cls, values: Matrix, space: Space, strategy: Strategy = "auto") -> Self:
         return cls(space, (build_part(values, space, strategy),))
 
+    def without(self, dead: Ints | Longs) -> Self:
+        """As if built from the other rows alone. `dead` are positions among the parts' rows."""
+        if not len(dead):
+            return self
+        n_rows, positions = self._starts[-1], np.array(dead, np.int64)
+        if positions[0] < 0 or positions[-1] >= n_rows or (positions[1:] <= positions[:-1]).any():
+            raise ValueError(f"Deleted positions must rise, and lie among the {n_rows} rows.")
+        if self.deleted:
+            positions = np.union1d(self.deleted.positions, positions)
+        allowed = np.ones(n_rows, bool) if self.allowed is None else self.allowed.copy()
+        allowed[positions] = False
+        return replace(self, deleted=Deleted.of(positions, n_rows), allowed=allowed)
+
+    def where(self, mask: Mask) -> Self:
+        """The same rows, of which only those in `mask` may be neighbors. Do not change it after.
+
+        Where fewer than k are, the rest are NOBODY, at an infinite distance.
+        """
+        if mask.shape != (len(self),):
+            raise ValueError(f"The mask has shape {mask.shape}, but there are {len(self)} rows.")
+        allowed = mask = np.ascontiguousarray(mask, bool)
+        if self.deleted:
+            allowed = np.zeros(self._starts[-1], bool)
+            place_mask(self.deleted, mask, allowed)
+        return replace(self, allowed=allowed if self.allowed is None else allowed & self.allowed)
+
     def __len__(self) -> int:
-        return int(self._starts[-1])
+        return self._starts[-1] - (len(self.deleted.positions) if self.deleted else 0)
+
+    @property
+    def nbytes(self) -> int:
+        """What `without` and `where` add to the parts, with room for what may be built later."""
+        numbering = sum(array.nbytes for array in self.deleted or ())
+        return numbering + sum(subset.nbytes for subset in self._subsets)
 
     @cached_property
     def _starts(self) -> list[int]:
-        return np.cumsum([0, *(len(part.rows.values) for part in self.parts)]).tolist()  # type: ignore[no-any-return]
+        return [0, *accumulate(len(part.rows.values) for part in self.parts)]
+
+    @cached_property
+    def _subsets(self) -> list[Subset]:
+        if self.allowed is None:
+            return []
+        runs = zip(self.parts, pairwise(self._starts), strict=True)
+        return [Subset(part, self.allowed[start:stop]) for part, (start, stop) in runs]
 
     def values(self, indices: Ints | None = None) -> Matrix:
         """The user's values, of all rows or of some. Do not write to the result."""
         blocks = [part.rows.values for part in self.parts]
-        if len(blocks) == 1:
-            return blocks[0] if indices is None else blocks[0][indices]
         if indices is None:
-            return np.vstack(blocks)
+            return self._joined(blocks)
+        positions = self.deleted.positions_of(indices) if self.deleted else indices
+        if len(blocks) == 1:
+            return blocks[0][positions]
         values = np.empty((len(indices), blocks[0].shape[1]))
         for start, block in zip(self._starts, blocks, strict=False):
-            inside = (start <= indices) & (indices < start + len(block))
-            values[inside] = block[indices[inside] - start]
+            inside = (start <= positions) & (positions < start + len(block))
+            values[inside] = block[positions[inside] - start]
         return values
+
+    def columns(self, columns: Sequence[int]) -> Matrix:
+        """The user's values in some columns."""
+        return self._joined([part.rows.values.take(columns, axis=1) for part in self.parts])
+
+    def _joined(self, blocks: list[Matrix]) -> Matrix:
+        """The rows that remain of a block for each part."""
+        if self.deleted:
+            ends = self.deleted.positions.searchsorted(self._starts[1:-1])
+            runs = zip(blocks, np.split(self.deleted.positions, ends), self._starts, strict=False)
+            blocks = [
+                np.delete(block, dead - start, axis=0) if len(dead) else block
+                for block, dead, start in runs
+            ]
+        return blocks[0] if len(blocks) == 1 else np.vstack(blocks)
 
     def points(self, indices: Ints | None = None) -> Matrix:
         """The prepared form of `values`."""
@@ -82,7 +140,7 @@ class Index:
     def nearest(self, queries: Matrix, k: int, progress: Progress = unwatched) -> Neighbors:
         if not 1 <= k <= len(self):
             raise Invalid(f"k is {k}, but it must lie between 1 and the {len(self)} rows.")
-        return self._search(queries, k, _NOTHING, [_NO_CLASSES] * len(self.parts), progress)
+        return self._search(queries, k, _NOTHING, lambda *_: _NO_CLASSES, progress)
 
     def nearest_others(
         self, k: int, progress: Progress = unwatched, rows: Ints | None = None
@@ -96,35 +154,59 @@ class Index:
         return Neighbors(*(array[others].reshape(-1, k) for array in found))
 
     def _search(
-        self, queries: Matrix, k: int, avoided: Ints, classes: list[Classes], progress: Progress
+        self,
+        queries: Matrix,
+        k: int,
+        avoided: Ints,
+        classes_of: Callable[[int, Part], Classes],
+        progress: Progress,
     ) -> Neighbors:
         shape = (len(queries), k)
         found = Neighbors(np.empty(shape, np.int32), np.empty(shape))
-        for part, first, labels in zip(self.parts, self._starts, classes, strict=False):
-            search = Search(frozen(queries), avoided, labels, first, found.distances, found.indices)
-            _search_part(part, search, progress if first == 0 else unwatched)
+        if not len(queries):
+            return found
+
+        def search_of(first: int, part: Part) -> Search:
+            classes = classes_of(first, part)
+            return Search(frozen(queries), avoided, classes, first, found.distances, found.indices)
+
+        for place, part in enumerate(self.parts):
+            first, watcher = self._starts[place], unwatched if place else progress
+            if self.allowed is None:
+                search_in_runs(part, search_of(first, part), part.search, watcher)
+            else:
+                self._subsets[place].search(partial(search_of, first), watcher)
+        if self.deleted:
+            renumber(self.deleted, found.indices)
         if self.space.factor != 1:
             np.multiply(found.distances, self.space.factor, out=found.distances)
         return found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelledIndex:
     """An index that knows which class lies where, and so can search around one."""
 
     index: Index
-    classes: list[Classes]
+    labels: Ints  # by position among the parts' rows
+    # Filled as parts are searched, since a restricted index may come to have parts of its own.
+    _classes: dict[tuple[int, Part], Classes] = field(default_factory=dict)
 
     @classmethod
     def build(cls, index: Index, labels: Ints) -> Self:
-        classes = []
-        for part, first in zip(index.parts, index._starts, strict=False):
-            of_rows = labels[first : first + len(part.rows.values)]
+        # A deleted row is never looked at, so any label will do for it.
+        return cls(
+            index, np.insert(labels, index.deleted.successors, 0) if index.deleted else labels
+        )
+
+    def _classes_of(self, first: int, part: Part) -> Classes:
+        if (first, part) not in self._classes:
+            of_rows = self.labels[first : first + len(part.rows.values)]
             of_slots = np.empty(len(part.partition.slots), np.int32)
             of_nodes = np.empty(len(part.partition.nodes), np.int32)
             fill_classes(part.partition, of_rows, of_slots, of_nodes)
-            classes.append(Classes(frozen(of_rows), frozen(of_slots), frozen(of_nodes)))
-        return cls(index, classes)
+            self._classes[first, part] = Classes(*map(frozen, (of_rows, of_slots, of_nodes)))
+        return self._classes[first, part]
 
     def nearest_outside(
         self, queries: Matrix, avoided: Ints, k: int = 1, progress: Progress = unwatched
@@ -133,7 +215,7 @@ class LabelledIndex:
 
         Where there are fewer than k, the rest are NOBODY, at an infinite distance.
         """
-        return self.index._search(queries, k, frozen(avoided), self.classes, progress)
+        return self.index._search(queries, k, frozen(avoided), self._classes_of, progress)
 
 
 def build_part(values: Matrix, space: Space, strategy: Strategy = "auto") -> Part:
@@ -141,7 +223,7 @@ def build_part(values: Matrix, space: Space, strategy: Strategy = "auto") -> Par
     rows = space.rows(values)
     if strategy == "auto":
         strategy = "tree" if _suits_tree(values, space) else "scan"
-    return Tree.build(rows) if strategy == "tree" else Scan(rows)
+    return Tree.build(rows) if strategy == "tree" else Scan.build(rows)
 
 
 def _suits_tree(values: Matrix, space: Space) -> bool:
@@ -157,21 +239,3 @@ def _suits_tree(values: Matrix, space: Space) -> bool:
         nearer[nearer > 0]
     )
     return bool(growth.size <= (_MAX_TREE_DIMENSIONS - 0.5) * growth.sum())
-
-
-def _search_part(part: Part, search: Search, progress: Progress) -> None:
-    """Sort the queries by their leaf, so that those that run together need the same rows."""
-    nodes, splits = part.partition.nodes, part.partition.splits
-    n_queries, k = search.distances.shape
-    if not n_queries:
-        return
-    homes = np.empty(n_queries, np.int32)
-    if n_queries == 1:
-        locate(nodes, splits, search.queries, homes)
-        part.search(search, _ONLY, homes)
-        return
-    spread(lambda a, b: locate(nodes, splits, search.queries[a:b], homes[a:b]), n_queries, 8192)
-    # numpy sorts 16-bit keys by radix.
-    keys = (homes >> max(0, len(nodes).bit_length() - 16)).astype(np.uint16)
-    order = keys.argsort(kind="stable").astype(np.int32)
-    spread(lambda a, b: part.search(search, order[a:b], homes), n_queries, part.grain(k), progress)

@@ -25,6 +25,8 @@ from vicinal.knn.search.tile import (
 )
 
 PACKET_QUERIES = 128
+# The words of the panels that all tiles pass over before the next ones are fetched.
+STRETCH_WORDS = 1024
 
 
 class Leaves(NamedTuple):
@@ -52,6 +54,7 @@ class Packet(NamedTuple):
     thresholds: Out[Ints]
     scores: Out[IntMatrix]
     masks: Out[Ints]
+    first_scores: Out[IntMatrix]  # of a stretch of panels, lowered for hidden rows
     tally: Out[Longs]  # of rows filtered, and of rows measured
 
     @classmethod
@@ -73,6 +76,7 @@ class Packet(NamedTuple):
             thresholds=np.empty(size + TILE_QUERIES, np.int32),
             scores=np.empty((TILE_QUERIES, PANEL_ROWS), np.int32),
             masks=np.empty(TILE_QUERIES, np.int32),
+            first_scores=np.empty((1 + 4 * STRETCH_WORDS // n_coordinates, PANEL_ROWS), np.int32),
             tally=np.zeros(2, np.int64),
         )
 

@@ -53,9 +53,11 @@ class Partition(NamedTuple):
         return np.flatnonzero(self.nodes[:, RIGHT] == LEAF).astype(np.int32)
 
 
-def partition(rows: Rows, leaf_rows: int, panel_rows: int, shed_strays: bool) -> Partition:
+def partition(
+    rows: Rows, leaf_rows: int, panel_rows: int, shed_strays: bool, among: Ints | None = None
+) -> Partition:
     """Split until leaves hold at most `leaf_rows`, and pad each to whole panels."""
-    order, duplicates = find_duplicates(rows)
+    order, duplicates = find_duplicates(rows, among)
     nodes, splits = _grow(rows, order, leaf_rows, shed_strays)
     leaves = np.flatnonzero(nodes[:, RIGHT] == LEAF).astype(np.int32)
     sizes = nodes[leaves, STOP] - nodes[leaves, START]

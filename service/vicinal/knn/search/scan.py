@@ -3,6 +3,7 @@
 import sys
 from functools import cached_property
 from threading import Lock
+from typing import Self
 
 from vicinal.knn.compiled import Ints
 from vicinal.knn.search.best import Search
@@ -11,9 +12,7 @@ from vicinal.knn.search.grid import (
     pack,
 )
 from vicinal.knn.search.packet import PACKET_QUERIES, Leaves, packet_for
-from vicinal.knn.search.partition import (
-    partition,
-)
+from vicinal.knn.search.partition import Partition, partition
 from vicinal.knn.search.space import Rows
 from vicinal.knn.search.sweep import sweep
 from vicinal.knn.search.tile import (
@@ -35,14 +34,19 @@ class Scan:
     in vain. For a k at which those cost more than bytes save, it packs the rows again in int16.
     """
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, part: Partition) -> None:
         n_columns = rows.values.shape[1]
-        self.rows = rows
-        self.partition = partition(rows, min(4096, 128 * n_columns), PANEL_ROWS, shed_strays=True)
+        self.rows, self.partition = rows, part
         self._first = self._pack(in_bytes=HAS_BYTE_PRODUCT and not rows.space.manhattan)
         self._may_sharpen = self._first.grids.in_bytes and n_columns >= _MIN_SHARPENED_COLUMNS
         self._blurry_from_k = sys.maxsize
         self._lock = Lock()
+
+    @classmethod
+    def build(cls, rows: Rows, among: Ints | None = None) -> Self:
+        """Of all the rows, or of those `among` them, which keep their numbers."""
+        leaf_rows = min(4096, 128 * rows.values.shape[1])
+        return cls(rows, partition(rows, leaf_rows, PANEL_ROWS, shed_strays=True, among=among))
 
     def _pack(self, in_bytes: bool) -> Leaves:
         grids = lay_grids(self.rows.space, self.partition, in_bytes)
@@ -62,16 +66,19 @@ class Scan:
         """How many queries are worth a thread's while."""
         return max(PACKET_QUERIES, 2**26 // (self._first.packed.panels.size + 20_000 * k))
 
-    def search(self, search: Search, order: Ints, homes: Ints) -> None:
+    def search(self, search: Search, order: Ints, homes: Ints) -> int:
+        """Returns how many of the queries were answered before patience ran out."""
         k = search.distances.shape[1]
         if k >= self._blurry_from_k:
             with self._lock:
                 sharp = self._sharp
-            sweep(sharp, search, order, homes, packet_for(sharp, len(order), k))
-            return
+            return sweep(sharp, search, order, homes, packet_for(sharp, len(order), k))
         packet = packet_for(self._first, len(order), k)
-        sweep(self._first, search, order, homes, packet)
+        n_answered = sweep(self._first, search, order, homes, packet)
         n_filtered, n_measured = packet.tally.tolist()
-        is_blurry = _FILTERED_PER_MEASURED * (n_measured - k * len(order)) > n_filtered
-        if is_blurry and self._may_sharpen and len(order) >= TILE_QUERIES:
+        is_blurry = _FILTERED_PER_MEASURED * (n_measured - k * n_answered) > n_filtered
+        # A masked search says little about the others that share this part.
+        is_typical = n_answered >= TILE_QUERIES and not search.hides_many
+        if is_blurry and is_typical and self._may_sharpen:
             self._blurry_from_k = k
+        return n_answered

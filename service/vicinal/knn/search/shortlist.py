@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal.knn.compiled import Cube, IntMatrix, Ints, Out, Vector, inline
-from vicinal.knn.search.best import Search, avoids
+from vicinal.knn.search.best import Search, accepts, avoids
 from vicinal.knn.search.lanes import (
     LANES,
     Lanes,
@@ -22,6 +22,7 @@ from vicinal.knn.search.lanes import (
     lane_min,
     lesser,
     load,
+    lowest_bit,
     splat,
     store,
     where,
@@ -79,6 +80,26 @@ def is_crowded(lists: Shortlists, member: int) -> bool:
 
 
 @inline
+def _accepted(part: Partition, search: Search, query: int, slot: int, bits: int) -> int:
+    """Clear the bit of each slot with no row for this query, lest it count toward the k."""
+    pending, n_hidden = bits, 0
+    while pending:
+        lane = lowest_bit(pending)
+        pending &= pending - 1
+        row = part.slots[slot + lane]
+        if len(part.duplicates):
+            while row >= 0 and not accepts(search, query, row):
+                row = part.duplicates[row]
+            bits ^= (row < 0) << lane
+        else:
+            is_hidden = not search.allowed[np.uint32(row)]
+            bits ^= is_hidden << lane
+            n_hidden += is_hidden
+    search.patience[0] -= n_hidden
+    return bits
+
+
+@inline
 def add(
     lists: Shortlists,
     member: int,
@@ -96,6 +117,8 @@ def add(
     if len(search.avoided):
         for lane in range(LANES):
             bits &= ~(avoids(search, query, search.classes.of_slots, slot + lane) << lane)
+    if len(search.allowed):
+        bits = _accepted(part, search, query, slot, bits)
     store(lists.entries, (member, LOWER, size), compress(lowers, bits))
     store(lists.entries, (member, UPPER, size), compress(uppers, bits))
     store(lists.entries, (member, ROW, size), compress(rows, bits))

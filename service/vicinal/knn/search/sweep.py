@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from vicinal.knn.compiled import Ints, inline, kernel
+from vicinal.knn.compiled import IntMatrix, Ints, inline, kernel
 from vicinal.knn.search import shortlist
 from vicinal.knn.search.best import Search, admit, avoids, begin
 from vicinal.knn.search.grid import (
+    HIDING_PENALTY,
     NEVER,
     bounds,
     embed,
@@ -13,7 +14,7 @@ from vicinal.knn.search.grid import (
     threshold,
 )
 from vicinal.knn.search.lanes import LANES, lesser, load, lowest_bit, prefetch, splat, store
-from vicinal.knn.search.packet import Leaves, Packet
+from vicinal.knn.search.packet import STRETCH_WORDS, Leaves, Packet
 from vicinal.knn.search.partition import (
     COLUMN,
     LEAF,
@@ -34,8 +35,8 @@ from vicinal.knn.search.tile import (
     short_tile,
 )
 
-# The words of the panels that all tiles pass over before the next ones are fetched.
-_STRETCH_WORDS = 1024
+# Hiding a row before it is scored pays where this many of its words would be multiplied.
+_MIN_HIDING_WORDS = 64
 
 
 @inline
@@ -48,13 +49,17 @@ def _set_threshold(leaves: Leaves, packet: Packet, leaf: int, visitor: int) -> N
 
 @inline
 def _next_hit(
-    leaves: Leaves, packet: Packet, visitor: int, alone: bool, start: int, stop: int
+    leaves: Leaves, packet: Packet, visitor: int, alone: bool, start: int, first_scores: IntMatrix
 ) -> tuple[int, int]:
-    """The first panel where a tile of visitors has hits, and a bit for each that has some."""
+    """The first panel where a tile of visitors has hits, and a bit for each that has some.
+
+    The panels are those from `start` on whose `first_scores` are given.
+    """
     words, thresholds = packet.words.words[visitor:], packet.thresholds[visitor:]
+    stop = start + len(first_scores)
     for panel in range(start, stop):
-        rows, first_scores = leaves.packed.panels[panel], leaves.packed.first_scores[panel]
-        arrays = (rows, first_scores, words, thresholds, packet.scores, packet.masks)
+        rows, firsts = leaves.packed.panels[panel], first_scores[np.uint64(panel - start)]
+        arrays = (rows, firsts, words, thresholds, packet.scores, packet.masks)
         if leaves.grids.in_bytes:
             hits = byte_line(arrays) if alone else byte_tile(arrays)
         elif leaves.rows.space.manhattan:
@@ -64,6 +69,25 @@ def _next_hit(
         if hits:
             return panel, hits
     return stop, 0
+
+
+@inline
+def _hide(leaves: Leaves, search: Search, packet: Packet, start: int, stop: int) -> bool:
+    """Give these panels first scores with which no hidden row hits. Says whether any row may."""
+    part, n_shown = leaves.partition, 0
+    for panel in range(start, stop):
+        rows, lowered = part.slots[panel * PANEL_ROWS :], packet.first_scores[panel - start]
+        first_scores = leaves.packed.first_scores[panel]
+        for lane in range(PANEL_ROWS):
+            row, penalty = rows[lane], 0
+            if row >= 0:
+                is_shown = search.allowed[np.uint32(row)]
+                if len(part.duplicates):  # They are looked at if the row hits.
+                    is_shown |= part.duplicates[np.uint32(row)] >= 0
+                penalty = HIDING_PENALTY * (1 - is_shown)
+                n_shown += is_shown
+            lowered[lane] = first_scores[lane] - penalty
+    return n_shown > 0
 
 
 @inline
@@ -130,15 +154,23 @@ def _visit(leaves: Leaves, search: Search, packet: Packet, leaf: int, n_visitors
     for unused in range(n_visitors, n_visitors + TILE_QUERIES):
         packet.thresholds[unused] = NEVER
 
-    nodes, stretch = leaves.partition.nodes, 1 + _STRETCH_WORDS // leaves.packed.panels.shape[1]
+    nodes, stretch = leaves.partition.nodes, 1 + STRETCH_WORDS // leaves.packed.panels.shape[1]
     end = nodes[leaf, STOP] // PANEL_ROWS
     packet.tally[0] += n_visitors * (nodes[leaf, STOP] - nodes[leaf, START])
+    hides = search.hides_many and n_visitors * leaves.packed.panels.shape[1] >= _MIN_HIDING_WORDS
     for start in range(nodes[leaf, START] // PANEL_ROWS, end, stretch):
         stop, first = min(start + stretch, end), 0
+        if hides and not _hide(leaves, search, packet, start, stop):
+            continue
+        first_scores = (
+            packet.first_scores[: stop - start] if hides else leaves.packed.first_scores[start:stop]
+        )
         while first < n_visitors:
             alone, panel = 4 * (n_visitors - first) <= TILE_QUERIES or n_visitors == 1, start
             while panel < stop:
-                panel, hits = _next_hit(leaves, packet, first, alone, panel, stop)
+                panel, hits = _next_hit(
+                    leaves, packet, first, alone, panel, first_scores[panel - start :]
+                )
                 while hits:
                     _list_hits(leaves, search, packet, leaf, panel, first, lowest_bit(hits))
                     hits &= hits - 1
@@ -193,9 +225,11 @@ def _visit_others(leaves: Leaves, search: Search, packet: Packet, order: Ints, h
 
 
 @kernel
-def sweep(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Packet) -> None:
+def sweep(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Packet) -> int:
     size = len(packet.points)
     for first in range(0, len(order), size):
+        if first and search.patience[0] < 0:
+            return first
         members = order[first : first + size]
         for member, query in enumerate(members):
             packet.queries[member] = query
@@ -211,3 +245,4 @@ def sweep(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Pack
             if not leaves.grids.indicators:
                 shortlist.tighten(packet.lists, member)
             _settle(leaves, search, packet, member)
+    return len(order)

@@ -51,15 +51,16 @@ class Trail(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tree:
     rows: Rows
     partition: Partition
     panels: Cube  # (n_slots / 8, n_columns, 8): the points, column by column
 
     @classmethod
-    def build(cls, rows: Rows) -> Self:
-        part = partition(rows, LEAF_ROWS, LANES, shed_strays=False)
+    def build(cls, rows: Rows, among: Ints | None = None) -> Self:
+        """Of all the rows, or of those `among` them, which keep their numbers."""
+        part = partition(rows, LEAF_ROWS, LANES, shed_strays=False, among=among)
         panels = np.zeros((len(part.slots) // LANES, rows.values.shape[1], LANES))
         spread(lambda a, b: _pack(rows, part.slots, a, b, panels), len(panels), 8192)
         return cls(rows, part, frozen(panels))
@@ -72,11 +73,12 @@ class Tree:
         """How many queries are worth a thread's while."""
         return 1 + 100_000 // ((k + 4) * len(self.rows.space.fill) ** 2)
 
-    def search(self, search: Search, order: Ints, homes: Ints) -> None:
+    def search(self, search: Search, order: Ints, homes: Ints) -> int:
+        """Returns how many of the queries were answered before patience ran out."""
         space, part, k = self.rows.space, self.partition, search.distances.shape[1]
         lists = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS)
         point, trails = np.zeros((1, padded(len(space.fill)))), (Trail.make(), Trail.make())
-        _search(space, part, self.panels, search, order, homes, lists, point, *trails)
+        return _search(space, part, self.panels, search, order, homes, lists, point, *trails)
 
 
 @kernel
@@ -158,10 +160,12 @@ def _search(
     point: Out[Matrix],
     way_home: Trail,
     pending: Trail,
-) -> None:
+) -> int:
     """Visit a query's own leaf, and then each other side that is not strictly too far."""
     home, home_depth = -1, 0
     for position, query in enumerate(order):
+        if position and search.patience[0] < 0:
+            return position
         soon = order[min(position + 8, len(order) - 1)]
         prefetch(homes, (soon,))
         prefetch(search.queries, (soon, 0))
@@ -194,3 +198,4 @@ def _search(
                     if _is_near(space, pending, depth, point, lists.limits[0]):
                         node = pending.nodes[depth]
         _flush(part, search, lists, query)
+    return len(order)
