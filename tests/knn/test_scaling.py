@@ -22,3 +22,11 @@ def test_medians_and_scales_are_those_of_the_cells_that_are_present(n_rows):
 
 def test_an_empty_column_is_left_alone():
     assert np.hstack(fit(np.full((3, 1), np.nan), "minmax")).tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("scaling", ["none", "standard", "minmax"])
+@pytest.mark.parametrize("n_rows", [2, 20_000])
+def test_float32_values_fit_as_their_widened_copy_does(scaling, n_rows):
+    values = np.random.default_rng(0).normal(9, 1, (n_rows, 13)).astype(np.float32)
+    values[::3, 1] = values[3:, 2] = np.nan
+    np.testing.assert_array_equal(fit(values, scaling), fit(values.astype(float), scaling))

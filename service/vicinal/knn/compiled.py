@@ -21,6 +21,8 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 Vector = Annotated[NDArray[np.float64], "float64", 1]
 Matrix = Annotated[NDArray[np.float64], "float64", 2]
+Singles = Annotated[NDArray[np.float32], "float32", 2]
+Values = Matrix | Singles  # as the user gave them; not for a kernel, which takes one type
 Cube = Annotated[NDArray[np.float64], "float64", 3]
 Ints = Annotated[NDArray[np.int32], "int32", 1]
 Longs = Annotated[NDArray[np.int64], "int64", 1]

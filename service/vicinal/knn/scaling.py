@@ -1,12 +1,15 @@
 """Fitting a preparation to numeric columns, in which NaN is a missing cell."""
 
+from typing import cast
+
 import numpy as np
 
-from vicinal.knn.compiled import IntMatrix, Matrix, Out, Vector, kernel
+from vicinal.knn.compiled import IntMatrix, Matrix, Out, Values, Vector, kernel
 from vicinal.knn.threads import spread
 from vicinal.terms import Scaling
 
 _SAMPLE_ROWS = 4096
+_WIDENED_ROWS = 8192
 # A median is sought between these quantiles of a sample, which miss it about once in 10^6 times.
 _BRACKET = (0.46, 0.54)
 # Relative errors that a few dozen float64 steps, or a few float32 steps, can add up to.
@@ -15,7 +18,7 @@ _FEW_PLACES = 2.0**-10
 _PRESENT, _BELOW, _INSIDE = range(3)
 
 
-def fit(values: Matrix, scaling: Scaling) -> tuple[Vector, Vector, Vector]:
+def fit(values: Values, scaling: Scaling) -> tuple[Vector, Vector, Vector]:
     """Each column's (median, shift, scale), from the cells that are present.
 
     A column that is constant but for rounding is shifted to 0 and left unscaled.
@@ -27,7 +30,8 @@ def fit(values: Matrix, scaling: Scaling) -> tuple[Vector, Vector, Vector]:
         medians[start:stop] = _medians(values, start, _brackets(values[:, start:stop]))
         if scaling != "none":
             for column, cells in enumerate(values[:, start:stop].T.copy(), start):
-                shifts[column], scales[column] = _shift_and_scale(cells[cells == cells], scaling)
+                present = np.asarray(cells[cells == cells], np.float64)
+                shifts[column], scales[column] = _shift_and_scale(present, scaling)
 
     spread(fit_columns, n_columns, max(4, 200_000 // n_rows))
     return medians, shifts, scales
@@ -51,21 +55,26 @@ def _differ_by_rounding(least: float, most: float) -> bool:
     return most - least <= size * (_SINGLE_ROUNDING if is_single else _DOUBLE_ROUNDING)
 
 
-def _brackets(values: Matrix) -> Matrix:
+def _brackets(values: Values) -> Matrix:
     """(n_columns, 2): the values between which each column's median very likely lies."""
     if len(values) < 4 * _SAMPLE_ROWS:
         return np.tile([-np.inf, np.inf], (values.shape[1], 1))
     rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)
-    sample = np.sort(values[rows].T.copy(), axis=1)
+    sample = np.sort(values[rows].T.astype(np.float64, order="C"), axis=1)
     places = np.outer(np.count_nonzero(sample == sample, axis=1), _BRACKET).astype(int)
     return np.take_along_axis(sample, places, axis=1)
 
 
-def _medians(values: Matrix, first: int, brackets: Matrix) -> list[float]:
+def _medians(values: Values, first: int, brackets: Matrix) -> list[float]:
     """Exact whatever the brackets are. Good ones leave little to sort."""
     inside = np.empty((len(brackets), len(values)))
     counts = np.zeros((len(brackets), 3), np.int32)
-    _collect(values, first, brackets, inside, counts)
+    if values.dtype == np.float64:
+        _collect(cast(Matrix, values), first, brackets, inside, counts)
+    else:
+        for start in range(0, len(values), _WIDENED_ROWS):
+            block = values[start : start + _WIDENED_ROWS, first : first + len(brackets)]
+            _collect(block.astype(np.float64, order="C"), 0, brackets, inside, counts)
     medians = []
     for column, (n_present, n_below, n_inside) in enumerate(counts.tolist()):
         ranks = [(n_present - 1) // 2 - n_below, n_present // 2 - n_below]

@@ -63,7 +63,7 @@ def _hash(
 @inline
 def _same_point(rows: Rows, a: int, b: int) -> bool:
     same = True
-    for column in range(rows.values.shape[1]):
+    for column in range(len(rows.space.fill)):
         same &= cell(rows, a, column) == cell(rows, b, column)
     return same
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from vicinal.errors import Invalid
-from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, frozen
+from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Values, frozen
 from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.search.batch import Part, search_in_runs
 from vicinal.knn.search.best import Search
@@ -55,7 +55,7 @@ class Index:
     allowed: Mask | None = None  # by position among the parts' rows; never a deleted row
 
     @classmethod
-    def build(cls, values: Matrix, space: Space, strategy: Strategy = "auto") -> Self:
+    def build(cls, values: Values, space: Space, strategy: Strategy = "auto") -> Self:
         return cls(space, (build_part(values, space, strategy),))
 
     def without(self, dead: Ints | Longs) -> Self:
@@ -106,6 +106,9 @@ class Index:
 
     def values(self, indices: Ints | None = None) -> Matrix:
         """The user's values, of all rows or of some. Do not write to the result."""
+        return np.asarray(self._stored(indices), np.float64)
+
+    def _stored(self, indices: Ints | None) -> Values:
         blocks = [part.rows.values for part in self.parts]
         if indices is None:
             return self._joined(blocks)
@@ -120,9 +123,10 @@ class Index:
 
     def columns(self, columns: Sequence[int]) -> Matrix:
         """The user's values in some columns."""
-        return self._joined([part.rows.values.take(columns, axis=1) for part in self.parts])
+        blocks = [part.rows.values.take(columns, axis=1) for part in self.parts]
+        return np.asarray(self._joined(blocks), np.float64)
 
-    def _joined(self, blocks: list[Matrix]) -> Matrix:
+    def _joined(self, blocks: list[Values]) -> Values:
         """The rows that remain of a block for each part."""
         if self.deleted:
             ends = self.deleted.positions.searchsorted(self._starts[1:-1])
@@ -135,7 +139,7 @@ class Index:
 
     def points(self, indices: Ints | None = None) -> Matrix:
         """The prepared form of `values`."""
-        return self.space.prepare(self.values(indices))
+        return self.space.prepare(self._stored(indices))
 
     def nearest(self, queries: Matrix, k: int, progress: Progress = unwatched) -> Neighbors:
         if not 1 <= k <= len(self):
@@ -218,7 +222,7 @@ class LabelledIndex:
         return self.index._search(queries, k, frozen(avoided), self._classes_of, progress)
 
 
-def build_part(values: Matrix, space: Space, strategy: Strategy = "auto") -> Part:
+def build_part(values: Values, space: Space, strategy: Strategy = "auto") -> Part:
     """The searchable form of one run of rows. It keeps `values`, which must not change."""
     rows = space.rows(values)
     if strategy == "auto":
@@ -226,7 +230,7 @@ def build_part(values: Matrix, space: Space, strategy: Strategy = "auto") -> Par
     return Tree.build(rows) if strategy == "tree" else Scan.build(rows)
 
 
-def _suits_tree(values: Matrix, space: Space) -> bool:
+def _suits_tree(values: Values, space: Space) -> bool:
     """Estimates the dimension from how fast distances grow with rank, in a sample of the rows."""
     n_rows, n_columns = values.shape
     if not _MAX_TREE_DIMENSIONS < n_columns < _MIN_SCAN_COLUMNS or n_rows < 4 * _PROBE_ROWS:

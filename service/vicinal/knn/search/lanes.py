@@ -183,7 +183,7 @@ def _gather(typing: Any, matrix: Any, rows: Any, column: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         intp = context.get_value_type(types.intp)
-        values = _VECTOR(None)
+        values = ir.VectorType(context.get_value_type(matrix.dtype), LANES)(None)
         for lane in range(LANES):
             row = builder.load(_address(context, builder, rows, args[1], [intp(lane)]))
             cell = _address(
@@ -194,7 +194,7 @@ def _gather(typing: Any, matrix: Any, rows: Any, column: Any) -> Any:
                 [context.cast(builder, row, rows.dtype, types.intp), args[2]],
             )
             values = builder.insert_element(values, builder.load(cell), _I32(lane))
-        return values
+        return builder.fpext(values, _VECTOR) if matrix.dtype == types.float32 else values
 
     return _LANES(matrix, rows, types.intp), generate
 

@@ -25,10 +25,9 @@ from vicinal.knn.search.lanes import (
     load,
     padded,
     pick,
-    prefetch,
     splat,
 )
-from vicinal.knn.search.space import Rows, Space, cell, read_point, term
+from vicinal.knn.search.space import Rows, Space, cell, prefetch_cell, read_point, term
 from vicinal.knn.threads import spread
 
 # The fields of a node. Nodes are in preorder, so a left child comes right after its parent.
@@ -70,7 +69,11 @@ def partition(
     width = padded(rows.values.shape[1])
     boxes = np.zeros((len(nodes), 2, width))
     grain = 1 + 500_000 // (leaf_rows * width)
-    spread(lambda a, b: _box_leaves(rows, nodes, slots, leaves[a:b], boxes), len(leaves), grain)
+
+    def box_leaves(start: int, stop: int) -> None:
+        _box_leaves(rows, nodes, slots, leaves[start:stop], np.zeros(width), boxes)
+
+    spread(box_leaves, len(leaves), grain)
     _box_parents(nodes, boxes)
     return Partition(
         frozen(nodes), frozen(splits), frozen(boxes), frozen(slots), frozen(duplicates)
@@ -92,8 +95,8 @@ def box_distance(space: Space, boxes: Cube, node: int, queries: Matrix, query: i
 def look_ahead(rows: Rows, members: Ints, position: int) -> None:
     """Start to fetch a row that a loop over `members` reaches soon."""
     row = max(members[min(position + 12, len(members) - 1)], 0)
-    prefetch(rows.values, (row, 0))
-    prefetch(rows.values, (row, rows.values.shape[1] - 1))
+    prefetch_cell(rows, row, 0)
+    prefetch_cell(rows, row, len(rows.space.fill) - 1)
 
 
 @kernel
@@ -159,9 +162,10 @@ def _stray_radius(rows: Rows, members: Ints, sample: Out[Matrix], keys: Out[Vect
         sample[0, column] = keys[n_sampled // 2]
     for i in range(len(members)):
         look_ahead(rows, members, i)
+        read_point(rows, members[i], sample[1])
         radius = 0.0
         for column in range(n_columns):
-            offset = abs(cell(rows, members[i], column) - sample[0, column])
+            offset = abs(sample[1, column] - sample[0, column])
             radius = greater(radius, lesser(offset, rows.space.caps[column]))
         keys[i] = radius
     radii = keys[len(members) : len(members) + len(sample)]
@@ -190,7 +194,7 @@ def _grow(
     """Make the nodes, and arrange `order` so that each owns a run of it."""
     nodes, splits = np.empty((2 * len(order), 4), np.int32), np.empty(2 * len(order))
     keys, spare = np.empty(len(order) + _MAX_SAMPLE), np.empty(len(order), np.int32)
-    samples = np.empty((_MAX_SAMPLE, rows.values.shape[1]))
+    samples = np.empty((_MAX_SAMPLE, len(rows.space.fill)))
     n_nodes = 0
     pending = [(0, len(order), 1, -1)]
     while pending:
@@ -219,19 +223,20 @@ def _grow(
 
 
 @kernel
-def _box_leaves(rows: Rows, nodes: IntMatrix, slots: Ints, leaves: Ints, boxes: Out[Cube]) -> None:
+def _box_leaves(
+    rows: Rows, nodes: IntMatrix, slots: Ints, leaves: Ints, point: Out[Vector], boxes: Out[Cube]
+) -> None:
     for leaf in leaves:
         low, high = boxes[leaf, 0], boxes[leaf, 1]
-        read_point(rows, slots[nodes[leaf, START]], low)
-        read_point(rows, slots[nodes[leaf, START]], high)
+        for column in range(len(rows.space.fill)):
+            low[column], high[column] = np.inf, -np.inf
         for slot in range(nodes[leaf, START], nodes[leaf, STOP]):
             look_ahead(rows, slots, slot)
-            row = slots[slot]
-            if row >= 0:
-                for column in range(rows.values.shape[1]):
-                    value = cell(rows, row, column)
-                    low[column] = lesser(low[column], value)
-                    high[column] = greater(high[column], value)
+            if slots[slot] >= 0:
+                read_point(rows, slots[slot], point)
+                for column in range(len(rows.space.fill)):
+                    low[column] = lesser(low[column], point[column])
+                    high[column] = greater(high[column], point[column])
 
 
 @kernel

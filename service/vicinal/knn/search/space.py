@@ -5,12 +5,23 @@ holds whole-number codes and caps its term, so that every mismatch costs the sam
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from vicinal.errors import Invalid
-from vicinal.knn.compiled import Ints, Mask, Matrix, Out, Vector, frozen, inline, kernel
+from vicinal.knn.compiled import (
+    Ints,
+    Mask,
+    Matrix,
+    Out,
+    Singles,
+    Values,
+    Vector,
+    frozen,
+    inline,
+    kernel,
+)
 from vicinal.knn.search.lanes import (
     LANES,
     Lanes,
@@ -81,15 +92,16 @@ class Space(NamedTuple):
         zeros = frozen(np.zeros_like(self.shift))
         return self._replace(shift=zeros, scale=frozen(zeros + 1), scaled=False, unit=False)
 
-    def rows(self, values: Matrix, noun: str = "Row") -> "Rows":
+    def rows(self, values: Values, noun: str = "Row") -> "Rows":
         """Values that are ready to be prepared, or `Invalid` for the first that is not."""
         lengths = np.empty((len(values) if self.unit else 0, 1))
+        rows = Rows.of(self, values, lengths)
         faults: list[int] = []
 
         def check(start: int, stop: int) -> None:
-            found = _measure(self, values[start:stop], lengths[start:stop])
+            found = _measure(rows, start, stop, np.empty(values.shape[1]), lengths)
             if found >= 0:
-                faults.append(start + found)
+                faults.append(found)
 
         if self.unit or self.scaled:
             spread(check, len(values), _grain(values))
@@ -101,12 +113,12 @@ class Space(NamedTuple):
                 f"{noun} {row} is beyond {MAX_MAGNITUDE:g} once scaled, "
                 "so its distances could overflow."
             )
-        return Rows(self, frozen(values), frozen(lengths))
+        return rows
 
-    def prepare(self, values: Matrix, noun: str = "Query") -> Matrix:
+    def prepare(self, values: Values, noun: str = "Query") -> Matrix:
         """The points of these values. May be `values` itself, so do not write to it."""
-        if not (self.unit or self.scaled or _has_gaps(values)):
-            return values
+        if values.dtype == np.float64 and not (self.unit or self.scaled or _has_gaps(values)):
+            return cast(Matrix, values)
         return self.rows(values, noun).points()
 
     def terms(self, query: Vector, points: Matrix) -> Matrix:
@@ -121,11 +133,30 @@ class Space(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The user's values, prepared as they are read, so that memory holds only one copy."""
+    """The user's values, prepared as they are read, so that memory holds only one copy.
+
+    They are in `doubles` or in `singles`, and the other has no rows. So one compiled kernel serves
+    both types, and widens a float32 cell, exactly, before anything else is done to it.
+    """
 
     space: Space
-    values: Matrix
+    doubles: Matrix
+    singles: Singles
     lengths: Matrix  # (n_rows, 1) under cosine, and otherwise empty
+
+    @classmethod
+    def of(cls, space: Space, values: Values, lengths: Matrix) -> Self:
+        doubles, singles = (
+            frozen(values if values.dtype == dtype else np.empty((0, values.shape[1]), dtype))
+            for dtype in (np.float64, np.float32)
+        )
+        if values.dtype not in (np.float64, np.float32):
+            raise TypeError(f"Values must be float64 or float32, and not {values.dtype}.")
+        return cls(space, cast(Matrix, doubles), cast(Singles, singles), frozen(lengths))
+
+    @property
+    def values(self) -> Values:
+        return self.singles if len(self.singles) else self.doubles
 
     def points(self) -> Matrix:
         points = np.empty(self.values.shape)
@@ -133,7 +164,7 @@ class Rows(NamedTuple):
         return points
 
 
-def _grain(values: Matrix) -> int:
+def _grain(values: Values) -> int:
     return 1 + 200_000 // int(values.shape[1])
 
 
@@ -149,30 +180,56 @@ def _rescaled(space: Space, value: Lanes, column: int) -> Lanes:
 
 
 @inline
-def cell(rows: Rows, row: int, column: int) -> float:
-    """One coordinate of a row's point."""
-    value: float = _rescaled(rows.space, rows.values[row, column], column)
+def _cell_of(rows: Rows, values: Values, row: int, column: int) -> float:
+    value: float = _rescaled(rows.space, values[row, column], column)
     if rows.space.unit and rows.space.caps[column] == np.inf:
         value /= rows.lengths[row, 0]
     return value
 
 
 @inline
+def cell(rows: Rows, row: int, column: int) -> float:
+    """One coordinate of a row's point."""
+    if len(rows.singles):
+        return _cell_of(rows, rows.singles, row, column)
+    return _cell_of(rows, rows.doubles, row, column)
+
+
+@inline
 def read_point(rows: Rows, row: int, point: Out[Vector]) -> None:
-    for column in range(rows.values.shape[1]):
-        point[column] = cell(rows, row, column)
+    if len(rows.singles):
+        for column in range(rows.singles.shape[1]):
+            point[column] = _cell_of(rows, rows.singles, row, column)
+    else:
+        for column in range(rows.doubles.shape[1]):
+            point[column] = _cell_of(rows, rows.doubles, row, column)
+
+
+@inline
+def prefetch_cell(rows: Rows, row: int, column: int) -> None:
+    if len(rows.singles):
+        prefetch(rows.singles, (row, column))
+    else:
+        prefetch(rows.doubles, (row, column))
 
 
 @inline
 def eight_distances(rows: Rows, chosen: Ints | Vector, query: Vector) -> Lanes:
     """The sum of terms for the first eight chosen rows, side by side and each in column order."""
+    if len(rows.singles):
+        return _eight_of(rows, rows.singles, chosen, query)
+    return _eight_of(rows, rows.doubles, chosen, query)
+
+
+@inline
+def _eight_of(rows: Rows, values: Values, chosen: Ints | Vector, query: Vector) -> Lanes:
     space = rows.space
     lengths = gather(rows.lengths, chosen, 0) if space.unit else splat(1.0)
     total = splat(0.0)
-    for column in range(rows.values.shape[1]):
+    for column in range(values.shape[1]):
         # Eight streams at once are more than the CPU foresees by itself.
-        prefetch(rows.values, (int(chosen[column % LANES]), column + 8 * LANES))
-        cells = _rescaled(space, gather(rows.values, chosen, column), column)
+        prefetch(values, (int(chosen[column % LANES]), column + 8 * LANES))
+        cells = _rescaled(space, gather(values, chosen, column), column)
         if space.unit and space.caps[column] == np.inf:
             cells = cells / lengths
         total += term(space, query[column] - cells, space.caps[column])
@@ -189,29 +246,40 @@ def distance(space: Space, a: Vector, b: Vector) -> float:
 
 
 @inline
-def _length(space: Space, values: Vector, zoom: float) -> float:
+def _length(space: Space, cells: Vector, zoom: float) -> float:
     total = 0.0
-    for column in range(len(values)):
+    for column in range(len(cells)):
         if space.caps[column] == np.inf:
-            value = _rescaled(space, values[column], column) * zoom
+            value = cells[column] * zoom
             total += value * value
     return float(np.sqrt(total)) / zoom
 
 
+@inline
+def _rescale_row(space: Space, values: Vector, cells: Out[Vector]) -> bool:
+    """Returns whether any cell is too large."""
+    too_large = False
+    for column in range(len(cells)):
+        value = _rescaled(space, values[column], column)
+        cells[column] = value
+        too_large |= abs(value) > MAX_MAGNITUDE
+    return too_large
+
+
 @kernel
-def _measure(space: Space, values: Matrix, lengths: Out[Matrix]) -> int:
+def _measure(rows: Rows, start: int, stop: int, cells: Out[Vector], lengths: Out[Matrix]) -> int:
     """Fill in the lengths, and return the first row that has no usable point, or −1."""
-    for row in range(len(values)):
+    space = rows.space
+    for row in range(start, stop):
+        if len(rows.singles):
+            too_large = _rescale_row(space, rows.singles[row], cells)
+        else:
+            too_large = _rescale_row(space, rows.doubles[row], cells)
         if space.unit:
-            lengths[row, 0] = _length(space, values[row], 1.0)
+            lengths[row, 0] = _length(space, cells, 1.0)
             if lengths[row, 0] < 1e-140:  # The squares may have underflowed.
-                lengths[row, 0] = _length(space, values[row], 2.0**600)
-            if lengths[row, 0] == 0:
-                return row
-        too_large = False
-        for column in range(values.shape[1]):
-            too_large |= abs(_rescaled(space, values[row, column], column)) > MAX_MAGNITUDE
-        if too_large:
+                lengths[row, 0] = _length(space, cells, 2.0**600)
+        if too_large or (space.unit and lengths[row, 0] == 0):
             return row
     return -1
 

@@ -13,7 +13,7 @@ from vicinal.knn.search.grid import (
     round_point,
     threshold,
 )
-from vicinal.knn.search.lanes import LANES, lesser, load, lowest_bit, prefetch, splat, store
+from vicinal.knn.search.lanes import LANES, lesser, load, lowest_bit, splat, store
 from vicinal.knn.search.packet import STRETCH_WORDS, Leaves, Packet
 from vicinal.knn.search.partition import (
     COLUMN,
@@ -23,7 +23,7 @@ from vicinal.knn.search.partition import (
     STOP,
     box_distance,
 )
-from vicinal.knn.search.space import eight_distances
+from vicinal.knn.search.space import eight_distances, prefetch_cell
 from vicinal.knn.search.tile import (
     PANEL_ROWS,
     TILE_QUERIES,
@@ -117,10 +117,10 @@ def _list_hits(
 @inline
 def _measure(leaves: Leaves, search: Search, packet: Packet, query: int, n_rows: int) -> None:
     """Apply the exact formula to the first of `packet.chosen`, and admit them."""
-    rows, found, values = packet.chosen, packet.found, leaves.rows.values
+    rows, found = packet.chosen, packet.found
     for row in rows[:n_rows]:
-        prefetch(values, (int(row), 0))
-        prefetch(values, (int(row), min(values.shape[1] - 1, 15)))
+        prefetch_cell(leaves.rows, int(row), 0)
+        prefetch_cell(leaves.rows, int(row), min(search.queries.shape[1] - 1, 15))
     packet.tally[1] += n_rows
     store(rows, (n_rows,), splat(rows[0]))
     for first in range(0, n_rows, LANES):
