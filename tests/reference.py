@@ -5,9 +5,15 @@ from collections import Counter
 import numpy as np
 
 
-def distances(rows, query, metric="sqeuclidean", categorical=()):
+def distances(rows, query, metric="sqeuclidean", categorical=(), weights=None):
     """From one query to each row, added in column order."""
     rows, query = np.array(rows, float), np.array(query, float)
+    weights = np.ones(len(query)) if weights is None else weights
+    for column, weight in enumerate(weights):
+        if column not in categorical and weight != 1:
+            stretch = weight if metric == "manhattan" else np.sqrt(weight)
+            for points in (rows, query[None]):
+                points[:, column] /= 1 / stretch if weight else np.inf
     if metric == "cosine":
         numeric = [column for column in range(len(query)) if column not in categorical]
         for points in (rows, query[None]):
@@ -16,15 +22,15 @@ def distances(rows, query, metric="sqeuclidean", categorical=()):
     for column in range(len(query)):
         difference = query[column] - rows[:, column]
         if column in categorical:
-            total += (difference != 0) * (2.0 if metric == "cosine" else 1.0)
+            total += (difference != 0) * weights[column] * (2.0 if metric == "cosine" else 1.0)
         else:
             total += abs(difference) if metric == "manhattan" else difference * difference
     return total / 2 if metric == "cosine" else total
 
 
-def nearest(rows, queries, k, metric="sqeuclidean", categorical=()):
+def nearest(rows, queries, k, metric="sqeuclidean", categorical=(), weights=None):
     """(indices, distances), each (n_queries, k), by (distance, index)."""
-    table = np.array([distances(rows, query, metric, categorical) for query in queries])
+    table = np.array([distances(rows, query, metric, categorical, weights) for query in queries])
     order = np.argsort(table, axis=1, kind="stable")[:, :k]
     return order, np.take_along_axis(table, order, axis=1)
 

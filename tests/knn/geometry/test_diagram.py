@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests import reference
+from vicinal.errors import Invalid
 from vicinal.knn.geometry.diagram import cells, contenders, decision_boundary
 from vicinal.knn.geometry.plane import Plane, decision_map
 from vicinal.knn.geometry.polygons import Box
@@ -143,6 +144,15 @@ def test_a_slice_follows_scaling_fills_and_categories():
     space = Space.of("sqeuclidean", categorical, [48, 0, 0.1, 0.2], [50, 0, 0, 1], [20, 1, 2, 0.5])
     plane = plane_of(rows, space, axes=(3, 0), through=[np.nan, 2, 0.7, np.nan])
     assert_tiles_the_box(plane, plane.default_box())
+
+
+def test_a_slice_follows_weights_and_refuses_an_axis_that_is_left_out():
+    rows, zeros = np.random.default_rng(7).normal(size=(300, 4)), np.zeros(4)
+    space = Space.of("sqeuclidean", zeros > 0, zeros, zeros, zeros + 1, [9, 0, 0.2, 3])
+    plane = plane_of(rows, space, axes=(2, 0))
+    assert_tiles_the_box(plane, plane.default_box())
+    with pytest.raises(Invalid, match="weight is 0"):
+        contenders(plane_of(rows, space), plane.default_box())
 
 
 @pytest.mark.parametrize("step", [1, 0.1])

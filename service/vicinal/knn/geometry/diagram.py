@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from vicinal.errors import Invalid
 from vicinal.knn.compiled import Ints, Mask, Matrix, Vector
 from vicinal.knn.geometry.plane import Plane
 from vicinal.knn.geometry.polygons import NO_TWIN, Box, Polygons, Positions, cycles
@@ -37,6 +38,8 @@ class Contenders:
 
 
 def contenders(plane: Plane, box: Box, kept: Mask | None = None) -> Contenders:
+    if plane.index.space.left_out[list(plane.axes)].any():
+        raise Invalid("Cells cannot be drawn along a column whose weight is 0.")
     points, (low, high) = plane.prepared(plane.positions), plane.prepared(box.corners)
     depths = plane.depths() if kept is None else np.where(kept, plane.depths(), np.inf)
     depths -= depths.min()

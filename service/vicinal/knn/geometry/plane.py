@@ -52,8 +52,7 @@ class Plane:
         return (positions - space.shift[axes]) / space.scale[axes]
 
     def restored(self, points: Matrix) -> Matrix:
-        space, axes = self.index.space, list(self.axes)
-        return points * space.scale[axes] + space.shift[axes]
+        return self.index.space.restore(points, self.axes)
 
     def queries(self, positions: Matrix) -> Matrix:
         """The prepared queries at these positions."""
@@ -92,7 +91,8 @@ def decision_map(
     ys = np.linspace(box.ymin, box.ymax, 2 * n_lines + 1)[1::2]
     positions = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     if training.space.unit:  # The origin has no direction, so ask just beside it.
-        positions[~plane.prepared(positions).any(axis=1), 0] += (xs[1] - xs[0]) / 4
+        axis, ticks = (1, ys) if training.space.left_out[plane.axes[0]] else (0, xs)
+        positions[~plane.prepared(positions).any(axis=1), axis] += (ticks[1] - ticks[0]) / 4
     winners = [
         training.classify(plane.queries(positions[start:stop]), rule, part).winners
         for start, stop, part in batches_of(len(positions), plane.batch_size, progress)

@@ -13,8 +13,9 @@ from vicinal.knn.compiled import IntMatrix, Ints, Mask, Matrix, Out, Vector, fro
 from vicinal.knn.progress import Progress, batches_of, stage
 from vicinal.knn.reduce.kmeans import Prototypes, onto_sphere
 from vicinal.knn.search import Index, Space
+from vicinal.knn.search.gather import eight_distances
 from vicinal.knn.search.lanes import LANES, store
-from vicinal.knn.search.space import Rows, eight_distances
+from vicinal.knn.search.space import Rows
 from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
 

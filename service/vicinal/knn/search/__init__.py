@@ -3,7 +3,8 @@
 One formula, in `space.py`, ranks rows and is what gets reported. Everything else only decides
 which rows it need not be applied to, by bounds that provably keep the true neighbors. So an
 answer is the same, bit for bit, whatever the strategy, batch size, thread count or CPU.
-Rows that are float32 stay so in memory, and each cell is widened as it is read.
+Rows that are float32 stay so in memory, and each cell is widened as it is read. Column
+weights (`weights.py`) change how points are prepared, and not the formula.
 
 An index is a few parts, which are searched in turn. In each, duplicates are set aside
 (`duplicates.py`) and the rest is cut into boxes (`partition.py`). Then:

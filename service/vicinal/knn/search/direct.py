@@ -4,8 +4,9 @@ import numpy as np
 
 from vicinal.knn.compiled import IntMatrix, Ints, Out, Vector, frozen, kernel
 from vicinal.knn.search.best import Search, admit, begin
+from vicinal.knn.search.gather import eight_distances
 from vicinal.knn.search.lanes import LANES, at_most, compress, count_bits, load, store
-from vicinal.knn.search.space import Rows, eight_distances
+from vicinal.knn.search.space import Rows
 
 _NO_DUPLICATES = frozen(np.empty(0, np.int32))
 

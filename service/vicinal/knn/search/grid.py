@@ -44,6 +44,7 @@ from vicinal.knn.search.lanes import (
 from vicinal.knn.search.partition import SLACK, START, STOP, Partition, look_ahead
 from vicinal.knn.search.space import Rows, Space, read_point
 from vicinal.knn.search.tile import PANEL_ROWS
+from vicinal.knn.search.weights import code_spacing
 from vicinal.knn.threads import spread
 
 Bytes = Annotated[NDArray[np.uint8], "uint8", 2]
@@ -66,6 +67,7 @@ class Grids(NamedTuple):
 
     first_coordinates: Ints  # of each column, and then the number of coordinates
     indicators: bool  # whether any column is categorical
+    marks: Matrix  # for each such column, the spacing of its codes and its indicators' height
     in_bytes: bool  # or else in int16
     levels: float  # the largest integer
     origins: Matrix  # (n_nodes, padded coordinates)
@@ -95,13 +97,16 @@ def lay_grids(space: Space, part: Partition, in_bytes: bool) -> Grids:
     """Center a grid on each box, with the finest step that still covers it."""
     categorical = space.categorical
     low, high = (part.boxes[:, side, : len(categorical)] for side in (0, 1))
-    n_codes = np.clip(high[0] - low[0] + 2, 2, MAX_INDICATORS)
+    caps = np.where(categorical, space.caps[: len(categorical)], 0.0)
+    # Two indicators differ in a mismatch.
+    spacings, heights = code_spacing(caps), caps / 2 if space.manhattan else np.sqrt(caps / 2)
+    n_codes = np.clip((high[0] - low[0]) / spacings + 2, 2, MAX_INDICATORS)
     widths = np.where(categorical, n_codes, 1).astype(np.int32)
     first_coordinates = np.append(np.int32(0), np.cumsum(widths, dtype=np.int32))
     n_coordinates = int(first_coordinates[-1])
 
     middles = np.where(categorical, 0.0, low + (high - low) / 2)
-    reach = np.where(categorical, 1.0, np.maximum(high - middles, middles - low)).max(axis=1)
+    reach = np.where(categorical, heights, np.maximum(high - middles, middles - low)).max(axis=1)
     origins = np.zeros((len(middles), padded(n_coordinates)))
     origins[:, first_coordinates[:-1]] = middles
     room = SCORE_RANGE / 2 / n_coordinates
@@ -110,6 +115,7 @@ def lay_grids(space: Space, part: Partition, in_bytes: bool) -> Grids:
     return Grids(
         frozen(first_coordinates),
         bool(categorical.any()),
+        frozen(np.column_stack([spacings, heights])),
         in_bytes,
         float(levels),
         frozen(origins),
@@ -148,15 +154,13 @@ def embed(space: Space, grids: Grids, point: Vector, coordinates: Out[Vector]) -
         return
     for column in range(len(space.fill)):
         first, stop = grids.first_coordinates[column], grids.first_coordinates[column + 1]
-        cap = space.caps[column]
-        if cap == np.inf:
+        if space.caps[column] == np.inf:
             coordinates[first] = point[column]
         else:
             for coordinate in range(first, stop):
                 coordinates[coordinate] = 0.0
-            # Two indicators differ in a mismatch. Codes lie `cap` apart.
-            height = cap / 2 if space.manhattan else np.sqrt(cap / 2)
-            coordinates[first + int(point[column] / cap) % (stop - first)] = height
+            spacing, height = grids.marks[column, 0], grids.marks[column, 1]
+            coordinates[first + int(point[column] / spacing) % (stop - first)] = height
 
 
 @inline

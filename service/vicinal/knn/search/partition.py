@@ -17,6 +17,7 @@ from vicinal.knn.compiled import (
     kernel,
 )
 from vicinal.knn.search.duplicates import find_duplicates
+from vicinal.knn.search.gather import prefetch_cell
 from vicinal.knn.search.lanes import (
     LANES,
     greater,
@@ -27,7 +28,7 @@ from vicinal.knn.search.lanes import (
     pick,
     splat,
 )
-from vicinal.knn.search.space import Rows, Space, cell, prefetch_cell, read_point, term
+from vicinal.knn.search.space import Rows, Space, cell, read_point, term
 from vicinal.knn.threads import spread
 
 # The fields of a node. Nodes are in preorder, so a left child comes right after its parent.
@@ -132,9 +133,10 @@ def _choose_split(space: Space, sample: Matrix, keys: Out[Vector]) -> tuple[int,
     """The column where distinct sampled points differ most, and a value near its median."""
     best, widest = 0, -1.0
     for column in range(sample.shape[1]):
-        width = 0.0
+        width, cap = 0.0, space.caps[column]
+        mismatch = cap if space.manhattan else np.sqrt(cap)
         for i in range(1, len(sample)):
-            width += lesser(abs(sample[i, column] - sample[i - 1, column]), space.caps[column])
+            width += lesser(abs(sample[i, column] - sample[i - 1, column]), mismatch)
         if width > widest:
             best, widest = column, width
     for i in range(len(sample)):
@@ -165,9 +167,9 @@ def _stray_radius(rows: Rows, members: Ints, sample: Out[Matrix], keys: Out[Vect
         read_point(rows, members[i], sample[1])
         radius = 0.0
         for column in range(n_columns):
-            offset = abs(sample[1, column] - sample[0, column])
-            radius = greater(radius, lesser(offset, rows.space.caps[column]))
-        keys[i] = radius
+            offset = sample[1, column] - sample[0, column]
+            radius = greater(radius, term(rows.space, offset, rows.space.caps[column]))
+        keys[i] = radius if rows.space.manhattan else np.sqrt(radius)
     radii = keys[len(members) : len(members) + len(sample)]
     for i in range(len(radii)):
         radii[i] = keys[i * len(members) // len(radii)]

@@ -2,6 +2,7 @@
 
 The distance is the sum, in column order and in float64, of `term(q − x)`. A categorical column
 holds whole-number codes and caps its term, so that every mismatch costs the same.
+A column's weight multiplies its term: see `weights.py`.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,6 @@ import numpy as np
 
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import (
-    Ints,
     Mask,
     Matrix,
     Out,
@@ -23,16 +23,13 @@ from vicinal.knn.compiled import (
     kernel,
 )
 from vicinal.knn.search.lanes import (
-    LANES,
     Lanes,
-    gather,
     lesser,
     magnitude,
     or_else,
     padded,
-    prefetch,
-    splat,
 )
+from vicinal.knn.search.weights import checked, code_spacing, weighted_scales
 from vicinal.knn.threads import spread
 from vicinal.terms import MAX_MAGNITUDE, Metric
 
@@ -44,7 +41,7 @@ class Space(NamedTuple):
 
     fill: Vector  # stands in for NaN
     shift: Vector
-    scale: Vector
+    scale: Vector  # with the column's weight folded in
     caps: Vector  # the most that a column adds; padded to whole lanes
     manhattan: bool
     scaled: bool  # whether any shift or scale changes a value
@@ -53,14 +50,23 @@ class Space(NamedTuple):
 
     @classmethod
     def of(
-        cls, metric: Metric, categorical: Mask, fill: Numbers, shift: Numbers, scale: Numbers
+        cls,
+        metric: Metric,
+        categorical: Mask,
+        fill: Numbers,
+        shift: Numbers,
+        scale: Numbers,
+        weights: Numbers | None = None,
     ) -> Self:
         cosine = metric == "cosine"
+        weights = np.ones(len(categorical)) if weights is None else checked(weights)
         caps = np.full(padded(len(categorical)), np.inf)
-        # Cosine halves its sum, so there a mismatch counts 2, and codes lie 2 apart to reach it.
-        caps[: len(categorical)][categorical] = 2.0 if cosine else 1.0
+        # Cosine halves its sum, so there a mismatch counts twice.
+        mismatches = weights * (2.0 if cosine else 1.0)
+        caps[: len(categorical)][categorical] = mismatches[categorical]
         shifts = np.where(categorical, 0.0, shift)
-        scales = np.where(categorical, 0.5 if cosine else 1.0, scale)
+        weighted = weighted_scales(np.where(categorical, 1.0, scale), weights, metric)
+        scales = np.where(categorical & (weights > 0), 1 / code_spacing(mismatches), weighted)
         return cls(
             fill=frozen(np.where(categorical, -1.0, fill)),
             shift=frozen(shifts),
@@ -81,6 +87,11 @@ class Space(NamedTuple):
     @property
     def categorical(self) -> Mask:
         return np.isfinite(self.caps[: len(self.fill)])
+
+    @property
+    def left_out(self) -> Mask:
+        """The columns whose weight is 0."""
+        return np.isinf(self.scale)
 
     @property
     def is_squared(self) -> bool:
@@ -120,6 +131,16 @@ class Space(NamedTuple):
         if values.dtype == np.float64 and not (self.unit or self.scaled or _has_gaps(values)):
             return cast(Matrix, values)
         return self.rows(values, noun).points()
+
+    def restore(self, points: Matrix, columns: Sequence[int] | None = None) -> Matrix:
+        """The values of points, or of some of their columns. Cosine's length is not put back.
+
+        A column that is left out has lost its values, and takes its fill.
+        """
+        chosen = slice(None) if columns is None else list(columns)
+        lost = self.left_out[chosen]
+        values = points * np.where(lost, 0.0, self.scale[chosen]) + self.shift[chosen]
+        return np.where(lost, self.fill[chosen], values)
 
     def terms(self, query: Vector, points: Matrix) -> Matrix:
         """Each column's part of the distance from a query to each point."""
@@ -174,14 +195,14 @@ def term(space: Space, difference: Lanes, cap: Lanes) -> Lanes:
 
 
 @inline
-def _rescaled(space: Space, value: Lanes, column: int) -> Lanes:
+def rescaled(space: Space, value: Lanes, column: int) -> Lanes:
     value = or_else(value, space.fill[column])
     return (value - space.shift[column]) / space.scale[column] if space.scaled else value
 
 
 @inline
 def _cell_of(rows: Rows, values: Values, row: int, column: int) -> float:
-    value: float = _rescaled(rows.space, values[row, column], column)
+    value: float = rescaled(rows.space, values[row, column], column)
     if rows.space.unit and rows.space.caps[column] == np.inf:
         value /= rows.lengths[row, 0]
     return value
@@ -203,37 +224,6 @@ def read_point(rows: Rows, row: int, point: Out[Vector]) -> None:
     else:
         for column in range(rows.doubles.shape[1]):
             point[column] = _cell_of(rows, rows.doubles, row, column)
-
-
-@inline
-def prefetch_cell(rows: Rows, row: int, column: int) -> None:
-    if len(rows.singles):
-        prefetch(rows.singles, (row, column))
-    else:
-        prefetch(rows.doubles, (row, column))
-
-
-@inline
-def eight_distances(rows: Rows, chosen: Ints | Vector, query: Vector) -> Lanes:
-    """The sum of terms for the first eight chosen rows, side by side and each in column order."""
-    if len(rows.singles):
-        return _eight_of(rows, rows.singles, chosen, query)
-    return _eight_of(rows, rows.doubles, chosen, query)
-
-
-@inline
-def _eight_of(rows: Rows, values: Values, chosen: Ints | Vector, query: Vector) -> Lanes:
-    space = rows.space
-    lengths = gather(rows.lengths, chosen, 0) if space.unit else splat(1.0)
-    total = splat(0.0)
-    for column in range(values.shape[1]):
-        # Eight streams at once are more than the CPU foresees by itself.
-        prefetch(values, (int(chosen[column % LANES]), column + 8 * LANES))
-        cells = _rescaled(space, gather(values, chosen, column), column)
-        if space.unit and space.caps[column] == np.inf:
-            cells = cells / lengths
-        total += term(space, query[column] - cells, space.caps[column])
-    return total
 
 
 @inline
@@ -260,7 +250,7 @@ def _rescale_row(space: Space, values: Vector, cells: Out[Vector]) -> bool:
     """Returns whether any cell is too large."""
     too_large = False
     for column in range(len(cells)):
-        value = _rescaled(space, values[column], column)
+        value = rescaled(space, values[column], column)
         cells[column] = value
         too_large |= abs(value) > MAX_MAGNITUDE
     return too_large

@@ -5,6 +5,7 @@ import numpy as np
 from vicinal.knn.compiled import IntMatrix, Ints, inline, kernel
 from vicinal.knn.search import shortlist
 from vicinal.knn.search.best import Search, admit, avoids, begin
+from vicinal.knn.search.gather import eight_distances, prefetch_cell
 from vicinal.knn.search.grid import (
     HIDING_PENALTY,
     NEVER,
@@ -23,7 +24,6 @@ from vicinal.knn.search.partition import (
     STOP,
     box_distance,
 )
-from vicinal.knn.search.space import eight_distances, prefetch_cell
 from vicinal.knn.search.tile import (
     PANEL_ROWS,
     TILE_QUERIES,
