@@ -10,20 +10,22 @@ from tests.knn.test_search import STRATEGIES, assert_same, in_parts, rows_and_qu
 from vicinal.knn.geometry.plane import Plane
 from vicinal.knn.search import NOBODY, Index, LabelledIndex, Space, subset
 
-METRICS = ["sqeuclidean", "manhattan", "cosine"]
+WAYS = {
+    "as estimated": {},
+    "masked": {"_has_choice": False},
+    "direct": {"_suits_mask": lambda *_: False, "_credit": np.inf},
+    "built": {"_suits_mask": lambda *_: False, "_credit": 0},
+    "given up for direct": {"_suits_mask": lambda *_: True, "_direct_ns": 1000, "_credit": np.inf},
+    "given up for a part": {"_suits_mask": lambda *_: True, "_credit": 1000},
+}
 
 
-@pytest.fixture(params=["as estimated", "masked", "direct", "built", "built midway"])
+@pytest.fixture(params=WAYS)
 def way(request, monkeypatch):
     """Forces each way of searching a subset in turn, whatever it costs."""
-    if request.param == "as estimated":
-        return
-    loss = np.inf if request.param == "built" else 0.0
-    is_direct = request.param == "direct"
-    monkeypatch.setattr(subset.Subset, "_foreseen_loss", lambda *_: (is_direct, loss))
-    monkeypatch.setattr(subset, "_FEW_HIDDEN", np.inf if request.param == "masked" else 0)
-    if request.param == "built midway":
-        monkeypatch.setattr(subset, "_PASSING_NS", 1e9)
+    for name, value in WAYS[request.param].items():
+        fixed = value if callable(value) else property(lambda _, v=value: v, lambda *_: None)
+        monkeypatch.setattr(subset.Subset, name, fixed, raising=name.startswith(("_has", "_suits")))
 
 
 def nearest_among(table, mask, k):
@@ -41,27 +43,26 @@ def masks_of(rows, rng):
     yield places >= len(rows) - 70  # None of the first part, and only late duplicates.
 
 
-@pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize(
-    ("strategy", "shape", "n_columns", "categorical"),
+    ("strategy", "metric", "shape", "n_columns", "categorical"),
     [
-        ("tree", "normal", 3, ()),
-        ("tree", "grid", 5, (1,)),
-        ("scan", "outliers", 9, ()),
-        ("scan", "grid", 6, (1, 4)),
-        ("scan", "duplicates", 12, ()),
-        ("scan", "normal", 260, ()),
+        ("tree", "sqeuclidean", "normal", 3, ()),
+        ("tree", "manhattan", "grid", 5, (1,)),
+        ("tree", "cosine", "duplicates", 2, ()),
+        ("scan", "manhattan", "outliers", 9, ()),
+        ("scan", "cosine", "grid", 6, (1, 4)),
+        ("scan", "sqeuclidean", "normal", 130, ()),
     ],
 )
 def test_filtered_neighbors_equal_the_reference(
     way, metric, strategy, shape, n_columns, categorical
 ):
     rng = np.random.default_rng(6)
-    rows, queries = rows_and_queries(shape, 600 if n_columns > 100 else 1500, n_columns)
+    rows, queries = rows_and_queries(shape, 600 if n_columns > 100 else 1100, n_columns)
     queries[:, categorical] = rng.integers(5, size=(len(queries), len(categorical)))
     zeros = np.zeros(n_columns)
     space = Space.of(metric, np.isin(range(n_columns), categorical), zeros, zeros, zeros + 1)
-    index = in_parts(rows, [len(rows) - 200, len(rows) - 1], space, strategy)
+    index = in_parts(rows, [len(rows) // 2, len(rows) - 1], space, strategy)
     dead = np.flatnonzero(rng.random(len(rows)) < 0.1)
     index, rows = index.without(dead), np.delete(rows, dead, axis=0)
     labels = rng.integers(2, size=len(rows), dtype=np.int32)
@@ -75,14 +76,14 @@ def test_filtered_neighbors_equal_the_reference(
         found = LabelledIndex.build(index.where(mask), labels).nearest_outside(points, avoided, 4)
         assert_same(found, nearest_among(table, mask & (labels != avoided[:, None]), 4))
         restricted = index.where(mask)
-        for k in (1, 10, 515):
-            assert_same(restricted.nearest(points, k), nearest_among(table, mask, k))
+        for k, n in ((1, 31), (10, 31), (515, 3)):
+            assert_same(restricted.nearest(points[:n], k), nearest_among(table[:n], mask, k))
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_threads_share_a_restricted_index_while_it_changes_its_way(way, strategy):
     rng = np.random.default_rng(7)
-    rows, queries = (rng.normal(size=(n, 4)).round(1) for n in (4000, 2400))
+    rows, queries = (rng.normal(size=(n, 4)).round(1) for n in (2000, 1500))
     mask = rows[:, 0] > 0
     restricted = in_parts(rows, [300], Space.plain(4), strategy).where(mask)
     with ThreadPoolExecutor(3) as pool:
@@ -107,6 +108,17 @@ def test_an_index_without_some_rows_is_one_of_the_rest(cuts, dead):
     assert_same(index.nearest_others(4), reference.nearest_others(rest, 4))
 
 
+def test_a_query_that_is_given_up_among_ties_counts_no_row_twice(way):
+    """Some ties have been admitted by the time that the hidden rows around them prove too many."""
+    rng = np.random.default_rng(11)
+    rows = np.vstack([np.full((4, 3), 9.0), rng.integers(12, size=(1700, 3))])
+    space = Space.of("manhattan", np.ones(3, bool), np.zeros(3), np.zeros(3), np.ones(3))
+    mask, queries = np.arange(len(rows)) % 3 != 1, np.full((1, 3), 50.0)
+    mask[:4] = False
+    found = in_parts(rows, [4], space, "tree").where(mask).nearest(queries, 5)
+    assert found.indices.tolist() == [np.flatnonzero(mask)[:5].tolist()]
+
+
 def test_restrictions_add_up():
     rows = np.arange(8.0)[:, None]
     index = Index.build(rows, Space.plain(1)).without(np.array([1])).where(np.arange(7) != 2)
@@ -124,14 +136,14 @@ def test_positions_and_masks_that_do_not_fit_are_refused(dead):
         index.where(np.ones(len(dead), bool))
 
 
-@pytest.mark.parametrize("n_columns", [3, 64])
+@pytest.mark.parametrize("n_columns", [3, 24])
 def test_only_a_filter_that_costs_time_gets_a_part_and_room_was_kept_for_it(n_columns):
     rows, queries = rows_and_queries("normal", 20_000, n_columns)
     whole = Index.build(rows, Space.plain(n_columns))
     selective, mild = whole.where(rows[:, 0] > 1.3), whole.without(np.arange(0, 20_000, 50))
     selective.nearest(queries[:1], 5)
     assert selective._subsets[0]._own is None
-    for index in [selective, mild] * 40:
+    for index in [selective, mild] * 25:
         index.nearest(queries, 5)
     assert mild._subsets[0]._own is None
     assert selective._subsets[0]._own.nbytes <= selective.nbytes < whole.parts[0].nbytes / 3

@@ -1,12 +1,15 @@
 """Each query's best rows so far, sorted by (distance, index), and how measured rows join them."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Out, Vector, frozen, inline
+from vicinal.knn.compiled import IntMatrix, Ints, Longs, Matrix, Out, Vector, frozen, inline
 from vicinal.knn.search.classes import Classes
 from vicinal.knn.search.lanes import greater, lesser
+
+Bits = Annotated[NDArray[np.uint8], "uint8", 1]
 
 NOBODY = np.iinfo(np.int32).max
 
@@ -25,9 +28,10 @@ class Search(NamedTuple):
     first_index: int  # of this part's rows
     distances: Out[Matrix]
     indices: Out[IntMatrix]
-    allowed: Mask = frozen(np.empty(0, bool))  # the rows that may be neighbors; empty for all
+    # The rows that may be neighbors, or empty for all. Bits, unlike bytes, stay in the CPU's cache.
+    allowed: Bits = frozen(np.empty(0, np.uint8))
     hides_many: bool = False  # whether a scan should hide the others before it scores them
-    # How many more hidden rows to pass over before no further query is begun.
+    # How many more hidden rows to pass over before the search gives up.
     patience: Out[Longs] = np.zeros(1, np.int64)
 
 
@@ -37,8 +41,13 @@ def avoids(search: Search, query: int, labels: Ints, position: int) -> bool:
 
 
 @inline
+def is_allowed(search: Search, row: int) -> bool:
+    return bool(search.allowed[np.uint32(row >> 3)] >> (row & 7) & 1)
+
+
+@inline
 def accepts(search: Search, query: int, row: int) -> bool:
-    if len(search.allowed) and not search.allowed[row]:
+    if len(search.allowed) and not is_allowed(search, row):
         search.patience[0] -= 1
         return False
     return not avoids(search, query, search.classes.of_rows, row)

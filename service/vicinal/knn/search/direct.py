@@ -11,13 +11,13 @@ from vicinal.knn.search.space import Rows
 _NO_DUPLICATES = frozen(np.empty(0, np.int32))
 
 
-def measure_all(rows: Rows, members: Ints, search: Search) -> None:
+def measure_all(rows: Rows, members: Ints, search: Search, queries: Ints) -> None:
     capacity = search.distances.shape[1] + 2 * LANES
     found, near = np.empty(capacity), np.empty(capacity)
     scratch = np.empty((2, 2 * capacity + 1), np.int32)
     padded_members = np.zeros(len(members) + LANES, np.int32)
     padded_members[:-LANES] = members
-    _measure_all(rows, padded_members, _NO_DUPLICATES, search, found, near, scratch)
+    _measure_all(rows, padded_members, _NO_DUPLICATES, search, queries, found, near, scratch)
 
 
 @kernel
@@ -26,12 +26,13 @@ def _measure_all(
     members: Ints,
     duplicates: Ints,
     search: Search,
+    queries: Ints,
     found: Out[Vector],
     near: Out[Vector],
     scratch: Out[IntMatrix],
 ) -> None:
     n_members = len(members) - LANES
-    for query in range(len(search.queries)):
+    for query in queries:
         limit, size = begin(search, query), 0
         for first in range(0, n_members, LANES):
             totals = eight_distances(rows, members[first:], search.queries[query])

@@ -62,6 +62,10 @@ class Scan:
         packed = sum(array.nbytes for array in (*self._first.packed, self._first.grids.origins))
         return (3 if self._may_sharpen else 1) * packed + sum(a.nbytes for a in self.partition)
 
+    @property
+    def cell_bytes(self) -> int:
+        return 1 if self._first.grids.in_bytes else 2
+
     def grain(self, k: int) -> int:
         """How many queries are worth a thread's while."""
         return max(PACKET_QUERIES, 2**26 // (self._first.packed.panels.size + 20_000 * k))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal.knn.compiled import Cube, IntMatrix, Ints, Out, Vector, inline
-from vicinal.knn.search.best import Search, accepts, avoids
+from vicinal.knn.search.best import Search, accepts, avoids, is_allowed
 from vicinal.knn.search.lanes import (
     LANES,
     Lanes,
@@ -92,7 +92,7 @@ def _accepted(part: Partition, search: Search, query: int, slot: int, bits: int)
                 row = part.duplicates[row]
             bits ^= (row < 0) << lane
         else:
-            is_hidden = not search.allowed[np.uint32(row)]
+            is_hidden = not is_allowed(search, row)
             bits ^= is_hidden << lane
             n_hidden += is_hidden
     search.patience[0] -= n_hidden

@@ -4,7 +4,7 @@ import numpy as np
 
 from vicinal.knn.compiled import IntMatrix, Ints, inline, kernel
 from vicinal.knn.search import shortlist
-from vicinal.knn.search.best import Search, admit, avoids, begin
+from vicinal.knn.search.best import Search, admit, avoids, begin, is_allowed
 from vicinal.knn.search.gather import eight_distances, prefetch_cell
 from vicinal.knn.search.grid import (
     HIDING_PENALTY,
@@ -81,7 +81,7 @@ def _hide(leaves: Leaves, search: Search, packet: Packet, start: int, stop: int)
         for lane in range(PANEL_ROWS):
             row, penalty = rows[lane], 0
             if row >= 0:
-                is_shown = search.allowed[np.uint32(row)]
+                is_shown = is_allowed(search, row)
                 if len(part.duplicates):  # They are looked at if the row hits.
                     is_shown |= part.duplicates[np.uint32(row)] >= 0
                 penalty = HIDING_PENALTY * (1 - is_shown)

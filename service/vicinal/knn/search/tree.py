@@ -74,7 +74,10 @@ class Tree:
         return 1 + 100_000 // ((k + 4) * len(self.rows.space.fill) ** 2)
 
     def search(self, search: Search, order: Ints, homes: Ints) -> int:
-        """Returns how many of the queries were answered before patience ran out."""
+        """Returns how many of the queries were answered before patience ran out.
+
+        The next one may have been left with part of an answer.
+        """
         space, part, k = self.rows.space, self.partition, search.distances.shape[1]
         lists = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS)
         point, trails = np.zeros((1, padded(len(space.fill)))), (Trail.make(), Trail.make())
@@ -164,8 +167,6 @@ def _search(
     """Visit a query's own leaf, and then each other side that is not strictly too far."""
     home, home_depth = -1, 0
     for position, query in enumerate(order):
-        if position and search.patience[0] < 0:
-            return position
         soon = order[min(position + 8, len(order) - 1)]
         prefetch(homes, (soon,))
         prefetch(search.queries, (soon, 0))
@@ -185,6 +186,8 @@ def _search(
             node, depth = way_home.nodes[home_depth - 1 - lowest_bit(near_sides)], 0
             near_sides &= near_sides - 1
             while node >= 0:
+                if search.patience[0] < 0:
+                    return position
                 is_avoided = avoids(search, query, search.classes.of_nodes, node)
                 if (
                     not is_avoided
