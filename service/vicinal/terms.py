@@ -11,7 +11,7 @@ Metric = Literal["sqeuclidean", "manhattan", "cosine"]
 Scaling = Literal["none", "standard", "minmax"]
 ScalingChoice = Literal["auto", Scaling]
 TieBreak = Literal["nearest", "lowest_label", "abstain"]
-Weights = Literal["uniform", "distance", "gaussian"]
+Weights = Literal["uniform", "distance", "gaussian", "exponential"]
 Operation = Literal["create", "replace", "change", "derive"]
 
 CondenseMethod = Literal["hart", "fcnn", "boundary"]

@@ -26,6 +26,7 @@ class VoteRule:
     class_weights: Vector | None = None
     max_distance: float | None = None
     min_share: float | None = None
+    smoothing: float = 0.0  # a weight that `probabilities` shares evenly among the classes
 
 
 class Votes(NamedTuple):
@@ -45,8 +46,21 @@ def neighbor_weights(distances: Matrix, rule: VoteRule, space: Space) -> Matrix:
     # Relative to the nearest neighbor, which so weighs 1 however far it is.
     nearest = distances[:, :1]
     with np.errstate(over="ignore"):
+        if rule.weights == "exponential":
+            plain = np.sqrt(distances) if squared else distances
+            return np.exp(-rule.gamma * (plain - plain[:, :1]))
         excess = distances - nearest if squared else (distances - nearest) * (distances + nearest)
         return np.exp(-rule.gamma * excess)
+
+
+def probabilities(totals: Matrix, rule: VoteRule) -> Matrix:
+    """Each class's share of `Votes.totals`, after every class is given an equal part of `smoothing`.
+
+    So the classes keep their order, and a vote that few neighbors carry is the least sure.
+    """
+    whole = totals.sum(axis=1, keepdims=True) + rule.smoothing
+    shares: Matrix = (totals + rule.smoothing / totals.shape[1]) / whole
+    return shares
 
 
 def vote(
