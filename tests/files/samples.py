@@ -1,6 +1,7 @@
 """Small files in every format, and short ways to read them."""
 
 import io
+import json
 import zipfile
 from dataclasses import dataclass
 from datetime import date
@@ -88,7 +89,9 @@ def provenance(n_columns):
         scale=(2e-7,) * n_columns,
     )
     source = Lineage(dataset="a", version=2, fingerprint="f", kind="edit", parameters={"k": 3})
-    return Provenance(preparation=preparation, derived_from=source, next_id=9)
+    return Provenance(
+        preparation=json.loads(json.dumps(preparation.document())), derived_from=source, next_id=9
+    )
 
 
 def written(save):

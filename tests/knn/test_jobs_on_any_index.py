@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from vicinal.knn.assess.trial import Trial
 
 from tests.knn.test_search import in_parts
 from vicinal.knn.assess.audit import audit
-from vicinal.knn.assess.trial import Trial
 from vicinal.knn.progress import unwatched
 from vicinal.knn.reduce.condensing import condense
 from vicinal.knn.reduce.editing import edit

@@ -3,46 +3,49 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vicinal import files
-from vicinal.classify.rule import check_work, resolve, search_cost
+from vicinal.classify.calibrate import calibration_of
+from vicinal.classify.notices import answer_warnings
 from vicinal.classify.trace import n_traced_rows, traces
 from vicinal.dataset.table import Queries
 from vicinal.dataset.version import Version
 from vicinal.files.checks import check_limit
-from vicinal.files.faults import show
 from vicinal.knn.compiled import Ints
-from vicinal.knn.vote import VoteRule
+from vicinal.knn.vote import ABSTAIN, probabilities
 from vicinal.schemas.base import Notice
-from vicinal.schemas.classifying import ClassifyFileQuery, ClassifyOptions, ClassifyRequest, Include
+from vicinal.schemas.classifying import ClassifyFileQuery, ClassifyOptions, ClassifyRequest
 from vicinal.schemas.reading import FileDefaults
 from vicinal.service import Service, Work
 from vicinal.settings import Limits
 from vicinal.store.access import Access
 from vicinal.versions.load import load_indexed
+from vicinal.versions.rule import check_work, resolve, search_cost, with_defaults
 
 _QUICK_CELLS = 2_000_000
 _BYTES_A_VALUE = 48
-_MAX_NAMED = 20
 
 
 def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool:
     """Whether answering at once costs less than handing the request to a thread."""
     source = service.cache.peek(access.version_id)
-    n_neighbors = max(request.k or 1, request.trace_rows if "trace" in request.include else 0)
-    return (
-        source is not None
-        and source.is_indexed
-        and search_cost(source, len(request.queries), n_neighbors) <= _QUICK_CELLS
-    )
+    if source is None or not source.is_indexed:
+        return False
+    options = with_defaults(request, source.description)
+    n_neighbors = max(options.k or 1, request.trace_rows if "trace" in request.include else 0)
+    is_small = search_cost(source, len(request.queries), n_neighbors) <= _QUICK_CELLS
+    return is_small and not (options.coverage or options.reject_rate)
 
 
 def classify_rows(
-    service: Service, access: Access, request: ClassifyRequest, work: Work
+    service: Service, access: Access, request: ClassifyRequest, work: Work, inherits: bool = True
 ) -> dict[str, Any]:
+    """`inherits` is whether the version's defaults fill in what the request leaves out."""
     source, limits = load_indexed(service, access), service.settings
     queries, warnings = files.queries_from_json(request.queries, limits, source.signature)
-    return _classify(access, source, queries, request, warnings, limits, work)
+    options = with_defaults(request, source.description) if inherits else request
+    return _classify(access, source, queries, options, warnings, limits, work)
 
 
 def label_file(
@@ -56,6 +59,7 @@ def label_file(
     source, limits = load_indexed(service, access), service.settings
     options = FileDefaults(**source.description.file_defaults).fill(options)
     queries, warnings = files.read_queries(data, options, limits, source.signature, charset=charset)
+    options = with_defaults(options, source.description)
     return _classify(access, source, queries, options, warnings, limits, work)
 
 
@@ -71,27 +75,37 @@ def _classify(
     rule, training = resolve(options.k, options, source.description, limits), source.training
     traced, listed = "trace" in options.include, "neighbors" in options.include
     with_totals = traced or "probabilities" in options.include
-    n_neighbors = n_traced_rows(source, rule, options.trace_rows) if traced else rule.k
-    _admit(source, len(queries.values), n_neighbors, rule.k, options.include, limits, work)
+    n_traced = n_traced_rows(source, rule, options.trace_rows) if traced else 0
+    calibration = None
+    if options.coverage or options.reject_rate:
+        calibration = calibration_of(source, rule, work.progress)
+    n_neighbors = max(rule.k, n_traced, calibration.depth if calibration else 0)
+    _admit(source, len(queries.values), n_neighbors, rule.k, options, limits, work)
 
-    points = source.space.prepare(queries.values)
-    warnings = [*warnings, *_rule_warnings(source, rule)]
-    if points is not queries.values:
-        warnings += _filled_warnings(source, queries)
+    points = source.distance.prepare(queries.values)
+    if points is not queries.values or source.description.derived_from:
+        warnings = [*warnings, *answer_warnings(source, queries, rule)]
     extras: dict[str, Any] = {}
-    if traced or listed:
+    if traced or listed or calibration:
         neighbors = training.index.nearest(points, n_neighbors, work.progress)
-        votes = training.vote(neighbors, rule, with_totals)
+        votes, rejected = training.vote(neighbors, rule, with_totals), np.zeros(len(points), bool)
+        if calibration and options.coverage:
+            chosen = calibration.label_sets(points, neighbors, training.labels, options.coverage)
+            extras["label_sets"] = _label_sets(source, chosen)
+        if calibration and options.reject_rate:
+            rejected = calibration.rejected(points, neighbors, options.reject_rate)
+            votes.winners[rejected] = ABSTAIN
         if listed:
-            indices, distances = neighbors.first(rule.k) if traced else neighbors
+            indices, distances = neighbors.first(rule.k) if n_neighbors > rule.k else neighbors
             ids = source.segments.ids(indices)
             extras["neighbors"] = {"index": indices, "id": _plain(ids), "distance": distances}
         if traced:
-            extras["traces"] = traces(source, access.version, queries, rule, neighbors, votes)
+            found = traces(source, access.version, queries, rule, neighbors.first(n_traced), votes)
+            extras["traces"] = _with_rejections(found, rejected, options.reject_rate)
     else:
         votes = training.classify(points, rule, work.progress, with_totals)
     if "probabilities" in options.include:
-        shares = votes.totals / votes.totals.sum(axis=1, keepdims=True)
+        shares = probabilities(votes.totals, rule)
         extras["probabilities"] = {"classes": source.classes, "values": shares}
     if queries.ids is not None:
         extras["ids"] = _plain(queries.ids)
@@ -105,13 +119,26 @@ def _classify(
     }
 
 
+def _with_rejections(
+    found: list[dict[str, Any]], rejected: NDArray[np.bool_], rate: float | None
+) -> list[dict[str, Any]]:
+    """The radius says nothing of where a query becomes a stranger."""
+    for trace, is_rejected in zip(found, rejected, strict=True) if rate else ():
+        trace |= {"rule": trace["rule"] | {"reject_rate": rate}, "safe_radius": None}
+        trace |= {"abstained": "reject_rate"} if is_rejected else {}
+    return found
+
+
+def _label_sets(source: Version, chosen: NDArray[np.bool_]) -> list[Any]:
+    labels = source.names_of(np.nonzero(chosen)[1].astype(np.int32))
+    stops = chosen.sum(axis=1).cumsum().tolist()
+    return [labels[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+
+
 def _labels(source: Version, winners: Ints) -> Any:
     """Many integers are written several times faster from an array."""
-    if (
-        len(winners) > len(source.classes)
-        and not source.signature.text_labels
-        and winners.min() >= 0
-    ):
+    is_numeric = not source.signature.text_labels
+    if len(winners) > len(source.classes) and is_numeric and winners.min() >= 0:
         return np.take(source.classes, winners)
     return source.names_of(winners)
 
@@ -126,49 +153,19 @@ def _admit(
     n_queries: int,
     n_neighbors: int,
     k: int,
-    include: list[Include],
+    options: ClassifyOptions,
     limits: Limits,
     work: Work,
 ) -> None:
     check_work(source, n_queries, n_neighbors, limits)
+    width = max(len(source.columns), len(source.space.fill))
     sizes = {
         "neighbors": 3 * k,
         "probabilities": len(source.classes),
-        "trace": (n_neighbors + k) * (len(source.columns) + 8) + len(source.classes),
+        "trace": (n_neighbors + k) * (width + 8) + len(source.classes),
     }
-    n_values = n_queries * (2 + sum(sizes[part] for part in set(include)))
-    check_limit(n_values, "values in an answer", limits, "max_answer_values")
-    work.reserve(_BYTES_A_VALUE * n_values)
-
-
-def _filled_warnings(source: Version, queries: Queries) -> list[Notice]:
-    if not np.isnan(queries.values.min()):
-        return []
-    missing = np.isnan(queries.values)
-    lacking = np.flatnonzero(missing.any(axis=0)).tolist()
-    space = source.space
-    (medians,) = files.to_json_rows(
-        source.columns, np.where(space.categorical, np.nan, space.fill)[None]
-    )
-    told = [
-        f"{show(source.columns[at].name)} as "
-        + ("a category of its own" if medians[at] is None else f"its median, {show(medians[at])}")
-        for at in lacking[:_MAX_NAMED]
-    ]
-    more = f"; and {len(lacking) - _MAX_NAMED:,} more" if len(lacking) > _MAX_NAMED else ""
-    message = (
-        f"{missing.any(axis=1).sum():,} of {len(missing):,} queries lack values. "
-        f"Filled in: {'; '.join(told)}{more}."
-    )
-    return [Notice(code="filled_in", message=message)]
-
-
-def _rule_warnings(source: Version, rule: VoteRule) -> list[Notice]:
-    origin = source.description.derived_from
-    if rule.k == 1 or origin is None or origin.kind not in ("condense", "prototypes"):
-        return []
-    message = (
-        f"This dataset was reduced by {origin.kind} to serve k = 1. "
-        f"With k = {rule.k}, its few rows can outvote the right class."
-    )
-    return [Notice(code="k_on_condensed", message=message)]
+    n_each = 2 + sum(sizes[part] for part in set(options.include))
+    n_each += len(source.classes) if options.coverage else 0
+    check_limit(n_queries * n_each, "values in an answer", limits, "max_answer_values")
+    n_each += n_neighbors if options.coverage or options.reject_rate else 0
+    work.reserve(_BYTES_A_VALUE * n_queries * n_each)

@@ -12,6 +12,7 @@ from vicinal.knn.margin import rivals_needed, safe_radius
 from vicinal.knn.search import NOBODY, Neighbors
 from vicinal.knn.vote import ABSTAIN, VoteRule, Votes, neighbor_weights
 from vicinal.versions.rows import listed
+from vicinal.versions.rule import GAMMA_WEIGHTS
 
 Fields = dict[str, Any]
 
@@ -30,12 +31,12 @@ def traces(
 ) -> list[Fields]:
     """A trace for each query, from its `n_traced_rows` neighbors and its vote with totals."""
     space = source.space
-    points = space.prepare(queries.values)
+    points = source.distance.prepare(queries.values)
     weights = neighbor_weights(neighbors.distances[:, : rule.k], rule, space)
     header = {
         "version": version,
         "fingerprint": source.description.fingerprint,
-        "metric": source.description.metric,
+        "metric": source.model.point_metric,
     }
     stated_rule = _stated(rule, source)
     found = []
@@ -53,8 +54,10 @@ def traces(
 
 def _stated(rule: VoteRule, source: Version) -> Fields:
     stated = {name: value for name, value in vars(rule).items() if value is not None}
-    if rule.weights != "gaussian":
+    if rule.weights not in GAMMA_WEIGHTS:
         del stated["gamma"]
+    if not rule.smoothing:
+        del stated["smoothing"]
     if rule.class_weights is not None:
         labels = map(str, source.classes)
         stated["class_weights"] = dict(zip(labels, rule.class_weights.tolist(), strict=True))
@@ -69,20 +72,25 @@ def _distances(
     distances: Vector,
     weights: Vector,
 ) -> Fields:
-    space, k = source.space, len(weights)
+    k = len(weights)
     values, rows = source.segments.values(indices), listed(source, indices)
-    points = space.prepare(values)
+    points = source.distance.prepare(values)
     for rank, (row, distance) in enumerate(zip(rows, distances.tolist(), strict=True), 1):
         row |= {"distance": distance, "rank": rank}
     nearest = indices[:k].tolist()
-    parts = zip(nearest, weights.tolist(), space.terms(point, points[:k]), strict=True)
+    contributions = [
+        {"index": i, "weight": w} for i, w in zip(nearest, weights.tolist(), strict=True)
+    ]
+    if (parts := source.distance.column_parts(point, points[:k])) is not None:
+        for contribution, terms in zip(contributions, parts, strict=True):
+            contribution["parts"] = terms
     fields: Fields = {
         "rows": sorted(rows, key=lambda row: row["index"]),
         "nearest": nearest,
         "distance_tied": k < len(distances) and bool(distances[k - 1] == distances[k]),
-        "contributions": [{"index": i, "weight": w, "parts": terms} for i, w, terms in parts],
+        "contributions": contributions,
     }
-    if points is not values or (point != query).any():
+    if source.model.learned or points is not values or (point != query).any():
         fields["prepared_query"] = point
         for row, prepared in zip(rows, points, strict=True):
             row["prepared"] = prepared

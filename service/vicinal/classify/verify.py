@@ -32,7 +32,7 @@ def verify(
         **trace.rule.model_dump(),
     )
     with repointed("/queries/0", "/trace/query"), repointed("/k", "/trace/rule/k"):
-        answer = classify_rows(service, access, request, work)
+        answer = classify_rows(service, access, request, work, inherits=False)
     actual = orjson.loads(orjson.dumps(answer["traces"][0], option=orjson.OPT_SERIALIZE_NUMPY))
     # The query and the rule are what the rest follows from, so they are not claims.
     claimed = trace.model_dump(exclude_unset=True, exclude={"query", "rule"})

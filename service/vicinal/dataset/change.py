@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.dataset.model import Model
 from vicinal.dataset.table import Category, Column, Labels, Table
 from vicinal.terms import Label, RowId
 
@@ -27,6 +28,7 @@ class Change:
     deleted: Positions = field(default_factory=_nowhere)
     # A row's label before an audit changed it, or None where that no longer counts.
     preaudit_labels: dict[RowId, Label | None] = field(default_factory=dict)
+    model: Model | None = None  # if it is another
 
     @property
     def only_appends(self) -> bool:
@@ -73,7 +75,9 @@ def combine(changes: Sequence[Change]) -> Change:
             deleted = np.union1d(deleted, _skipping(deleted, change.deleted))
     new_labels = Labels.join([change.new_labels for change in changes])
     preaudit = {id_: label for change in changes for id_, label in change.preaudit_labels.items()}
-    return Change(appended, categories, np.concatenate(relabelled), new_labels, deleted, preaudit)
+    model = next((change.model for change in reversed(changes) if change.model), None)
+    relabelling = np.concatenate(relabelled), new_labels
+    return Change(appended, categories, *relabelling, deleted, preaudit, model)
 
 
 def _skipping(deleted: Positions, positions: Positions) -> Positions:

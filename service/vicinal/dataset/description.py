@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vicinal.dataset.table import Labels
-from vicinal.terms import ColumnType, Label, Metric, Operation, Scaling
+from vicinal.terms import ColumnType, Label, LearnedKind, Metric, Operation, Scaling
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,10 @@ class Description(Origin):
     classes: list[ClassSize]
     metric: Metric
     scaling: Scaling
+    column_weights: dict[str, float] = field(default_factory=dict)  # those that are not 1
+    learned: LearnedKind | None = None
+    n_coordinates: int | None = None  # of a point under the learned distance
+    defaults: dict[str, Any] = field(default_factory=dict)
 
     @property
     def n_features(self) -> int:
@@ -67,3 +71,5 @@ class Step:
     n_appended: int = 0
     n_deleted: int = 0
     n_relabelled: int = 0
+    model_changed: bool = False
+    restored: int | None = None

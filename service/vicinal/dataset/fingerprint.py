@@ -44,5 +44,5 @@ def hash_rows(table: Table, model: Model, digest: str = "") -> Hashed:
     for start in range(0, n_whole, size):
         digest = hash_block(slice(start, start + size)).hexdigest()
     columns = [(column.name, column.type, column.categories) for column in table.columns]
-    measure = orjson.dumps([columns, model.document()], option=orjson.OPT_SORT_KEYS)
+    measure = orjson.dumps([columns, model.json], option=orjson.OPT_SORT_KEYS)
     return Hashed(hash_block(slice(n_whole, None)).update(measure).hexdigest(), digest)

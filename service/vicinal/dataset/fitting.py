@@ -1,5 +1,7 @@
 """Fitting a model to a table, and saying when it will mislead."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vicinal.dataset.model import Model
@@ -12,6 +14,7 @@ from vicinal.schemas.base import Notice
 from vicinal.terms import Metric, Scaling
 
 _SCALABLE = ("numeric", "date")
+_IN_UNITS_OF_DISTANCE = {"gamma", "max_distance"}
 _SECONDS_A_DAY = 86_400.0
 _DOMINANT_SHARE = 0.9
 _SAMPLED_PAIRS = 256
@@ -28,8 +31,11 @@ def fit_model(
     scalable = np.isin(types, _SCALABLE)
     if scaling == "none":
         scale[types == "date"] = _SECONDS_A_DAY
-    fitted = fill, np.where(scalable, shift, 0.0), np.where(scalable, scale, 1.0)
-    return Model(metric, scaling, *(tuple(numbers.tolist()) for numbers in fitted))
+    shifts, scales = (
+        np.where(scalable, shift, 0.0).tolist(),
+        np.where(scalable, scale, 1.0).tolist(),
+    )
+    return Model(metric, scaling, tuple(fill.tolist()), tuple(shifts), tuple(scales))
 
 
 def choose_scaling(table: Table, metric: Metric) -> Scaling:
@@ -40,12 +46,29 @@ def choose_scaling(table: Table, metric: Metric) -> Scaling:
     values, labels = table.values[rows], table.labels.codes[rows]
     # The spreads must be those of all rows, in which the classes are not balanced.
     spread = table.values[np.random.default_rng(0).choice(len(table), len(rows), replace=False)]
-    standard = fit_model(table.columns, spread, metric, "standard").space(table.columns)
-    plain = fit_model(table.columns, spread, metric, "none").space(table.columns)
+    standard = fit_model(table.columns, spread, metric, "standard").distance(table.columns)
+    plain = fit_model(table.columns, spread, metric, "none").distance(table.columns)
     try:
-        return "standard" if is_clearly_better(values, labels, standard, plain) else "none"
+        return (
+            "standard" if is_clearly_better(values, labels, standard.space, plain.space) else "none"
+        )
     except Invalid:  # Such as a row at the mean, which has no cosine distance once it is shifted.
         return "none"
+
+
+def refitted(old: Model, fitted: Model) -> tuple[Model, list[Notice]]:
+    """A new preparation of the same columns, with all that still holds of the old model."""
+    kept = replace(fitted, column_weights=old.column_weights, defaults=old.defaults)
+    if (fitted.metric, fitted.scaling) == (old.metric, old.scaling):
+        return replace(kept, learned=old.learned), []
+    if not old.learned and not old.defaults.keys() & _IN_UNITS_OF_DISTANCE:
+        return kept, []
+    return replace(kept, defaults={}), [dropped("The metric or the scaling is another")]
+
+
+def dropped(why: str) -> Notice:
+    message = f"{why}, so any learned distance and default vote are dropped. Tune it again."
+    return Notice(code="model_dropped", message=message)
 
 
 def dominance_warnings(table: Table, model: Model) -> list[Notice]:
@@ -53,7 +76,7 @@ def dominance_warnings(table: Table, model: Model) -> list[Notice]:
     columns, values = table.columns, table.values
     if model.scaling != "none" or model.metric == "cosine" or len(columns) < 2:
         return []
-    space = model.space(columns)
+    space = model.distance(columns).space
     picks = np.random.default_rng(0).integers(len(values), size=_SAMPLED_PAIRS + 16)
     points = space.prepare(values[picks])
     parts = sum(space.terms(point, points[16:]).sum(axis=0) for point in points[:16])

@@ -9,7 +9,6 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.dataset.model import Model
 from vicinal.dataset.table import STRING_BYTES, Ids
 from vicinal.knn.compiled import Matrix
 from vicinal.knn.search import Part
@@ -23,8 +22,8 @@ _MIN_ROWS = 256
 class Segment:
     values: Matrix
     ids: Ids
-    # Its part of a search index, for as long as a version with that model holds on to it.
-    parts: WeakValueDictionary[Model, Part] = field(default_factory=WeakValueDictionary)
+    # Its part of a search index, by the key of its distance, while a version holds on to it.
+    parts: WeakValueDictionary[str, Part] = field(default_factory=WeakValueDictionary)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -141,3 +141,8 @@ def positions_of(wanted: Collection[RowId], ids: Ids) -> dict[RowId, int]:
     numbers = [id_ for id_ in wanted if isinstance(id_, int) and -(2**63) <= id_ < 2**63]
     positions = np.flatnonzero(np.isin(ids, np.array(numbers, np.int64)))
     return dict(zip(ids[positions].tolist(), positions.tolist(), strict=True))
+
+
+def same_columns(some: tuple[Column, ...], others: tuple[Column, ...]) -> bool:
+    """Whatever their categories."""
+    return [(it.name, it.type) for it in some] == [(it.name, it.type) for it in others]

@@ -1,23 +1,26 @@
 """One version of a dataset in memory."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.dataset.change import Change
 from vicinal.dataset.description import Description
-from vicinal.dataset.model import Model
+from vicinal.dataset.model import Distance, Model
 from vicinal.dataset.segments import Segment, Segments
 from vicinal.dataset.signature import Signature
 from vicinal.dataset.table import STRING_BYTES, Column, Labels, Table, positions_of
-from vicinal.knn.search import Index, Part, Space, build_part
+from vicinal.knn.search import Index, Part, Space
 from vicinal.knn.training import TrainingSet
 from vicinal.terms import Label, RowId
+
+Result = TypeVar("Result")
+_MAX_REMEMBERED = 16
 
 
 @dataclass(eq=False)
@@ -26,6 +29,7 @@ class _Searcher:
 
     parts: list[Part] = field(default_factory=list)
     training: TrainingSet | None = None
+    memo: dict[Hashable, Any] = field(default_factory=dict)
     lock: Lock = field(default_factory=Lock)
 
 
@@ -34,6 +38,7 @@ class Version:
     description: Description
     columns: tuple[Column, ...]
     model: Model
+    distance: Distance
     segments: Segments
     labels: Labels
     preaudit_labels: Mapping[RowId, Label]
@@ -43,7 +48,10 @@ class Version:
     def of(cls, description: Description, table: Table, model: Model) -> Self:
         assert table.ids is not None
         segments = Segments([Segment(table.values, table.ids)])
-        return cls(description, table.columns, model, segments, table.labels, table.preaudit_labels)
+        measured = model, model.distance(table.columns)
+        return cls(
+            description, table.columns, *measured, segments, table.labels, table.preaudit_labels
+        )
 
     def changed(self, change: Change, description: Description) -> Self:
         """A later version. Unless rows were deleted, it shares this one's rows and index."""
@@ -53,11 +61,14 @@ class Version:
         if len(change.deleted):
             kept = np.delete(np.arange(sum(map(len, segments))), change.deleted)
             segments = Segments([Segment(segments.values(kept), segments.ids(kept))])
-        inherited = [part for each in segments if (part := each.parts.get(self.model))]
+        distance = change.model.distance(self.columns) if change.model else self.distance
+        inherited = [part for each in segments if (part := each.parts.get(distance.key))]
         return replace(
             self,
             description=description,
             columns=change.columns_after(self.columns),
+            model=change.model or self.model,
+            distance=distance,
             segments=segments,
             labels=change.labels_after(self.labels),
             preaudit_labels=change.preaudit_labels_after(self.preaudit_labels),
@@ -71,9 +82,9 @@ class Version:
     def classes(self) -> tuple[Label, ...]:
         return self.labels.classes
 
-    @cached_property
+    @property
     def space(self) -> Space:
-        return self.model.space(self.columns)
+        return self.distance.space
 
     @property
     def is_indexed(self) -> bool:
@@ -82,7 +93,7 @@ class Version:
     @property
     def n_unindexed(self) -> int:
         """How many rows the first search has to index."""
-        return sum(len(each) for each in self.segments if self.model not in each.parts)
+        return sum(len(each) for each in self.segments if self.distance.key not in each.parts)
 
     @property
     def training(self) -> TrainingSet:
@@ -99,8 +110,20 @@ class Version:
             return searcher.training
 
     def _part(self, segment: Segment) -> Part:
-        part = segment.parts.get(self.model) or build_part(segment.values, self.space)
-        return segment.parts.setdefault(self.model, part)
+        part = segment.parts.get(self.distance.key) or self.distance.part(segment.values)
+        return segment.parts.setdefault(self.distance.key, part)
+
+    def remembered(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """One of the last few small things that searches of this version needed."""
+        memo = self._searcher.memo
+        if (found := memo.get(key)) is None:
+            found = compute()
+        with self._searcher.lock:
+            memo.pop(key, None)
+            memo[key] = found
+            if len(memo) > _MAX_REMEMBERED:
+                del memo[next(iter(memo))]
+        return cast("Result", found)
 
     def table(self) -> Table:
         """Every row, with the user's own values."""
@@ -143,7 +166,11 @@ class Version:
 
     def memory(self) -> dict[int, int]:
         """The bytes of each piece by its identity, so that shared pieces can be counted once."""
-        pieces = {id(part): part.nbytes for part in self._searcher.parts}
+        parts, learned = self._searcher.parts, self.model.learned
+        # Under a learned distance, a part holds its points.
+        pieces = {id(it): it.nbytes + bool(learned) * it.rows.values.nbytes for it in parts}
+        if learned:
+            pieces[id(learned)] = learned.nbytes
         pieces |= {id(segment): segment.nbytes for segment in self.segments}
         # Labels are held twice once a trace has asked where each class lies.
         pieces[id(self.labels)] = 2 * self.labels.codes.nbytes

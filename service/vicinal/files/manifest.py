@@ -1,13 +1,23 @@
 """What a Parquet or npz export says about itself, so that it reads back as the same table."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import polars as pl
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, ValidationError
+from pydantic import (
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic_core import to_json
 
-from vicinal.dataset.provenance import Provenance
+from vicinal.dataset.model import Model
+from vicinal.dataset.provenance import Key, Provenance
 from vicinal.dataset.table import Column
 from vicinal.errors import Fault, Invalid
 from vicinal.files import checks, dates
@@ -15,14 +25,18 @@ from vicinal.files.categories import key_of
 from vicinal.files.faults import show
 from vicinal.files.grid import FileColumn
 from vicinal.files.numbers import check_sizes
+from vicinal.knn.calibration import Evidence
+from vicinal.knn.search.weights import checked
 from vicinal.schemas.base import Request
+from vicinal.schemas.vote import Defaults
 from vicinal.settings import Limits
-from vicinal.terms import MAX_MAGNITUDE, ColumnType
+from vicinal.terms import MAX_MAGNITUDE, ColumnType, Label, LearnedKind
 
 PARQUET_KEY = "vicinal"
 NPZ_MEMBER = "vicinal.json"
 
 _MAX_LINEAGE_BYTES = 65_536
+_CLASSES = TypeAdapter(tuple[Key, ...])
 
 
 class StoredColumn(Request):
@@ -53,7 +67,11 @@ class Manifest(Request):
         checks.check_shape(0, len(manifest.columns), limits)
         for column in manifest.columns:
             _check_column(column, limits)
-        _check_provenance(manifest.provenance, len(manifest.columns))
+        _check_provenance(manifest.provenance)
+        try:
+            _check_model(manifest.provenance.model, [column.type for column in manifest.columns])
+        except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
+            raise damaged(f"its model cannot be read: {show(str(error))}") from None
         return manifest
 
 
@@ -92,15 +110,42 @@ def _check_column(column: StoredColumn, limits: Limits) -> None:
         raise damaged(f"column {show(column.name)} lists a category twice")
 
 
-def _check_provenance(provenance: Provenance, n_columns: int) -> None:
-    preparation, source = provenance.preparation, provenance.derived_from
+def _check_model(model: Model, types: list[ColumnType]) -> None:
+    n_columns = len(types)
     for field in ("fill", "shift", "scale"):
-        numbers = getattr(preparation, field)
+        numbers = getattr(model, field)
         # A scale may be the distance between the two most extreme values.
         if len(numbers) != n_columns or not all(abs(n) <= 2 * MAX_MAGNITUDE for n in numbers):
             raise damaged(f"`{field}` needs a finite number for each of {n_columns} columns")
-    if min(preparation.scale) <= 0:
-        raise damaged(f"`scale` must be positive, not {min(preparation.scale)}")
+    if min(model.scale) <= 0:
+        raise damaged(f"`scale` must be positive, not {min(model.scale)}")
+    if model.column_weights is not None and len(checked(model.column_weights)) != n_columns:
+        raise damaged(f"`column_weights` needs a number for each of {n_columns} columns")
+    Defaults.model_validate(model.defaults, strict=True)
+    if learned := model.learned:
+        learned.transform.check(n_columns)
+        fits = learned.transform.categorical.tolist() == [kind == "categorical" for kind in types]
+        if not fits or learned.kind not in get_args(LearnedKind):
+            raise damaged("the learned distance does not suit the columns")
+        if learned.evidence:
+            _check_evidence(learned.evidence, _CLASSES.validate_python(learned.classes))
+
+
+def _check_evidence(evidence: Evidence, classes: Sequence[Label]) -> None:
+    truth, labels, distances = evidence.truth, evidence.labels, evidence.distances
+    if not (
+        [it.dtype.name for it in (truth, labels, distances)] == ["int32", "int32", "float64"]
+        and labels.ndim == 2
+        and (truth.shape, distances.shape) == (labels.shape[:1], labels.shape)
+        and 0 <= min(truth.min(), labels.min()) <= max(truth.max(), labels.max()) < len(classes)
+        and np.isfinite(distances).all()
+        and (np.diff(distances, prepend=0) >= 0).all()
+    ):
+        raise damaged("the evidence of the learned distance does not fit together")
+
+
+def _check_provenance(provenance: Provenance) -> None:
+    source = provenance.derived_from
     if not 0 <= provenance.next_id <= checks.INT64.stop:
         raise damaged(f"`next_id` is {show(provenance.next_id)}")
     if source:

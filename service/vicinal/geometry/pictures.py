@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from vicinal.classify.rule import check_work, resolve
 from vicinal.dataset.version import Version
 from vicinal.files.checks import check_limit
 from vicinal.files.json_rows import to_json_rows
@@ -14,6 +13,7 @@ from vicinal.plots.figure import Frame, Heading
 from vicinal.plots.palette import Palette
 from vicinal.schemas.geometry import DecisionQuery, VoronoiQuery
 from vicinal.settings import Limits
+from vicinal.versions.rule import check_work, resolve, with_defaults
 
 _MAX_NAMED_COLUMNS = 3
 
@@ -23,7 +23,8 @@ def cells_picture(name: str, source: Version, query: VoronoiQuery, limits: Limit
     cells = window.cells(limits)
     shown = np.full(len(source), not window.is_slice)
     shown[cells.owners] = True
-    note = f"{len(cells.starts):,} of {len(source):,} rows have a cell here. {place_of(window)}"
+    note = f"{len(cells.starts):,} of {len(source):,} rows have a cell here"
+    note += f"{', on a grid' * window.is_sampled}. {place_of(window)}"
     heading = Heading(f"Voronoi cells of {name}", note)
     return maps.cells_by_class(heading, frame_of(window), sites_of(window), cells, shown)
 
@@ -35,6 +36,7 @@ def decision_picture(
     limits: Limits,
     progress: Progress = unwatched,
 ) -> bytes:
+    query = with_defaults(query, source.description)
     rule = resolve(query.k, query, source.description, limits)
     window = window_on(source, query)
     frame = frame_of(window)
@@ -44,7 +46,8 @@ def decision_picture(
     check_limit(n_queries, "queries", limits, "max_queries")
     check_work(source, n_queries, rule.k, limits)
     winners = decision_map(source.training, window.plane, window.box, shape, rule, progress)
-    note = f"{len(source):,} rows, {source.model.metric}, {rule.weights} weights."
+    metric = "a learned distance" if source.model.learned else source.model.metric
+    note = f"{len(source):,} rows, {metric}, {rule.weights} weights."
     heading = Heading(f"{rule.k}-NN decisions of {name}", f"{note} {place_of(window)}")
     # Most rows lie far from a slice, so their dots would only mislead.
     shown = np.full(len(source), not window.is_slice)

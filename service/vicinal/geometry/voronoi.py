@@ -14,11 +14,19 @@ from vicinal.geometry.window import Window, check_size, window_on
 from vicinal.knn.compiled import Vector
 from vicinal.knn.geometry import diagram
 from vicinal.knn.geometry.polygons import Polygons, Positions
+from vicinal.knn.geometry.sampled import TILES_A_SIDE
 from vicinal.schemas.geometry import VoronoiQuery
 from vicinal.settings import Limits
 
 # Its index, id, label, site and area.
 _VALUES_A_ROW = 6
+_SAMPLED = {
+    "code": "sampled",
+    "message": (
+        f"Under this model the cells come from a grid of {TILES_A_SIDE} by {TILES_A_SIDE} tiles. "
+        "A polygon is its cell's largest piece, and need not be convex."
+    ),
+}
 
 
 def voronoi(source: Version, query: VoronoiQuery, limits: Limits) -> dict[str, Any]:
@@ -34,10 +42,11 @@ def voronoi(source: Version, query: VoronoiQuery, limits: Limits) -> dict[str, A
         "box": list(window.box),
         "axes": dict(zip("xy", window.axis_names, strict=True)),
         "through": to_json_rows(source.columns, window.plane.through[None])[0],
-        "cells": _json(_cell_frame(window, cells.only(areas[cells.owners] > 0), areas)),
+        "cells": _json(_cell_frame(window, cells.simple(areas), areas)),
         "boundary": _json(_boundary_frame(cells, edges)),
         "regions": _json(_region_frame(source, cells, areas)),
-        "warnings": [_slice_warning(window, areas)] if window.is_slice else [],
+        "warnings": [_slice_warning(window, areas)] * window.is_slice
+        + [_SAMPLED] * window.is_sampled,
     }
 
 

@@ -1,6 +1,6 @@
 """From a request for a plane to the box, and the slice, that it looks at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from vicinal.knn.compiled import Mask, Matrix, Vector
 from vicinal.knn.geometry import diagram
 from vicinal.knn.geometry.plane import MIN_SIDE, Plane
 from vicinal.knn.geometry.polygons import Box, Polygons
+from vicinal.knn.geometry.sampled import TILES_A_SIDE, BentPlane, sampled_cells
 from vicinal.schemas.geometry import VoronoiQuery
 from vicinal.settings import Limits
 from vicinal.terms import MAX_MAGNITUDE
+from vicinal.versions.rule import check_work
 
 # Cells average six corners.
 _VALUES_A_POLYGON = 12
@@ -41,13 +43,21 @@ class Window:
     def is_slice(self) -> bool:
         return len(self.source.columns) > 2
 
+    @property
+    def is_sampled(self) -> bool:
+        return isinstance(self.plane, BentPlane)
+
     def cells(self, limits: Limits, kept: Mask | None = None) -> Polygons:
         """The cells of all rows, or those that the kept rows would have on their own."""
-        if (metric := self.source.model.metric) != "sqeuclidean":
+        if (metric := self.source.model.point_metric) != "sqeuclidean":
             raise Invalid(
                 f"Cells are polygons only under sqeuclidean, but the metric is {metric}. "
                 "decision.svg draws the classes under any metric."
             )
+        if self.is_sampled:
+            check_work(self.source, TILES_A_SIDE**2, 1, limits)
+            index = self.plane.index if kept is None else self.plane.index.where(kept)
+            return sampled_cells(replace(self.plane, index=index), self.box)
         among = diagram.contenders(self.plane, self.box, kept)
         check_size(_VALUES_A_POLYGON * len(among.rows), limits)
         return diagram.cells(among)
@@ -55,7 +65,14 @@ class Window:
 
 def window_on(source: Version, query: VoronoiQuery) -> Window:
     axes = _axes(source.columns, query)
+    model, along = source.model, list(axes)
     plane = Plane(source.training.index, axes, _through(source, axes, query.at))
+    if model.learned or source.space.left_out[along].any():
+        sites = source.segments.values()[:, along].astype(float)
+        sites = np.where(np.isnan(sites), np.take(model.fill, along), sites)
+        shift = np.zeros(2) if model.learned else np.take(model.shift, along)
+        origin = shift if model.metric == "cosine" else None
+        plane = BentPlane(plane.index, axes, plane.through, source.distance.prepare, sites, origin)
     return Window(source, plane, _box(plane, query.box))
 
 
@@ -91,8 +108,8 @@ def _axes(columns: tuple[Column, ...], query: VoronoiQuery) -> tuple[int, int]:
 
 
 def _through(source: Version, axes: tuple[int, int], settings: list[str]) -> Vector:
-    space = source.space
-    through = np.where(space.categorical, np.nan, space.fill)
+    is_categorical = [column.type == "categorical" for column in source.columns]
+    through = np.where(is_categorical, np.nan, source.model.fill)
     through[list(axes)] = np.nan
     # A query can be halfway between false and true only by leaving the value out.
     is_boolean = np.array([column.type == "boolean" for column in source.columns])

@@ -5,15 +5,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from sqlalchemy import Connection, RowMapping
 
 from vicinal.accounts import permissions
 from vicinal.dataset.description import Lineage
-from vicinal.dataset.table import Table
+from vicinal.dataset.table import Table, same_columns
 from vicinal.dataset.version import Version
-from vicinal.errors import NotFound, Unavailable, VicinalError
+from vicinal.errors import Conflict, NotFound, Unavailable, VicinalError
 from vicinal.jobs.kinds import KINDS
 from vicinal.jobs.kinds.base import Outcome
 from vicinal.jobs.kinds.holdout import holdout_of
@@ -28,7 +27,7 @@ from vicinal.store.access import Access
 from vicinal.versions import commit
 from vicinal.versions.catalog import get_record
 from vicinal.versions.load import load, load_indexed
-from vicinal.versions.plan import Plan, plan_whole
+from vicinal.versions.plan import Plan, plan_model, plan_whole
 
 log = logging.getLogger(__name__)
 
@@ -110,6 +109,9 @@ def _run(service: Service, job: RowMapping, progress: Progress) -> None:
     source = load_indexed(service, access)
     test = holdout_of(source, load(service, test_access)) if test_access else None
     outcome = kind.run(request, source, test, service.settings, progress)
+    if outcome.model:
+        _patiently(lambda: _add_model(service, job, access, source, outcome))
+        return
     plan = None
     if isinstance(request, ReductionRequest) and request.into and outcome.derived is not None:
         plan = _plan_derived(service, access, source, kind.name, request, outcome.derived)
@@ -137,7 +139,43 @@ def _plan_derived(
     about, parameters = source.description, request.model_dump(mode="json", exclude=_NOT_LINEAGE)
     lineage = Lineage(access.reference, access.version, about.fingerprint, kind, parameters)
     origin = replace(about, derived_from=lineage, warnings=[])
-    return plan_whole(table.without_unused_categories(), source.model, origin, "derive", next_id)
+    table = table.without_unused_categories()
+    model = source.model.carried(source.columns, table.columns)
+    # Condensed rows serve k = 1, and no reduced rows are a sample that rates can be drawn from.
+    dropped = {"coverage", "reject_rate"} | (set() if kind == "edit" else {"k", "class_weights"})
+    defaults = {name: value for name, value in model.defaults.items() if name not in dropped}
+    learned = model.learned and replace(model.learned, evidence=None)
+    model = replace(model, learned=learned, defaults=defaults)
+    return plan_whole(table, model, origin, "derive", next_id)
+
+
+def _add_model(
+    service: Service, job: RowMapping, access: Access, source: Version, outcome: Outcome
+) -> None:
+    """On top of the latest version, so that rows which arrived meanwhile stay."""
+
+    def plan(head: commit.Head) -> Plan:
+        latest = load(service, head.access)
+        if head.access.dataset_id != access.dataset_id:
+            raise NotFound("A dataset that the job uses has been deleted.")
+        if not same_columns(source.columns, latest.columns):
+            raise Conflict("The dataset has other columns now than the version that was tuned.")
+        assert outcome.model is not None
+        model = outcome.model.carried(source.columns, latest.columns)
+        return plan_model(latest, head.record, model, service.settings)
+
+    def end(connection: Connection, number: int) -> None:
+        result = outcome.result.model_copy(update={"version": number})
+        _end(connection, job, replace(outcome, result=result), number)
+
+    commit.update(service, access, commit.Guards(also=end), plan)
+
+
+def _end(connection: Connection, job: RowMapping, outcome: Outcome, version: int | None) -> None:
+    result, warnings = outcome.result.model_dump(mode="json"), list(map(dict, outcome.warnings))
+    ending = {"progress": 1.0, "result": result, "warnings": warnings, "into_version": version}
+    if not jobs.end(connection, job["id"], "succeeded", **ending):
+        raise _NotMine
 
 
 def _succeed(
@@ -148,11 +186,6 @@ def _succeed(
     plan: Plan | None,
 ) -> None:
     rows = None if outcome.rows is None else job_rows.encode(outcome.rows)
-    ending: dict[str, Any] = {
-        "progress": 1.0,
-        "result": outcome.result.model_dump(mode="json"),
-        "warnings": [warning.model_dump() for warning in outcome.warnings],
-    }
     with service.database.write() as connection:
         accounts.lock(connection, job["account_id"])
         caller = _pinned(connection, job, request)[0].caller
@@ -160,9 +193,7 @@ def _succeed(
             head = commit.claim_name(connection, caller, request.into, request.replace)
             plan = plan.following(head.record) if head else plan
             commit.store(connection, service.settings, caller, request.into, head, plan)
-            ending["into_version"] = plan.record.number
-        if not jobs.end(connection, job["id"], "succeeded", **ending):
-            raise _NotMine
+        _end(connection, job, outcome, plan.record.number if plan else None)
         if rows:
             commit.check_storage(connection, service.settings, caller.account_id, len(rows))
             blobs.write(connection, caller.account_id, [rows], job_id=job["id"])

@@ -85,7 +85,7 @@ def _kept_and_removed(name: str, window: Window, kind: str, kept: Mask, limits: 
     note, cells = f"{kept.sum():,} of {len(kept):,} rows kept ({kept.mean():.1%}).", None
     if window.is_slice:
         note += f" Rows are projected onto 2 of their {len(window.source.columns)} columns."
-    elif window.source.model.metric == "sqeuclidean" and kept.any():
+    elif window.source.model.point_metric == "sqeuclidean" and kept.any():
         cells = window.cells(limits), window.cells(limits, kept)
     heading = Heading(f"{'Editing' if kind == 'edit' else 'Condensing'} {name}", note)
     return maps.kept_and_removed(heading, frame_of(window), sites_of(window), kept, cells)
@@ -96,7 +96,7 @@ def _error_against_distance(
 ) -> bytes:
     if rows["other_class_distance"].has_nulls():
         raise Invalid("The distance view needs two classes, but the dataset has one.")
-    distances, metric = rows["other_class_distance"].to_numpy(), source.model.metric
+    distances, metric = rows["other_class_distance"].to_numpy(), source.model.point_metric
     if metric == "sqeuclidean":
         distances = np.sqrt(distances)
     words = "Euclidean" if metric == "sqeuclidean" else metric.capitalize()

@@ -11,6 +11,7 @@ from vicinal.schemas.analyses import JobRequest, ReductionRequest, TestedRequest
 from vicinal.schemas.base import Page
 from vicinal.schemas.evaluation import EvaluateRequest
 from vicinal.schemas.jobs import AnyJob, Job
+from vicinal.schemas.models import TuneRequest
 from vicinal.schemas.queries import PageQuery
 from vicinal.service import Service
 from vicinal.store import accounts, jobs, paging, receipts
@@ -31,6 +32,8 @@ def start_job(
     """Refuse what can be refused now, then pin the versions and queue the job in one commit."""
     caller, dataset = access.caller, get_record(service, access).description
     kind = next(each for each in KINDS.values() if each.request is type(request))
+    if isinstance(request, TuneRequest) and not request.dry_run:
+        permissions.require_writer(access)
     test = None
     if isinstance(request, TestedRequest) and request.test:
         with service.database.read() as connection:

@@ -8,13 +8,13 @@ from vicinal.schemas.base import Answer, Cell, Count, Key, Notice, Request, RowV
 from vicinal.schemas.constraints import CLASSIFYING
 from vicinal.schemas.queries import VersionQuery
 from vicinal.schemas.reading import FileOptions
-from vicinal.schemas.vote import VoteQuery, VoteSettings
+from vicinal.schemas.vote import Defaults, Rate, VoteQuery, VoteSettings
 from vicinal.terms import Label, Metric, RowId, TieBreak, Value, Weights
 
 Include = Literal["neighbors", "probabilities", "trace"]
 
 
-class ClassifyOptions(VoteSettings):
+class ClassifyOptions(Defaults):
     include: list[Include] = []
     trace_rows: Count = 20
     """How many of the nearest rows a trace lists. Never fewer than k + 1."""
@@ -49,6 +49,7 @@ class Rule(VoteSettings):
     k: Count
     weights: Weights
     tie_break: TieBreak
+    reject_rate: Rate | None = None
 
 
 class TraceRow(TracePart):
@@ -75,8 +76,8 @@ class Contribution(TracePart):
     index: Whole
     weight: float
     """Its vote, before class weights."""
-    parts: list[float]
-    """Each column's part of its distance."""
+    parts: list[float] | None = None
+    """Each column's part of its distance, unless a learned distance mixes the columns."""
 
 
 class OtherRow(TracePart):
@@ -96,7 +97,7 @@ class Trace(TracePart):
     missing: list[str] | None = None
     """The query's columns that were filled in, if any were."""
     prepared_query: list[float] | None = None
-    """The query as it is measured, if scaling or filling in changes any value in the trace."""
+    """The query as it is measured, if the model changes any value in the trace."""
     rule: Rule
     rows: list[TraceRow]
     """The nearest rows, in training order."""
@@ -109,7 +110,7 @@ class Trace(TracePart):
     strict_majority: bool
     vote_tied: bool
     label: Key | None
-    abstained: Literal["max_distance", "min_share", "tie"] | None = None
+    abstained: Literal["max_distance", "min_share", "tie", "reject_rate"] | None = None
     """Why the label is null."""
     nearest_other: OtherRow | None = None
     """The nearest row of a class other than the one that leads the vote."""
@@ -128,7 +129,7 @@ class NeighborLists(Answer):
 class Probabilities(Answer):
     classes: list[Label]
     values: list[list[float]]
-    """Each class's share of the vote, for each query."""
+    """Each class's share of the vote, after any smoothing, for each query."""
 
 
 class Classification(Answer):
@@ -139,6 +140,8 @@ class Classification(Answer):
     warnings: list[Notice]
     ids: list[RowId] | None = None
     """The ids of a query file's rows, if it has any."""
+    label_sets: list[list[Label]] | None = None
+    """With `coverage`: the labels that each query may have. A set can be empty."""
     neighbors: NeighborLists | None = None
     probabilities: Probabilities | None = None
     traces: list[Trace] | None = None

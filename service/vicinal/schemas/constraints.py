@@ -13,18 +13,15 @@ FROM_1970_TO_8999: JsonDict = {"pattern": "^(19[7-9]|[2-8][0-9][0-9])[0-9]-"}
 
 _EVEN_K: JsonDict = {"type": "integer", "multipleOf": 2}
 _NOT_ONE: JsonDict = {"type": "number", "not": {"const": 1}}
-_UNIFORM: JsonDict = {"enum": ["uniform", None]}
 _NAMES_TIE_BREAK: JsonDict = {
     "required": ["tie_break"],
     "properties": {"tie_break": {"type": "string"}},
 }
 
 CLASSIFYING: JsonDict = {
-    "if": {"required": ["k"], "properties": {"k": _EVEN_K, "weights": _UNIFORM}},
-    "then": _NAMES_TIE_BREAK,
     "not": {
-        "required": ["gamma"],
-        "properties": {"gamma": _NOT_ONE, "weights": {"not": {"const": "gaussian"}}},
+        "required": ["gamma", "weights"],
+        "properties": {"gamma": _NOT_ONE, "weights": {"enum": ["uniform", "distance"]}},
     },
 }
 EDITING: JsonDict = {
@@ -40,7 +37,7 @@ CONDENSING: JsonDict = {
 CHANGING: JsonDict = {
     "not": {
         "properties": {
-            "append": {"type": "null"},
+            **{name: {"type": "null"} for name in ("append", "model", "restore")},
             "delete": {"maxItems": 0},
             "relabel": {"maxItems": 0},
         }

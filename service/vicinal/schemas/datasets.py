@@ -1,12 +1,13 @@
 """Datasets, their rows, and the changes that make new versions."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
 from vicinal.schemas.base import (
     Answer,
+    Count,
     DatasetReference,
     Key,
     Name,
@@ -18,8 +19,19 @@ from vicinal.schemas.base import (
 )
 from vicinal.schemas.constraints import CHANGING, DISTINCT
 from vicinal.schemas.lineage import Derivation
+from vicinal.schemas.models import ModelChange
 from vicinal.schemas.reading import ColumnSpec, FileDefaults, Reading, ReadOptions
-from vicinal.terms import ColumnType, Label, Metric, Operation, RowId, Scaling, ScalingChoice, Value
+from vicinal.terms import (
+    ColumnType,
+    Label,
+    LearnedKind,
+    Metric,
+    Operation,
+    RowId,
+    Scaling,
+    ScalingChoice,
+    Value,
+)
 
 Role = Literal["reader", "writer"]
 
@@ -93,6 +105,10 @@ class Changes(Request):
     append: NewRows | None = None
     delete: Annotated[list[Key], Field(fail_fast=True, json_schema_extra=DISTINCT)] = []
     relabel: Annotated[list[Relabelling], Field(fail_fast=True)] = []
+    model: ModelChange | None = None
+    """Another metric, scaling, column weights or default vote for the same rows."""
+    restore: Count | None = None
+    """Add a version that equals this earlier one. It goes with no other change."""
 
 
 class ColumnInfo(Answer):
@@ -110,13 +126,19 @@ class Dataset(Answer):
     owner: str
     version: int
     fingerprint: str
-    """Covers the values, labels, ids, order, column types, metric and preparation."""
+    """Covers the values, labels, ids, order, column types and model."""
     n_rows: int
     n_features: int
     columns: list[ColumnInfo]
     classes: list[ClassCount]
     metric: Metric
     scaling: Scaling
+    column_weights: dict[str, float] = {}
+    """Those that are not 1."""
+    learned: LearnedKind | None = None
+    """The kind of distance that `tune` learned. It takes the place of the scaling."""
+    defaults: dict[str, Any] = {}
+    """The vote for requests that name none of their own."""
     label_column: str | None
     """What the label was called in the imported file."""
     id_column: str | None
@@ -147,6 +169,9 @@ class Version(Answer):
     n_appended: int = 0
     n_deleted: int = 0
     n_relabelled: int = 0
+    model_changed: bool = False
+    restored: int | None = None
+    """The earlier version that it equals, if it was made so."""
     version: int
     parent: int | None
     fingerprint: str

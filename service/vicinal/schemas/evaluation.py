@@ -18,7 +18,7 @@ class Alternatives(Request):
 
     metrics: Annotated[list[Metric], Field(min_length=1, max_length=3)] | None = None
     scalings: Annotated[list[Scaling], Field(min_length=1, max_length=3)] | None = None
-    weights: Annotated[list[Weights], Field(min_length=1, max_length=3)] | None = None
+    weights: Annotated[list[Weights], Field(min_length=1, max_length=4)] | None = None
 
 
 class EvaluateRequest(TestedRequest, VoteOptions):
@@ -27,7 +27,8 @@ class EvaluateRequest(TestedRequest, VoteOptions):
     model_config = ConfigDict(json_schema_extra={"examples": [{"ks": [1, 3, 5]}]})
 
     ks: Annotated[list[Count], Field(min_length=1, max_length=100)] | None = None
-    """Defaults to the odd numbers up to 15 that there are rows for, or to 1 with a `reduction`."""
+    """Defaults to the odd numbers up to 15 that there are rows for, and the version's default k.
+    With a `reduction`, 1."""
     compare: Alternatives | None = None
     """Other metrics, scalings and weights to score in the same job."""
     reduction: ReductionSpec | None = None

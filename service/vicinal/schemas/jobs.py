@@ -9,6 +9,7 @@ from vicinal.schemas.audit import AuditResult, AuditRow
 from vicinal.schemas.base import Answer, Notice, Request
 from vicinal.schemas.cells import CellErrorsResult, CellRow
 from vicinal.schemas.evaluation import EvaluateResult
+from vicinal.schemas.models import TuneResult
 from vicinal.schemas.problem import Problem
 from vicinal.schemas.queries import LongPageQuery
 from vicinal.schemas.reductions import CondenseResult, EditResult, PrototypesResult, ReductionRow
@@ -26,7 +27,7 @@ class BaseJob(Answer):
     version: int
     test_version: int | None
     into_version: int | None
-    """The version of `into` that the job made."""
+    """The version that the job made: of `into`, or of the dataset that it tuned."""
     request: dict[str, Any]
     warnings: list[Notice]
     problem: Problem | None
@@ -70,7 +71,12 @@ class AuditJob(BaseJob):
     result: AuditResult | None
 
 
-AnyJob = CondenseJob | EditJob | PrototypesJob | CellErrorsJob | EvaluateJob | AuditJob
+class TuneJob(BaseJob):
+    kind: Literal["tune"]
+    result: TuneResult | None
+
+
+AnyJob = TuneJob | CondenseJob | EditJob | PrototypesJob | CellErrorsJob | EvaluateJob | AuditJob
 
 
 class Job(RootModel[Annotated[AnyJob, Field(discriminator="kind")]]):

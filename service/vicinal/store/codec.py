@@ -3,7 +3,7 @@
 Eight bytes give the length of a JSON header, which lists the little-endian arrays that follow it.
 Each starts at a multiple of eight bytes. Nothing is pickled.
 
-Format 2 adds `preaudit_labels` to the header.
+Format 2 adds to the header `preaudit_labels`, a change's `model`, and more fields of a model.
 """
 
 from dataclasses import asdict, replace
@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from vicinal.dataset.change import Change
 from vicinal.dataset.model import Model
@@ -24,7 +23,6 @@ from vicinal.store.blobs import Pieces
 FORMAT = 2
 
 Arrays = dict[str, NDArray[Any]]
-_MODEL = TypeAdapter(Model)
 
 
 def check_format(number: object) -> None:
@@ -36,7 +34,7 @@ def check_format(number: object) -> None:
 
 
 def encode_checkpoint(table: Table, model: Model) -> Pieces:
-    header = {"columns": list(map(asdict, table.columns)), "preparation": model.document()}
+    header = {"columns": list(map(asdict, table.columns)), "preparation": model.json}
     return _encode(table, header | {"preaudit_labels": list(table.preaudit_labels.items())}, {})
 
 
@@ -48,13 +46,14 @@ def decode_checkpoint(blob: memoryview) -> tuple[Table, Model]:
     )
     preaudit = dict(header.get("preaudit_labels", ()))
     table = replace(_table(columns, header, arrays), preaudit_labels=preaudit)
-    return table, _MODEL.validate_python(header["preparation"])
+    return table, Model.from_document(header["preparation"])
 
 
 def encode_change(change: Change) -> Pieces:
     header = {
         "new_categories": list(change.new_categories.items()),
         "new_classes": change.new_labels.classes,
+        "model": change.model and change.model.json,
         "preaudit_labels": list(change.preaudit_labels.items()),
     }
     arrays: Arrays = {
@@ -73,6 +72,7 @@ def decode_change(blob: memoryview) -> Change:
         relabelled=arrays["relabelled"],
         new_labels=Labels(tuple(header["new_classes"]), arrays["new_labels"]),
         deleted=arrays["deleted"],
+        model=Model.from_document(header["model"]) if header.get("model") else None,
         preaudit_labels=dict(header.get("preaudit_labels", ())),
     )
 

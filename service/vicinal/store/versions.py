@@ -56,6 +56,13 @@ def get(connection: Connection, version_id: str) -> Record:
     return record_of(row)
 
 
+def steps_after(connection: Connection, dataset_id: str, number: int) -> list[Step]:
+    later = select(versions.c.step).where(
+        versions.c.dataset_id == dataset_id, versions.c.number > number
+    )
+    return [Step(**step) for step in connection.scalars(later)]
+
+
 def chain(connection: Connection, dataset_id: str, record: Record) -> list[str]:
     """The ids of the versions from a record's checkpoint up to itself."""
     query = select(versions.c.id).where(

@@ -8,7 +8,9 @@ from typing import cast
 import numpy as np
 
 from vicinal import files
+from vicinal.accounts import permissions
 from vicinal.dataset.change import Change, Positions
+from vicinal.dataset.description import ClassSize, Step
 from vicinal.dataset.table import Ids, Labels, Table, positions_of
 from vicinal.dataset.version import Version
 from vicinal.errors import Conflict, Fault, Invalid
@@ -18,18 +20,25 @@ from vicinal.schemas.base import Notice
 from vicinal.schemas.datasets import Changes, Dataset, Relabelling
 from vicinal.service import Service
 from vicinal.settings import Limits
-from vicinal.store import job_rows
+from vicinal.store import job_rows, versions
 from vicinal.store.access import Access
 from vicinal.terms import Label, RowId
 from vicinal.versions import commit
 from vicinal.versions.commit import Guards, Head
 from vicinal.versions.load import load
-from vicinal.versions.plan import Plan, numbered, plan_change
+from vicinal.versions.models import changed_model
+from vicinal.versions.plan import Plan, numbered, plan_change, plan_model, plan_whole
 
 
 def change_rows(service: Service, access: Access, request: Changes, guards: Guards) -> Dataset:
-    if not (request.append or request.delete or request.relabel):
-        raise Invalid("There is nothing to change. Give append, delete or relabel.")
+    changes_rows = request.append or request.delete or request.relabel
+    if request.restore:
+        if changes_rows or request.model:
+            raise Invalid("restore brings back a whole version, so it goes with no other change.")
+        number = request.restore
+        return commit.update(service, access, guards, lambda head: _restored(service, head, number))
+    if not (changes_rows or (request.model and request.model.model_dump(exclude_none=True))):
+        raise Invalid("There is nothing to change. Give append, delete, relabel, model or restore.")
 
     def plan(head: Head) -> Plan:
         source, new = load(service, head.access), request.append
@@ -38,9 +47,23 @@ def change_rows(service: Service, access: Access, request: Changes, guards: Guar
             appended, warnings = files.table_from_json(
                 new.rows, new.labels, new.ids, None, service.settings, source.signature, "/append"
             )
-        return plan_rows(service, head, appended, warnings, request.delete, request.relabel)
+        return plan_rows(service, head, appended, warnings, request)
 
     return commit.update(service, access, guards, plan)
+
+
+def _restored(service: Service, head: Head, number: int) -> Plan:
+    """Where only the model has changed since, the rows are shared and not stored again."""
+    with service.database.read() as connection:
+        access = permissions.at_version(connection, head.access, number)
+        since = versions.steps_after(connection, access.dataset_id, number)
+    old = load(service, access)
+    if all(step == Step("change", model_changed=True, restored=step.restored) for step in since):
+        plan = plan_model(load(service, head.access), head.record, old.model, service.settings)
+    else:
+        plan = plan_whole(old.table(), old.model, old.description, "replace").following(head.record)
+    step = replace(plan.record.step, restored=number)
+    return replace(plan, record=replace(plan.record, step=step))
 
 
 def plan_rows(
@@ -48,10 +71,9 @@ def plan_rows(
     head: Head,
     appended: Table,
     warnings: list[Notice],
-    delete: Sequence[RowId] = (),
-    relabel: Sequence[Relabelling] = (),
+    request: Changes,
 ) -> Plan:
-    source = load(service, head.access)
+    source, delete, relabel = load(service, head.access), request.delete, request.relabel
     deleted = _positions(source, delete, "/delete")
     _check_new_ids(source, appended.ids, head.record.next_id, deleted)
     appended, next_id = numbered(appended, head.record.next_id)
@@ -68,6 +90,17 @@ def plan_rows(
         deleted=deleted,
     )
     change = replace(change, preaudit_labels=_preaudit_labels(service, head.access, source, change))
+    if request.model:
+        # Scales are fitted, and the defaults checked, on the rows as they will be.
+        after = source.changed(change, source.description)
+        about = replace(
+            after.description, n_rows=len(after), classes=ClassSize.all_of(after.labels)
+        )
+        if len(after):
+            model, dropped = changed_model(
+                replace(after, description=about), request.model, service.settings
+            )
+            change, warnings = replace(change, model=model), [*warnings, *dropped]
     plan = plan_change(source, head.record, change, next_id, service.settings)
     respelled = case_notices("`relabel`", change.new_labels.classes, Vocabulary(source.classes))
     return replace(plan, warnings=[*warnings, *respelled])

@@ -26,11 +26,13 @@ _ATTEMPTS = 200
 
 @dataclass(frozen=True)
 class Guards:
-    """What may stop a write: its conditions, its Idempotency-Key, or being a dry run."""
+    """What may stop a write: its conditions, its Idempotency-Key, being a dry run, or its job."""
 
     preconditions: Preconditions = field(default_factory=Preconditions)
     ticket: Ticket | None = None
     dry_run: bool = False
+    # Runs in the write's own transaction, with the new version's number, and may raise.
+    also: Callable[[Connection, int], None] | None = None
 
 
 class Head(NamedTuple):
@@ -121,6 +123,8 @@ def _try_update(
         if permissions.open_dataset(connection, caller.key_hash, reference) != head.access:
             return None
         store(connection, service.settings, caller, reference, head, plan)
+        if guards.also:
+            guards.also(connection, plan.record.number)
         receipts.add(connection, guards.ticket, head.access.dataset_id, answer.model_dump())
     if plan.version is not None:
         service.cache.put(plan.record.id, plan.version, superseding=head.record.id)

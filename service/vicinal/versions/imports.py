@@ -5,13 +5,14 @@ from dataclasses import replace
 from vicinal import files
 from vicinal.accounts import permissions
 from vicinal.dataset.description import Description, Origin
-from vicinal.dataset.fitting import choose_scaling, dominance_warnings, fit_model
+from vicinal.dataset.fitting import choose_scaling, dominance_warnings, dropped, fit_model, refitted
 from vicinal.dataset.model import Model
 from vicinal.dataset.signature import all_numeric
-from vicinal.dataset.table import Table
+from vicinal.dataset.table import Table, same_columns
+from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
 from vicinal.schemas.base import Notice
-from vicinal.schemas.datasets import Dataset, ImportOptions, NewDataset
+from vicinal.schemas.datasets import Changes, Dataset, ImportOptions, NewDataset
 from vicinal.schemas.reading import ColumnSpec, FileDefaults
 from vicinal.service import Service
 from vicinal.store.access import Caller
@@ -54,20 +55,24 @@ def import_file(
     limits, guards = service.settings, replace(guards, dry_run=options.dry_run)
 
     def plan_create() -> Plan:
-        return _plan_file(files.read_table(data, options, limits, charset=charset), options, None)
+        return _plan_file(
+            files.read_table(data, options, limits, charset=charset), options, None, None
+        )
 
     def plan_replace(head: Head) -> Plan:
         before = head.record.description
         told = FileDefaults(**before.file_defaults).fill(options)
         imported = files.read_table(data, told, limits, like=before, charset=charset)
-        return _plan_file(imported, options, head).following(head.record)
+        has_model = before.learned or before.defaults or before.column_weights
+        old = load(service, head.access) if has_model else None
+        return _plan_file(imported, options, head, old).following(head.record)
 
     def plan_append(head: Head) -> Plan:
         _check_same_measure(options, head.record.description)
         told = FileDefaults(**head.record.description.file_defaults).fill(options)
         signature = load(service, head.access).signature
         imported = files.read_table(data, told, limits, signature, charset=charset)
-        plan = plan_rows(service, head, imported.table, imported.warnings)
+        plan = plan_rows(service, head, imported.table, imported.warnings, Changes())
         return replace(plan, reading=imported.reading)
 
     if options.mode == "create":
@@ -78,10 +83,12 @@ def import_file(
     return commit.update(service, access, guards, planner)
 
 
-def _plan_file(imported: files.Imported, options: ImportOptions, head: Head | None) -> Plan:
+def _plan_file(
+    imported: files.Imported, options: ImportOptions, head: Head | None, old: Version | None
+) -> Plan:
     """An export keeps its model and lineage, unless the options ask for another measure."""
     table, carried, reading = imported.table, imported.provenance, imported.reading
-    usual = carried.preparation if carried else head.record.description if head else None
+    usual = carried.model if carried else head.record.description if head else None
     metric = options.metric or (usual.metric if usual else "sqeuclidean")
     scaling = options.scaling or (
         usual.scaling if usual else "auto" if imported.is_table else "none"
@@ -90,6 +97,10 @@ def _plan_file(imported: files.Imported, options: ImportOptions, head: Head | No
         model, doubts = usual, list[Notice]()
     else:
         model, doubts = _fitted(table, metric, scaling)
+        if isinstance(usual, Model):
+            model, doubts = refitted(usual, model)
+        elif old:
+            model, doubts = _inherited(old, table, model)
     origin = Origin(
         label_column=reading.label_column,
         id_column=reading.id_column,
@@ -101,6 +112,15 @@ def _plan_file(imported: files.Imported, options: ImportOptions, head: Head | No
     next_id = max(carried.next_id if carried else 0, head.record.next_id if head else 0)
     plan = plan_whole(table, model, origin, "replace" if head else "create", next_id)
     return replace(plan, reading=reading)
+
+
+def _inherited(old: Version, table: Table, fitted: Model) -> tuple[Model, list[Notice]]:
+    """An app sends only its queries, so new rows in the same columns keep the model."""
+    if not same_columns(old.columns, table.columns):
+        weights = tuple(old.description.column_weights.get(it.name, 1.0) for it in table.columns)
+        kept = weights if any(weights) and set(weights) != {1} else None
+        return replace(fitted, column_weights=kept), [dropped("The columns differ")]
+    return refitted(old.model.carried(old.columns, table.columns), fitted)
 
 
 def _fitted(table: Table, metric: Metric, scaling: ScalingChoice) -> tuple[Model, list[Notice]]:

@@ -1,6 +1,7 @@
 """Working out a new version. This is the slow part of a write, and it holds no database lock."""
 
 from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from vicinal.dataset.change import Change
 from vicinal.dataset.description import ClassSize, Description, Origin, Step, TypedName
 from vicinal.dataset.fingerprint import block_rows, hash_rows
 from vicinal.dataset.model import Model
-from vicinal.dataset.table import Table, positions_of
+from vicinal.dataset.table import Column, Table, positions_of
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
 from vicinal.files.checks import check_limit, check_shape
@@ -59,7 +60,7 @@ def plan_whole(
     table: Table, model: Model, origin: Origin, operation: Operation, next_id: int = 0
 ) -> Plan:
     """A first version, whose rows without ids are numbered from `next_id`."""
-    model.space(table.columns).rows(table.values)  # Refuses what cannot be measured.
+    model.distance(table.columns).check(table.values)
     table, next_id = numbered(table, next_id)
     label_type = type(table.labels.classes[0])
     present = positions_of(table.preaudit_labels, np.asarray(table.ids))
@@ -71,8 +72,7 @@ def plan_whole(
         n_rows=len(table),
         columns=[TypedName(column.name, column.type) for column in table.columns],
         classes=ClassSize.all_of(table.labels),
-        metric=model.metric,
-        scaling=model.scaling,
+        **_summary(model, table.columns),
         **{each.name: getattr(origin, each.name) for each in fields(Origin)},
     )
     record = Record(new_id(), 1, 1, 0, next_id, digest, Step(operation, len(table)), description)
@@ -87,15 +87,19 @@ def plan_change(
     if not n_rows:
         raise Invalid("That would leave no rows. Delete the dataset instead.")
     check_shape(n_rows, len(source.columns), limits)
-    source.space.rows(change.appended.values)  # Refuses what cannot be measured.
     version = source.changed(change, source.description)
+    version.distance.check(change.appended.values)
+    if version.distance.key != source.distance.key:
+        version.distance.check(version.segments.values())
     check_limit(len(version.classes), "classes", limits, "max_classes")
     # Later changes refer to category codes, so only a checkpoint can drop a category.
     is_recoded = False
     if len(change.deleted):
         table = version.table().without_unused_categories()
         if is_recoded := table.columns != version.columns:
-            version = Version.of(source.description, table, source.model)
+            version = Version.of(
+                source.description, table, version.model.carried(version.columns, table.columns)
+            )
 
     if change.only_appends:
         start = len(source) - len(source) % block_rows(len(source.columns))
@@ -105,7 +109,11 @@ def plan_change(
         fingerprint, digest = hash_rows(version.table(), version.model)
     classes = ClassSize.all_of(version.labels)
     description = replace(
-        source.description, fingerprint=fingerprint, n_rows=n_rows, classes=classes
+        source.description,
+        fingerprint=fingerprint,
+        n_rows=n_rows,
+        classes=classes,
+        **_summary(version.model, version.columns),
     )
 
     number, checkpoint, blob = parent.number + 1, parent.checkpoint, codec.encode_change(change)
@@ -115,6 +123,26 @@ def plan_change(
     if is_recoded or backlog > max(_MIN_BACKLOG, n_rows * (8 * len(version.columns) + 12)):
         checkpoint, backlog = number, 0
         blob = codec.encode_checkpoint(version.table(), version.model)
-    step = Step("change", len(change.appended), len(change.deleted), len(change.relabelled))
+    counts = len(change.appended), len(change.deleted), len(change.relabelled)
+    step = Step("change", *counts, model_changed=change.model is not None)
     record = Record(new_id(), number, checkpoint, backlog, next_id, digest, step, description)
     return Plan(record, blob, replace(version, description=description))
+
+
+def plan_model(source: Version, parent: Record, model: Model, limits: Limits) -> Plan:
+    """The same rows under another model."""
+    change = Change(source.take(np.empty(0, int)), model=model)
+    return plan_change(source, parent, change, parent.next_id, limits)
+
+
+def _summary(model: Model, columns: tuple[Column, ...]) -> dict[str, Any]:
+    """The fields of a `Description` that tell of the model."""
+    weights = zip(columns, model.column_weights or (), strict=False)
+    return {
+        "metric": model.metric,
+        "scaling": model.scaling,
+        "column_weights": {column.name: weight for column, weight in weights if weight != 1},
+        "learned": model.learned and model.learned.kind,
+        "n_coordinates": model.learned and model.learned.transform.width,
+        "defaults": model.defaults,
+    }

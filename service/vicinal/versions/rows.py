@@ -55,5 +55,5 @@ def listed(source: Version, indices: NDArray[Any]) -> list[dict[str, Any]]:
 def export_dataset(service: Service, access: Access, format: ExportFormat) -> Iterator[bytes]:
     source, record = load(service, access), get_record(service, access)
     about, preaudit = record.description, tuple(source.preaudit_labels.items())
-    provenance = Provenance(source.model, about.derived_from, record.next_id, preaudit)
+    provenance = Provenance(source.model.document(), about.derived_from, record.next_id, preaudit)
     return files.export(source.table(), format, provenance, about.label_column, about.id_column)

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from vicinal.dataset.description import Description
+from vicinal.dataset.model import Model
 from vicinal.dataset.table import Table
 from vicinal.dataset.version import Version
 from vicinal.jobs.kinds.holdout import Holdout
@@ -30,6 +31,8 @@ class Outcome:
     """Per-row findings, with the fields of the kind's row schema as columns."""
     derived: Table | None = None
     """What `into` stores, under the source's model. Rows without ids are numbered."""
+    model: Model | None = None
+    """For a new version of the source. Its number becomes the result's `version`."""
 
 
 @dataclass(frozen=True)

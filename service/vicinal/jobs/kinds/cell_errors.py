@@ -17,6 +17,11 @@ from vicinal.schemas.cells import CauseCounts, CellErrorsRequest, CellErrorsResu
 from vicinal.settings import Limits
 
 _CAUSE_NAMES = [cause.name.lower() for cause in Cause]
+_FITTED = Notice(
+    code="fitted_rows",
+    message="The distance was learned from these rows, so this error is lower than that of new "
+    "ones. evaluate measures that, and so does a test dataset.",
+)
 
 
 def check(request: CellErrorsRequest, dataset: Description, limits: Limits) -> None:
@@ -55,6 +60,7 @@ def run(
         *scoring.truth_warnings(source, test, truth),
         *scoring.balance_warnings(result.error, truth, classes),
         *_thin_warnings(cells),
+        *([_FITTED] if source.model.learned and not test else []),
     ]
     return Outcome(result, warnings, rows)
 

@@ -70,6 +70,11 @@ def run(
 def _boundary_obstacle(options: CondenseOptions, dataset: Description) -> str | None:
     if options.prune:
         return "boundary promises that no query changes its label, and prune would break that."
+    if (width := dataset.n_coordinates) is not None:
+        too_wide = (
+            f"boundary works in at most {MAX_COLUMNS} dimensions, but the learned distance has"
+        )
+        return f"{too_wide} {width}." if width > MAX_COLUMNS else None
     if dataset.metric != "sqeuclidean":
         return f"boundary needs the sqeuclidean metric, but this dataset has {dataset.metric}."
     for column in dataset.columns:

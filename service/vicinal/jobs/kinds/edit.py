@@ -1,6 +1,5 @@
 """The `edit` job."""
 
-from vicinal.classify.rule import resolve
 from vicinal.dataset.description import Description
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
@@ -20,6 +19,7 @@ from vicinal.knn.vote import VoteRule
 from vicinal.schemas.reductions import EditOptions, EditRequest, EditResult
 from vicinal.schemas.vote import VoteOptions
 from vicinal.settings import Limits
+from vicinal.versions.rule import resolve
 
 
 def check(options: EditOptions, dataset: Description, limits: Limits) -> None:

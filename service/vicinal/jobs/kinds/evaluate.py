@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.classify.rule import resolve
 from vicinal.dataset.description import Description
 from vicinal.dataset.fitting import fit_model
 from vicinal.dataset.table import Labels
@@ -18,6 +17,7 @@ from vicinal.jobs.kinds import scoring
 from vicinal.jobs.kinds.base import JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.jobs.kinds.reduction_step import check_reduction, reduce
+from vicinal.jobs.kinds.relearning import relearned_folds
 from vicinal.knn.assess.curve import learning_curve
 from vicinal.knn.assess.evaluation import Predictions, predict
 from vicinal.knn.assess.split import Split
@@ -34,6 +34,7 @@ from vicinal.schemas.evaluation import (
 from vicinal.schemas.reductions import ReductionSpec
 from vicinal.settings import Limits
 from vicinal.terms import Metric, Scaling
+from vicinal.versions.rule import GAMMA_WEIGHTS, resolve, with_defaults
 
 _DEFAULT_KS = range(1, 16, 2)
 
@@ -72,11 +73,11 @@ def run(
     dataset, truth = source.description, scoring.true_labels(source, test)
     split, reductions = scoring.split_of(source, test, truth), _reductions(request)
     share = 1 / len({(dataset.metric, dataset.scaling), *_compared(request, dataset)})
-    predictions, unreduced = _measure(
-        request, dataset, limits, split, stage(progress, 0, 0.8 * share)
-    )
+    measuring = stage(progress, 0, 0.8 * share)
+    predictions, unreduced = _measure(request, source, limits, split, measuring)
+    is_folded = not test and bool(reductions or dataset.learned)
     curve = []
-    if not reductions and dataset.derived_from is None:
+    if not (reductions or is_folded or dataset.derived_from):
         curving = stage(progress, 0.8 * share, share)
         curve = learning_curve(split, predictions.nn_errors, request.seed, curving)
 
@@ -84,7 +85,7 @@ def run(
     truth = Labels(truth.classes, predictions.truth)  # Folds take the rows in another order.
     best = report.best_rule(predictions, weights)
     classes, table = scoring.by_class(truth, predictions.winners[best])
-    scorer = report.Scorer(truth, table.codes)
+    scorer = report.Scorer(truth.classes, table.codes)
     scores = scorer.scores(predictions, weights)
     comparing = stage(progress, share, 1)
     comparisons, skipped = _compare(
@@ -98,7 +99,7 @@ def run(
         scores_before=scorer.scores(unreduced.predictions, weights),
     )
     result = EvaluateResult(
-        method="test" if test else "cross_validation" if effect else "leave_one_out",
+        method="test" if test else "cross_validation" if is_folded else "leave_one_out",
         scores=scores,
         best_k=scores[best].k,
         classes=classes,
@@ -135,20 +136,21 @@ def _source_warnings(request: EvaluateRequest) -> list[Notice]:
 def _rules(request: EvaluateRequest, dataset: Description, limits: Limits) -> list[VoteRule]:
     """Every k under the request's own weights, and then under those that it compares."""
     n_voters, reductions = dataset.n_rows, _reductions(request)
+    request = with_defaults(request, dataset)
     if request.test is None:
-        n_voters -= ceil(dataset.n_rows / request.folds) if reductions else 1
+        n_voters -= ceil(dataset.n_rows / request.folds) if reductions or dataset.learned else 1
     most = 1 if reductions else n_voters
     if isinstance(request, EvaluateSource) and not request.reduction:
         most = max(1, request.n_reduced // 2) if reductions[-1].kind == "edit" else 1
-    ks = request.ks or [k for k in _DEFAULT_KS if k <= most]
+    ks = request.ks or sorted(k for k in {*_DEFAULT_KS, dataset.defaults.get("k", 1)} if k <= most)
     _check_k(max(ks), n_voters, "can vote on each test row")
     compared = request.compare.weights if request.compare else None
     all_weights = dict.fromkeys([request.weights or "uniform", *(compared or [])])
     rules = []
     with repointed("/k", "/ks"):
         for weights in all_weights:
-            # The request's gamma is meant for the gaussian weights among those compared.
-            is_spare = weights != "gaussian" and "gaussian" in all_weights
+            # The request's gamma is meant for those of the compared weights that take one.
+            is_spare = weights not in GAMMA_WEIGHTS and all_weights.keys() & GAMMA_WEIGHTS
             own = {"weights": weights, "gamma": None if is_spare else request.gamma}
             rules += [resolve(k, request.model_copy(update=own), dataset, limits) for k in ks]
     return rules
@@ -167,14 +169,25 @@ class _Unreduced(NamedTuple):
 
 
 def _measure(
-    request: EvaluateRequest, dataset: Description, limits: Limits, split: Split, progress: Progress
+    request: EvaluateRequest,
+    source: Version,
+    limits: Limits,
+    split: Split,
+    progress: Progress,
+    is_own: bool = True,
 ) -> tuple[Predictions, _Unreduced | None]:
-    """A reduction never sees the rows that it is scored on."""
-    rules, reductions = _rules(request, dataset, limits), _reductions(request)
-    if not reductions:
+    """Neither a reduction nor a learned distance sees the rows that it is scored on."""
+    dataset, reductions = source.description, _reductions(request)
+    rules, n_folds = _rules(request, dataset, limits), min(request.folds, len(split))
+    folds = split.folds(n_folds, request.seed, progress)
+    if is_own and dataset.learned and split.points is None:
+        folds = relearned_folds(source, split.truth, n_folds, request.seed, progress)
+    elif not reductions:
         return predict(split, rules, progress), None
+    if not reductions:
+        return Predictions.join([predict(fold, rules, part) for fold, part in folds]), None
     before, after, sizes = [], [], []
-    for fold, part in split.folds(min(request.folds, len(split)), request.seed, progress):
+    for fold, part in folds:
         reduced = fold.training
         for step, _, reducing in batches_of(len(reductions), 1, stage(part, 0, 0.7)):
             reduced = reduce(reductions[step], reduced, reducing, dataset, limits)
@@ -211,9 +224,9 @@ def _compare(
         metric, scaling = compared[position]
         predictions = own
         try:
-            if (metric, scaling) != (dataset.metric, dataset.scaling):
+            if dataset.learned or (metric, scaling) != (dataset.metric, dataset.scaling):
                 anew = _prepared_anew(source, test, split, metric, scaling)
-                predictions = _measure(request, dataset, limits, anew, part)[0]
+                predictions = _measure(request, source, limits, anew, part, is_own=False)[0]
         except Invalid as refusal:
             message = f"The {metric} metric with scaling={scaling} is left out. {refusal.detail}"
             skipped.append(Notice(code="comparison_skipped", message=message))
@@ -227,7 +240,10 @@ def _prepared_anew(
     source: Version, test: Holdout | None, split: Split, metric: Metric, scaling: Scaling
 ) -> Split:
     values = source.segments.values()
-    space = fit_model(source.columns, values, metric, scaling).space(source.columns)
+    model = fit_model(source.columns, values, metric, scaling)
+    space = (
+        replace(model, column_weights=source.model.column_weights).distance(source.columns).space
+    )
     training = replace(source.training, index=Index.build(values, space))
     return Split(training, split.truth, space.prepare(test.values, "Test row") if test else None)
 

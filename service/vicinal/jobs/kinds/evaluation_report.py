@@ -23,12 +23,12 @@ from vicinal.schemas.evaluation import (
     Score,
 )
 from vicinal.schemas.scores import ClassScore
-from vicinal.terms import Metric, Scaling, Weights
+from vicinal.terms import Label, Metric, Scaling, Weights
 
 
 @dataclass(frozen=True)
 class Scorer:
-    truth: Labels
+    classes: tuple[Label, ...]
     listed: NDArray[Any]  # the classes that have their recall told
 
     def scores(self, predictions: Predictions, weights: Weights) -> list[Score]:
@@ -37,10 +37,10 @@ class Scorer:
             predictions.errors(),
             predictions.abstentions(),
         )
-        baseline, scores = baseline_error(self.truth.codes), []
+        baseline, scores = baseline_error(predictions.truth), []
         for at, rule in enumerate(predictions.rules):
             if rule.weights == weights:
-                found = recalls(self.truth.codes, predictions.winners[at], len(self.truth.classes))
+                found = recalls(predictions.truth, predictions.winners[at], len(self.classes))
                 score = Score(
                     k=rule.k,
                     n_correct=n_test - errors[at],
@@ -92,7 +92,10 @@ def bayes_error_of(
 ) -> tuple[BayesError | None, str | None]:
     """The bounds, or the reason why there are none. Reduced rows have no curve."""
     if not curve:
-        return None, "Reduced rows are no fair sample, so their 1-NN error gives no bound."
+        return None, (
+            "Reduced rows, and rows that a distance was learned from, are no fair sample, so their "
+            "1-NN error gives no bound."
+        )
     if n_classes == 1:
         return None, "The dataset has only one class."
     if len(truth.classes) > n_classes:

@@ -62,7 +62,7 @@ def holdout_of(source: Version, test: Version) -> Holdout:
         if column.type == "categorical":
             given = test.columns[order[place]]
             values[:, place] = _recoded(values[:, place], given, column, any_case)
-    points = source.space.prepare(values, "Test row")
+    points = source.distance.prepare(values, "Test row")
     truth = test.unaudited_labels()
     meant = Vocabulary(source.classes).respell(truth.classes, any_case)
     respelled = Labels.of(cast("list[Label]", meant))

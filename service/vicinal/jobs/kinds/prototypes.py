@@ -8,7 +8,8 @@ from vicinal.dataset.version import Version
 from vicinal.jobs.kinds.base import JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.jobs.kinds.reduction_report import summary
-from vicinal.knn.compiled import Matrix, Vector
+from vicinal.knn.compiled import Mask, Matrix, Vector
+from vicinal.knn.learn import invert
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.reduce import Prototypes, prototypes
 from vicinal.knn.reduce.kmeans import check_size
@@ -28,7 +29,9 @@ def check(options: PrototypesOptions, dataset: Description, limits: Limits) -> N
 def apply(
     options: PrototypesOptions, training: TrainingSet, progress: Progress, dataset: Description
 ) -> Prototypes:
-    booleans = np.array([column.type == "boolean" for column in dataset.columns])
+    booleans = (
+        np.zeros(dataset.n_coordinates, bool) if dataset.n_coordinates else _booleans(dataset)
+    )
     return prototypes(
         training, options.method, options.size, progress, seed=options.seed or 0, booleans=booleans
     )
@@ -48,27 +51,34 @@ def run(
     return Outcome(result, derived=derived)
 
 
+def _booleans(dataset: Description) -> Mask:
+    return np.array([column.type == "boolean" for column in dataset.columns])
+
+
 def _values_of(points: Matrix, source: Version) -> Matrix:
-    """Undo the preparation, and give each cell a value that its column can hold."""
-    space, index = source.training.space, source.training.index
+    """Undo the model, and give each cell a value that its column can hold."""
+    space, transform = source.space, source.distance.transform
+    anchors = source.segments.values(source.training.index.nearest(points, 1).indices[:, 0])
     numeric = ~space.categorical
-    if space.unit:
-        # A unit vector has lost its length, so it borrows that of the nearest row.
-        anchors = index.values(index.nearest(points, 1).indices[:, 0])
-        points = np.where(numeric, points * space.rows(anchors).lengths, points)
-    points = points.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
-    values = (points * space.scale + space.shift).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+    if transform:
+        values = invert(transform, points, anchors, _booleans(source.description))
+    else:
+        if space.unit:
+            # A unit vector has lost its length, so it borrows that of the nearest row.
+            points = np.where(numeric, points * space.rows(anchors).lengths, points)
+        values = space.restore(points.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE))
+    values = values.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
     for position, column in enumerate(source.columns):
         cells = values[:, position]
         if column.type == "categorical":
             cells[cells < 0] = np.nan
         elif column.type == "boolean":
-            cells[:] = cells >= 0.5
+            np.copyto(cells, cells >= 0.5, where=cells == cells)
         elif column.type == "date":
             cells[:] = _as_dates(cells, source.segments.values()[:, position])
     if space.unit:
         # Rounding can leave a zero vector, which has no direction.
-        hollow = (values == space.shift)[:, numeric].all(axis=1)
+        hollow = (values == space.shift)[:, numeric & ~space.left_out].all(axis=1)
         values[hollow] = anchors[hollow]
     return values
 

@@ -14,7 +14,6 @@ from vicinal.knn.assess.confusion import balanced_error, baseline_error, recalls
 from vicinal.knn.compiled import Ints
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.reduce import Reason, Verdicts
-from vicinal.knn.search import Index
 from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
 from vicinal.schemas.analyses import ReductionRequest
@@ -83,7 +82,7 @@ def _error_change(
     source: Version, derived: Table, test: Holdout, classes: list[ClassChange], progress: Progress
 ) -> ErrorChange:
     """Also fills in the recalls of `classes`."""
-    index = Index.build(derived.values, source.training.space)
+    index = source.distance.index(derived.values)
     stored = TrainingSet(index, derived.labels.codes_in(source.classes), len(source.classes))
     before = source.training.classify(test.points, VoteRule(), stage(progress, 0, 0.7)).winners
     after = stored.classify(test.points, VoteRule(), stage(progress, 0.7, 1)).winners

@@ -56,14 +56,14 @@ class Split:
         if self.points is not None:
             yield self, progress
             return
-        folds = _deal(self.truth, n_folds, seed)
+        folds = deal(self.truth, n_folds, seed)
         for fold, _, part in batches_of(n_folds, 1, progress):
             held = np.flatnonzero(folds == fold).astype(np.int32)
             kept = np.flatnonzero(folds != fold).astype(np.int32)
             yield Split(self.training.take(kept), self.truth[held], self.queries(held)), part
 
 
-def _deal(labels: Ints, n_folds: int, seed: int) -> Ints:
+def deal(labels: Ints, n_folds: int, seed: int) -> Ints:
     """Each row's fold. Every class is spread evenly over the folds, at random."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]

@@ -35,6 +35,11 @@ class Plane:
         return np.where(np.isnan(values), self.index.space.fill[list(self.axes)], values)
 
     @property
+    def unit(self) -> bool:
+        """Whether a query is divided by its length."""
+        return self.index.space.unit
+
+    @property
     def batch_size(self) -> int:
         """How many whole points to hold at once."""
         return 1 + _CELLS_AT_ONCE // len(self.through)
@@ -58,6 +63,9 @@ class Plane:
         """The prepared queries at these positions."""
         values = np.tile(self.through, (len(positions), 1))
         values[:, self.axes] = positions
+        return self.prepare(values)
+
+    def prepare(self, values: Matrix) -> Matrix:
         return self.index.space.prepare(values)
 
     def depths(self) -> Vector:
@@ -77,6 +85,18 @@ class Plane:
         return depths
 
 
+def tile_centres(plane: Plane, box: Box, shape: tuple[int, int]) -> Matrix:
+    """Of a grid over the box, line by line from the lowest."""
+    n_lines, n_across = shape
+    xs = np.linspace(box.xmin, box.xmax, 2 * n_across + 1)[1::2]
+    ys = np.linspace(box.ymin, box.ymax, 2 * n_lines + 1)[1::2]
+    positions = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+    if plane.unit:  # The origin has no direction, so ask just beside it.
+        for axis, ticks in enumerate((xs, ys)):
+            positions[plane.prepared(positions)[:, axis] == 0, axis] += (ticks[1] - ticks[0]) / 64
+    return positions
+
+
 def decision_map(
     training: TrainingSet,
     plane: Plane,
@@ -86,13 +106,7 @@ def decision_map(
     progress: Progress = unwatched,
 ) -> IntMatrix:
     """The vote at the centre of each tile of a grid over the box. Line 0 is the lowest."""
-    n_lines, n_across = shape
-    xs = np.linspace(box.xmin, box.xmax, 2 * n_across + 1)[1::2]
-    ys = np.linspace(box.ymin, box.ymax, 2 * n_lines + 1)[1::2]
-    positions = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-    if training.space.unit:  # The origin has no direction, so ask just beside it.
-        axis, ticks = (1, ys) if training.space.left_out[plane.axes[0]] else (0, xs)
-        positions[~plane.prepared(positions).any(axis=1), axis] += (ticks[1] - ticks[0]) / 4
+    positions = tile_centres(plane, box, shape)
     winners = [
         training.classify(plane.queries(positions[start:stop]), rule, part).winners
         for start, stop, part in batches_of(len(positions), plane.batch_size, progress)

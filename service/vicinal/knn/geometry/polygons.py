@@ -102,16 +102,24 @@ class Polygons:
         of_edges = groups[self.owners]
         return np.asarray((self.twins == NO_TWIN) | (of_edges[self.twins] != of_edges))
 
-    def merged(self, groups: Ints) -> tuple[Self, Ints]:
+    def merged(self, groups: Ints) -> tuple["Polygons", Ints]:
         """The outlines of each group's union, holes included, and the group of each outline."""
+        edges, rings = self.outline_edges(groups)
+        outlines = Polygons(self.points[edges], rings, np.full(len(edges), NO_TWIN))
+        return outlines, groups[self.owners[edges[outlines.starts]]]
+
+    def outline_edges(self, groups: Ints) -> tuple[Ints, Ints]:
+        """The edges of those outlines, group by group, and the outline of each."""
         on_border = self.borders(groups)
         # Past an inner edge, the way goes on around its start, in the polygon across it.
         onward = self.following[np.where(on_border, np.arange(len(on_border)), self.twins)]
         seeds = np.flatnonzero(on_border)
         edges, rings = cycles(onward, seeds[np.argsort(groups[self.owners[seeds]], kind="stable")])
-        edges, rings = edges[on_border[edges]], rings[on_border[edges]]
-        outlines = type(self)(self.points[edges], rings, np.full(len(edges), NO_TWIN))
-        return outlines, groups[self.owners[edges[outlines.starts]]]
+        return edges[on_border[edges]], rings[on_border[edges]]
+
+    def simple(self, areas: Vector) -> "Polygons":
+        """One outline for each polygon that has an area."""
+        return self.only(areas[self.owners] > 0)
 
 
 def _crossings(segments: Matrix, axis: int, limit: float) -> Matrix:

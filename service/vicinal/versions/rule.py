@@ -1,5 +1,7 @@
 """From the vote settings of any request to the rule that votes, and the work that it may take."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from vicinal.dataset.description import Description
@@ -11,8 +13,34 @@ from vicinal.knn.vote import VoteRule
 from vicinal.schemas.vote import ClassWeights, VoteOptions
 from vicinal.settings import Limits
 
+Options = TypeVar("Options", bound=VoteOptions)
+
+GAMMA_WEIGHTS = ("gaussian", "exponential")
 # Keeping one neighbor costs about as much as filtering this many cells.
 _CELLS_A_NEIGHBOR = 10_000
+
+
+def with_defaults(options: Options, dataset: Description) -> Options:
+    """The request's own settings win over the version's."""
+    if not dataset.defaults:
+        return options
+    unset = {
+        name: value
+        for name, value in dataset.defaults.items()
+        if vars(options).get(name, 0) is None
+    }
+    if options.weights not in (None, dataset.defaults.get("weights")):
+        unset.pop("gamma", None)
+    # Deletes may since have left fewer rows or classes than the defaults name.
+    if unset.get("k", 0) > dataset.n_rows:
+        unset |= {
+            "k": dataset.n_rows,
+            "tie_break": options.tie_break or unset.get("tie_break", "nearest"),
+        }
+    if isinstance(factors := unset.get("class_weights"), dict):
+        left = factors.keys() & {str(each.label) for each in dataset.classes}
+        unset["class_weights"] = {label: factors[label] for label in left}
+    return options.model_copy(update=unset)
 
 
 def resolve(k: int | None, options: VoteOptions, dataset: Description, limits: Limits) -> VoteRule:
@@ -27,8 +55,8 @@ def resolve(k: int | None, options: VoteOptions, dataset: Description, limits: L
             "nearest, lowest_label or abstain.",
         )
     # Generated SDKs send a default, whatever the weights are.
-    if options.gamma not in (None, 1) and weights != "gaussian":
-        raise Invalid(f"gamma is for gaussian weights, but weights is {weights!r}.")
+    if options.gamma not in (None, 1) and weights not in GAMMA_WEIGHTS:
+        raise Invalid(f"gamma is for gaussian and exponential weights, but weights is {weights!r}.")
     return VoteRule(
         k=k,
         weights=weights,
@@ -37,6 +65,7 @@ def resolve(k: int | None, options: VoteOptions, dataset: Description, limits: L
         class_weights=_class_weights(options.class_weights, dataset),
         max_distance=options.max_distance,
         min_share=options.min_share,
+        smoothing=options.smoothing or 0.0,
     )
 
 
