@@ -1,10 +1,10 @@
 """Versions in memory, least recently used out first, bounded in bytes.
 
-Versions never change and their ids are never reused, so nothing here is ever invalidated.
+Versions never change and their ids are never reused, so nothing here is ever stale.
 """
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from threading import Lock
 from typing import Generic, Protocol, TypeVar
@@ -86,6 +86,16 @@ class Cache(Generic[Entry]):
                 return
             self._untrimmed = 0
         allocator.trim()
+
+    def held(self) -> list[str]:
+        with self._lock:
+            return list(self._entries)
+
+    def discard(self, keys: Iterable[str]) -> None:
+        with self._lock:
+            n_freed = sum(self._remove(key) for key in keys if key in self._entries)
+        if n_freed >= _TRIM_BYTES:
+            allocator.trim()
 
     def _remove(self, key: str) -> int:
         """Returns the bytes that no other entry holds."""

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
-from threading import BoundedSemaphore, Lock
+from contextlib import contextmanager, suppress
+from threading import BoundedSemaphore, Event, Lock, Thread
 from typing import Protocol
 from weakref import WeakValueDictionary
 
 from vicinal.cache import Cache
 from vicinal.dataset.version import Version
+from vicinal.errors import VicinalError
 from vicinal.queue import Queue, Runner
 from vicinal.settings import Settings
+from vicinal.store import versions
 from vicinal.store.database import Database
 
 # Loads take memory that the cache does not count yet, so few run at once.
 _CONCURRENT_LOADS = 2
+_SWEEP_SECONDS = 10
 
 
 class Work(Protocol):
@@ -38,6 +41,21 @@ class Service:
         self._lock = Lock()
         self._turns: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._endings: WeakValueDictionary[str, Future[None]] = WeakValueDictionary()
+        self._closing = Event()
+        Thread(target=self._sweep_now_and_then, name="vicinal-sweeper", daemon=True).start()
+
+    def sweep(self) -> None:
+        """Let go of the rows of versions that have been deleted or erased, by any process."""
+        # A key starts with its version's id.
+        if version_of := {key: key.partition("/")[0] for key in self.cache.held()}:
+            with self.database.read() as connection:
+                left = versions.existing(connection, set(version_of.values()))
+            self.cache.discard(key for key, version in version_of.items() if version not in left)
+
+    def _sweep_now_and_then(self) -> None:
+        while not self._closing.wait(_SWEEP_SECONDS):
+            with suppress(VicinalError):
+                self.sweep()
 
     @contextmanager
     def turn(self, dataset_id: str) -> Iterator[None]:
@@ -61,6 +79,7 @@ class Service:
             ending.set_result(None)
 
     def close(self) -> None:
+        self._closing.set()
         self.queue.close()
         # SQLite folds in its log on the last close, but a thread that is cut off never closes.
         self.database.checkpoint()

@@ -26,6 +26,8 @@ class Limits(BaseSettings):
     max_cells: PositiveInt = 250_000_000
     max_classes: PositiveInt = 100_000
     max_text_length: PositiveInt = 10_000
+    max_metadata_columns: PositiveInt = 256
+    max_metadata_length: PositiveInt = 1_000_000
     max_queries: PositiveInt = 2_000_000
     max_k: PositiveInt = 100_000
     max_work: PositiveInt = 20 * 10**12

@@ -7,6 +7,7 @@ RowId = int | str
 Value = bool | int | float | str | None
 
 ColumnType = Literal["numeric", "categorical", "boolean", "date"]
+MetadataType = Literal["text", "integer", "number", "boolean", "date"]
 Metric = Literal["sqeuclidean", "manhattan", "cosine"]
 Scaling = Literal["none", "standard", "minmax"]
 ScalingChoice = Literal["auto", Scaling]

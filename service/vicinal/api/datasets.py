@@ -87,7 +87,7 @@ def change_rows(call: Call, access: Access, body: Changes) -> Reply:
 def export_dataset(call: Call, access: Access, query: ExportQuery) -> Reply:
     """Download a dataset as CSV, Parquet or npz."""
     return download(
-        rows.export_dataset(call.service, access, query.format),
+        rows.export_dataset(call.service, access, query),
         CSV if query.format == "csv" else BINARY,
         f"{access.name}-v{access.version}.{query.format}",
         **{"Vicinal-Version": str(access.version)},

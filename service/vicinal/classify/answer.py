@@ -1,30 +1,36 @@
 """Classifying queries. Answers are plain values and arrays, as a large batch is too many models."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from vicinal import files
 from vicinal.classify.calibrate import calibration_of
 from vicinal.classify.notices import answer_warnings
 from vicinal.classify.trace import n_traced_rows, traces
+from vicinal.dataset import metadata
 from vicinal.dataset.table import Queries
 from vicinal.dataset.version import Version
 from vicinal.files.checks import check_limit
-from vicinal.knn.compiled import Ints
-from vicinal.knn.vote import ABSTAIN, probabilities
+from vicinal.knn.compiled import IntMatrix, Ints, Matrix
+from vicinal.knn.search import Neighbors
+from vicinal.knn.vote import ABSTAIN, VoteRule, Votes, probabilities
 from vicinal.schemas.base import Notice
 from vicinal.schemas.classifying import ClassifyFileQuery, ClassifyOptions, ClassifyRequest
+from vicinal.schemas.filters import Where
 from vicinal.schemas.reading import FileDefaults
 from vicinal.service import Service, Work
 from vicinal.settings import Limits
 from vicinal.store.access import Access
-from vicinal.versions.load import load_indexed
+from vicinal.versions.filters import conditions_of
+from vicinal.versions.load import filtered, load_indexed
 from vicinal.versions.rule import check_work, resolve, search_cost, with_defaults
 
 _QUICK_CELLS = 2_000_000
-_BYTES_A_VALUE = 48
+_BYTES_A_VALUE, _BYTES_A_TEXT_VALUE = 48, 16
 
 
 def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool:
@@ -35,7 +41,8 @@ def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool
     options = with_defaults(request, source.description)
     n_neighbors = max(options.k or 1, request.trace_rows if "trace" in request.include else 0)
     is_small = search_cost(source, len(request.queries), n_neighbors) <= _QUICK_CELLS
-    return is_small and not (options.coverage or options.reject_rate)
+    is_light = not (options.coverage or options.reject_rate or request.where)
+    return is_small and is_light and "metadata" not in request.include
 
 
 def classify_rows(
@@ -45,7 +52,7 @@ def classify_rows(
     source, limits = load_indexed(service, access), service.settings
     queries, warnings = files.queries_from_json(request.queries, limits, source.signature)
     options = with_defaults(request, source.description) if inherits else request
-    return _classify(access, source, queries, options, warnings, limits, work)
+    return _classify(service, access, source, queries, options, request.where, warnings, work)
 
 
 def label_file(
@@ -60,24 +67,29 @@ def label_file(
     options = FileDefaults(**source.description.file_defaults).fill(options)
     queries, warnings = files.read_queries(data, options, limits, source.signature, charset=charset)
     options = with_defaults(options, source.description)
-    return _classify(access, source, queries, options, warnings, limits, work)
+    return _classify(service, access, source, queries, options, options.where, warnings, work)
 
 
 def _classify(
+    service: Service,
     access: Access,
     source: Version,
     queries: Queries,
     options: ClassifyOptions,
+    where: Where | list[str] | None,
     warnings: list[Notice],
-    limits: Limits,
     work: Work,
 ) -> dict[str, Any]:
-    rule, training = resolve(options.k, options, source.description, limits), source.training
-    traced, listed = "trace" in options.include, "neighbors" in options.include
+    limits, conditions = service.settings, conditions_of(where, source)
+    asked = resolve(options.k, options, source.description, limits)
+    source = filtered(service, access, source, conditions)
+    rule = asked if asked.k <= source.n_allowed else replace(asked, k=source.n_allowed)
+    training, traced = source.training, "trace" in options.include
+    listed = "neighbors" in options.include or "metadata" in options.include
     with_totals = traced or "probabilities" in options.include
     n_traced = n_traced_rows(source, rule, options.trace_rows) if traced else 0
     calibration = None
-    if options.coverage or options.reject_rate:
+    if rule.k and (options.coverage or options.reject_rate):
         calibration = calibration_of(source, rule, work.progress)
     n_neighbors = max(rule.k, n_traced, calibration.depth if calibration else 0)
     _admit(source, len(queries.values), n_neighbors, rule.k, options, limits, work)
@@ -86,12 +98,14 @@ def _classify(
     if points is not queries.values or source.description.derived_from:
         warnings = [*warnings, *answer_warnings(source, queries, rule)]
     extras: dict[str, Any] = {}
-    if traced or listed or calibration:
-        neighbors = training.index.nearest(points, n_neighbors, work.progress)
-        votes, rejected = training.vote(neighbors, rule, with_totals), np.zeros(len(points), bool)
+    if traced or listed or calibration or not rule.k:
+        neighbors, votes = _search(source, points, n_neighbors, rule, with_totals, work)
+        rejected = np.zeros(len(points), bool)
         if calibration and options.coverage:
             chosen = calibration.label_sets(points, neighbors, training.labels, options.coverage)
             extras["label_sets"] = _label_sets(source, chosen)
+        elif options.coverage:
+            extras["label_sets"] = [[]] * len(points)
         if calibration and options.reject_rate:
             rejected = calibration.rejected(points, neighbors, options.reject_rate)
             votes.winners[rejected] = ABSTAIN
@@ -99,13 +113,22 @@ def _classify(
             indices, distances = neighbors.first(rule.k) if n_neighbors > rule.k else neighbors
             ids = source.segments.ids(indices)
             extras["neighbors"] = {"index": indices, "id": _plain(ids), "distance": distances}
+        if "metadata" in options.include or (traced and source.metadata.width):
+            _admit_metadata(source, neighbors.indices, limits, work)
+        if "metadata" in options.include:
+            flat = metadata.objects(source.metadata, indices.ravel())
+            lists = [flat[at * rule.k : (at + 1) * rule.k] for at in range(len(points))]
+            extras["neighbors"]["metadata"] = lists
         if traced:
             found = traces(source, access.version, queries, rule, neighbors.first(n_traced), votes)
+            for trace in found:
+                trace["rule"] = trace["rule"] | {"k": asked.k}
+                trace |= {"where": conditions} if conditions else {}
             extras["traces"] = _with_rejections(found, rejected, options.reject_rate)
     else:
         votes = training.classify(points, rule, work.progress, with_totals)
     if "probabilities" in options.include:
-        shares = probabilities(votes.totals, rule)
+        shares = probabilities(votes.totals, rule) if rule.k else votes.totals
         extras["probabilities"] = {"classes": source.classes, "values": shares}
     if queries.ids is not None:
         extras["ids"] = _plain(queries.ids)
@@ -117,6 +140,31 @@ def _classify(
         "warnings": [dict(warning) for warning in warnings],
         **extras,
     }
+
+
+def _search(
+    source: Version, points: Matrix, n_neighbors: int, rule: VoteRule, with_totals: bool, work: Work
+) -> tuple[Neighbors, Votes]:
+    """Where no row passes the filter, there are no neighbors and no label."""
+    if rule.k:
+        neighbors = source.training.index.nearest(points, n_neighbors, work.progress)
+        return neighbors, source.training.vote(neighbors, rule, with_totals)
+    n_queries, totals = len(points), np.zeros((len(points) * with_totals, len(source.classes)))
+    votes = Votes(np.full(n_queries, ABSTAIN, np.int32), np.zeros(n_queries, bool), totals)
+    return Neighbors(np.empty((n_queries, 0), np.int32), np.empty((n_queries, 0))), votes
+
+
+def _admit_metadata(source: Version, indices: IntMatrix, limits: Limits, work: Work) -> None:
+    """Text counts by its length."""
+    n_values = indices.size * source.metadata.width
+    check_limit(n_values, "values in an answer", limits, "max_answer_values")
+    texts = (column for column in source.metadata if column.dtype == pl.String)
+    n_bytes = sum(
+        column.gather(indices.ravel()).str.len_bytes().cast(int).sum() for column in texts
+    )
+    n_values += int(n_bytes) // _BYTES_A_TEXT_VALUE
+    check_limit(n_values, "values in an answer", limits, "max_answer_values")
+    work.reserve(_BYTES_A_VALUE * n_values)
 
 
 def _with_rejections(
@@ -161,6 +209,7 @@ def _admit(
     width = max(len(source.columns), len(source.space.fill))
     sizes = {
         "neighbors": 3 * k,
+        "metadata": 4 * k,
         "probabilities": len(source.classes),
         "trace": (n_neighbors + k) * (width + 8) + len(source.classes),
     }

@@ -16,9 +16,16 @@ from vicinal.versions.rule import GAMMA_WEIGHTS
 
 Fields = dict[str, Any]
 
+_NO_ROWS: Fields = {
+    **{name: [] for name in ("rows", "nearest", "votes")},
+    **dict.fromkeys(("distance_tied", "strict_majority", "vote_tied"), False),
+    "label": None,
+    "abstained": "no_rows",
+}
+
 
 def n_traced_rows(source: Version, rule: VoteRule, asked: int) -> int:
-    return min(max(asked, rule.k + 1), len(source))
+    return min(max(asked, rule.k + 1), source.n_allowed)
 
 
 def traces(
@@ -43,6 +50,9 @@ def traces(
     for query, values in enumerate(files.to_json_rows(queries.columns, queries.values)):
         indices, distances = neighbors.indices[query], neighbors.distances[query]
         trace = {**header, "query": values, "rule": stated_rule}
+        if not rule.k:
+            found.append(trace | _NO_ROWS)
+            continue
         trace |= _distances(
             source, queries.values[query], points[query], indices, distances, weights[query]
         )

@@ -29,13 +29,14 @@ def verify(
         queries=[trace.query],
         include=["trace"],
         trace_rows=max(len(trace.rows), 1),
+        where=trace.where,
         **trace.rule.model_dump(),
     )
     with repointed("/queries/0", "/trace/query"), repointed("/k", "/trace/rule/k"):
         answer = classify_rows(service, access, request, work, inherits=False)
     actual = orjson.loads(orjson.dumps(answer["traces"][0], option=orjson.OPT_SERIALIZE_NUMPY))
-    # The query and the rule are what the rest follows from, so they are not claims.
-    claimed = trace.model_dump(exclude_unset=True, exclude={"query", "rule"})
+    # The query, the rule and the filter are what the rest follows from, so they are not claims.
+    claimed = trace.model_dump(exclude_unset=True, exclude={"query", "rule", "where"})
     mismatches = list(islice(_differences("", claimed, actual), _MAX_MISMATCHES))
     return Verdict(
         dataset=access.reference,

@@ -8,7 +8,7 @@ from vicinal.dataset.model import Model
 from vicinal.dataset.table import Column, Table
 from vicinal.errors import Invalid
 from vicinal.knn.assess.scaling_gain import balanced_sample, is_clearly_better
-from vicinal.knn.compiled import Matrix
+from vicinal.knn.compiled import Values
 from vicinal.knn.scaling import fit
 from vicinal.schemas.base import Notice
 from vicinal.terms import Metric, Scaling
@@ -21,7 +21,7 @@ _SAMPLED_PAIRS = 256
 
 
 def fit_model(
-    columns: tuple[Column, ...], values: Matrix, metric: Metric, scaling: Scaling
+    columns: tuple[Column, ...], values: Values, metric: Metric, scaling: Scaling
 ) -> Model:
     """Unscaled dates are measured in days. Booleans, like categories, are never scaled."""
     types = np.array([column.type for column in columns])
@@ -43,7 +43,7 @@ def choose_scaling(table: Table, metric: Metric) -> Scaling:
     if not any(column.type in _SCALABLE for column in table.columns):
         return "none"
     rows = balanced_sample(table.labels.codes, len(table.columns))
-    values, labels = table.values[rows], table.labels.codes[rows]
+    values, labels = table.values[rows].astype(float), table.labels.codes[rows]
     # The spreads must be those of all rows, in which the classes are not balanced.
     spread = table.values[np.random.default_rng(0).choice(len(table), len(rows), replace=False)]
     standard = fit_model(table.columns, spread, metric, "standard").distance(table.columns)

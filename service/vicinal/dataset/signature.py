@@ -1,11 +1,11 @@
 """The dataset that new rows must fit."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from vicinal.dataset.table import Column
-from vicinal.terms import Label
+from vicinal.terms import Label, MetadataType
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Signature:
     text_labels: bool
     text_ids: bool
     classes: tuple[Label, ...] = ()
+    metadata: Mapping[str, MetadataType] = field(default_factory=dict)
 
     @cached_property
     def all_numeric(self) -> bool:

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.dataset.metadata import taken
 from vicinal.errors import Invalid
+from vicinal.knn.compiled import Values
 from vicinal.terms import ColumnType, Label, RowId
 
 # int64, or an object array of str.
@@ -28,6 +31,16 @@ class Column:
     name: str
     type: ColumnType = "numeric"
     categories: tuple[Category, ...] = ()
+    vector: str | None = None  # the vector column that this is a coordinate of
+
+    @property
+    def title(self) -> str:
+        """What a user calls it."""
+        return self.name if self.vector is None else self.vector
+
+
+def vector_columns(name: str, width: int) -> tuple[Column, ...]:
+    return tuple(Column(f"{name}[{at}]", vector=name) for at in range(width))
 
 
 @dataclass(frozen=True)
@@ -59,19 +72,23 @@ class Labels:
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes, minlength=len(self.classes))
 
-    def take(self, indices: NDArray[Any]) -> Self:
-        codes = self.codes[indices]
+    def take(self, indices: NDArray[Any] | slice) -> Self:
+        return self._of_codes(self.codes[indices])
+
+    def without(self, positions: NDArray[Any]) -> Self:
+        return self._of_codes(np.delete(self.codes, positions)) if len(positions) else self
+
+    def _of_codes(self, codes: NDArray[np.int32]) -> Self:
         used = np.bincount(codes, minlength=len(self.classes)) > 0
+        if used.all():
+            return type(self)(self.classes, codes)
         classes = tuple(label for label, kept in zip(self.classes, used, strict=True) if kept)
         return type(self)(classes, (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes])
 
     def relabelled(self, positions: NDArray[Any], labels: "Labels") -> Self:
-        """A row that is listed twice takes its later label."""
         if not len(positions):
             return self
-        joined, sources = self.join([self, labels]), np.arange(len(self.codes))
-        np.maximum.at(sources, positions, np.arange(len(sources), len(joined.codes)))
-        return joined.take(sources)
+        return self.join([self, labels]).take(overwritten(len(self.codes), positions))
 
     def tolist(self) -> list[Label]:
         labels: list[Label] = np.array(self.classes, object)[self.codes].tolist()
@@ -90,21 +107,38 @@ def _sorted_classes(labels: set[Label]) -> tuple[Label, ...]:
 
 @dataclass(frozen=True)
 class Table:
-    """Training rows. `values` is C-ordered, (n_rows, n_columns); `ids` is None until given."""
+    """Training rows. `values` is C-ordered, (n_rows, n_columns); `ids` is None until given.
+
+    Values that came as float32 stay so, and are widened as they are read.
+    """
 
     columns: tuple[Column, ...]
-    values: NDArray[np.float64]
+    values: Values
     labels: Labels
     ids: Ids | None = None
     preaudit_labels: Mapping[RowId, Label] = field(default_factory=dict)
     """What the rows that took an audit's suggestion were labelled before."""
+    metadata: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, indices: NDArray[Any]) -> Self:
         ids = None if self.ids is None else self.ids[indices]
-        return replace(self, values=self.values[indices], labels=self.labels.take(indices), ids=ids)
+        values, labels, about = (
+            self.values[indices],
+            self.labels.take(indices),
+            taken(self.metadata, indices),
+        )
+        return replace(self, values=values, labels=labels, ids=ids, metadata=about)
+
+    def own_preaudit_labels(self) -> dict[RowId, Label]:
+        """Those that are about its rows, and of its labels' type."""
+        present, kind = (
+            positions_of(self.preaudit_labels, np.asarray(self.ids)),
+            type(self.labels.classes[0]),
+        )
+        return {id_: label for id_ in present if type(label := self.preaudit_labels[id_]) is kind}
 
     def without_unused_categories(self) -> Self:
         """So that nothing of rows that are gone is passed on. Distances stay as they are."""
@@ -146,3 +180,13 @@ def positions_of(wanted: Collection[RowId], ids: Ids) -> dict[RowId, int]:
 def same_columns(some: tuple[Column, ...], others: tuple[Column, ...]) -> bool:
     """Whatever their categories."""
     return [(it.name, it.type) for it in some] == [(it.name, it.type) for it in others]
+
+
+def overwritten(n_rows: int, positions: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each row is found, among rows that are followed by new ones for these positions.
+
+    A position that is listed twice takes the later one.
+    """
+    sources = np.arange(n_rows)
+    np.maximum.at(sources, positions, np.arange(n_rows, n_rows + len(positions)))
+    return sources

@@ -1,26 +1,28 @@
 """One version of a dataset in memory."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from vicinal.dataset.change import Change
-from vicinal.dataset.description import Description
+from vicinal.dataset.description import ClassSize, Description
+from vicinal.dataset.fingerprint import Chapters
+from vicinal.dataset.metadata import taken
 from vicinal.dataset.model import Distance, Model
 from vicinal.dataset.segments import Segment, Segments
 from vicinal.dataset.signature import Signature
 from vicinal.dataset.table import STRING_BYTES, Column, Labels, Table, positions_of
+from vicinal.knn.calibration import Calibration
+from vicinal.knn.compiled import Mask
 from vicinal.knn.search import Index, Part, Space
 from vicinal.knn.training import TrainingSet
 from vicinal.terms import Label, RowId
-
-Result = TypeVar("Result")
-_MAX_REMEMBERED = 16
 
 
 @dataclass(eq=False)
@@ -29,7 +31,7 @@ class _Searcher:
 
     parts: list[Part] = field(default_factory=list)
     training: TrainingSet | None = None
-    memo: dict[Hashable, Any] = field(default_factory=dict)
+    calibrations: dict[Hashable, Calibration] = field(default_factory=dict)
     lock: Lock = field(default_factory=Lock)
 
 
@@ -42,27 +44,35 @@ class Version:
     segments: Segments
     labels: Labels
     preaudit_labels: Mapping[RowId, Label]
+    metadata: pl.DataFrame
+    chapters: Chapters | None = None  # of its fingerprint, where they are known
+    allowed: Mask | None = None  # the only rows that a search may find
     _searcher: _Searcher = field(default_factory=_Searcher)
 
     @classmethod
     def of(cls, description: Description, table: Table, model: Model) -> Self:
         assert table.ids is not None
-        segments = Segments([Segment(table.values, table.ids)])
+        segments = Segments((Segment(table.values, table.ids),))
         measured = model, model.distance(table.columns)
         return cls(
-            description, table.columns, *measured, segments, table.labels, table.preaudit_labels
+            description,
+            table.columns,
+            *measured,
+            segments,
+            table.labels,
+            table.preaudit_labels,
+            table.metadata,
         )
 
     def changed(self, change: Change, description: Description) -> Self:
-        """A later version. Unless rows were deleted, it shares this one's rows and index."""
+        """A later version. It shares this one's rows and index."""
         segments = self.segments
         if len(change.appended):
             segments = segments.appended(change.appended.values, np.asarray(change.appended.ids))
         if len(change.deleted):
-            kept = np.delete(np.arange(sum(map(len, segments))), change.deleted)
-            segments = Segments([Segment(segments.values(kept), segments.ids(kept))])
+            segments = segments.without(change.deleted)
         distance = change.model.distance(self.columns) if change.model else self.distance
-        inherited = [part for each in segments if (part := each.parts.get(distance.key))]
+        inherited = [part for each in segments.all if (part := each.parts.get(distance.key))]
         return replace(
             self,
             description=description,
@@ -72,8 +82,28 @@ class Version:
             segments=segments,
             labels=change.labels_after(self.labels),
             preaudit_labels=change.preaudit_labels_after(self.preaudit_labels),
+            metadata=change.metadata_after(self.metadata, len(self)),
+            chapters=None,
             _searcher=_Searcher(inherited),
         )
+
+    def where(self, allowed: Mask) -> Self:
+        """The same rows under the same indices, of which a search finds only some."""
+        training = replace(self.training, index=self.training.index.where(allowed))
+        return replace(self, allowed=allowed, _searcher=_Searcher(self._searcher.parts, training))
+
+    def only(self, kept: Mask) -> Self:
+        """As if the other rows had been deleted."""
+        nothing, deleted = self.take(np.empty(0, int)), np.flatnonzero(~kept)
+        rest = self.changed(Change(nothing, deleted=deleted), self.description)
+        sources = [source.without(deleted) for source in self.description.sources]
+        classes = ClassSize.all_of(rest.labels)
+        about = replace(self.description, n_rows=len(rest), classes=classes, sources=sources)
+        return replace(rest, description=about)
+
+    @cached_property
+    def n_allowed(self) -> int:
+        return len(self) if self.allowed is None else int(np.count_nonzero(self.allowed))
 
     def __len__(self) -> int:
         return len(self.labels.codes)
@@ -93,7 +123,7 @@ class Version:
     @property
     def n_unindexed(self) -> int:
         """How many rows the first search has to index."""
-        return sum(len(each) for each in self.segments if self.distance.key not in each.parts)
+        return sum(len(each) for each in self.segments.all if self.distance.key not in each.parts)
 
     @property
     def training(self) -> TrainingSet:
@@ -104,8 +134,8 @@ class Version:
         """Index the segments that no other version with this model has indexed."""
         searcher = self._searcher
         with searcher.lock:
-            searcher.parts = [self._part(segment) for segment in self.segments]
-            index = Index(self.space, tuple(searcher.parts))
+            searcher.parts = [self._part(segment) for segment in self.segments.all]
+            index = Index(self.space, tuple(searcher.parts)).without(self.segments.dead)
             searcher.training = TrainingSet(index, self.labels.codes, len(self.classes))
             return searcher.training
 
@@ -113,27 +143,24 @@ class Version:
         part = segment.parts.get(self.distance.key) or self.distance.part(segment.values)
         return segment.parts.setdefault(self.distance.key, part)
 
-    def remembered(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        """One of the last few small things that searches of this version needed."""
-        memo = self._searcher.memo
-        if (found := memo.get(key)) is None:
-            found = compute()
-        with self._searcher.lock:
-            memo.pop(key, None)
-            memo[key] = found
-            if len(memo) > _MAX_REMEMBERED:
-                del memo[next(iter(memo))]
-        return cast("Result", found)
+    @property
+    def calibrations(self) -> dict[Hashable, Calibration]:
+        """Of the last few votes that needed one."""
+        return self._searcher.calibrations
 
     def table(self) -> Table:
         """Every row, with the user's own values."""
-        rows = self.segments
-        return Table(self.columns, rows.values(), self.labels, rows.ids(), self.preaudit_labels)
+        rows, about = self.segments, (self.preaudit_labels, self.metadata)
+        return Table(self.columns, rows.stored(), self.labels, rows.ids(), *about)
 
     def take(self, indices: NDArray[Any]) -> Table:
         """Some rows, at a cost that does not grow with the rest."""
-        rows, labels = self.segments, self.labels.take(indices)
-        return Table(self.columns, rows.values(indices), labels, rows.ids(indices))
+        rows, labels, about = (
+            self.segments,
+            self.labels.take(indices),
+            taken(self.metadata, indices),
+        )
+        return Table(self.columns, rows.stored(indices), labels, rows.ids(indices), metadata=about)
 
     def unaudited_labels(self) -> Labels:
         """The labels that errors are counted against.
@@ -152,8 +179,9 @@ class Version:
             label_column=self.description.label_column,
             id_column=self.description.id_column,
             text_labels=isinstance(self.classes[0], str),
-            text_ids=bool(self.segments[0].ids.dtype == object),
+            text_ids=bool(self.segments.all[0].ids.dtype == object),
             classes=self.classes,
+            metadata=self.description.metadata_columns,
         )
 
     @cached_property
@@ -171,7 +199,10 @@ class Version:
         pieces = {id(it): it.nbytes + bool(learned) * it.rows.values.nbytes for it in parts}
         if learned:
             pieces[id(learned)] = learned.nbytes
-        pieces |= {id(segment): segment.nbytes for segment in self.segments}
+        pieces |= {id(segment): segment.nbytes for segment in self.segments.all}
+        if training := self._searcher.training:
+            pieces[id(training)] = training.index.nbytes
+        pieces[id(self.metadata)] = int(self.metadata.estimated_size())
         # Labels are held twice once a trace has asked where each class lies.
         pieces[id(self.labels)] = 2 * self.labels.codes.nbytes
         pieces[id(self.preaudit_labels)] = 3 * STRING_BYTES * len(self.preaudit_labels)

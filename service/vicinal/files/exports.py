@@ -64,7 +64,10 @@ def _write_csv(frames: Iterable[pl.DataFrame], pinned: Collection[str] = ()) -> 
 
 
 def _export_csv(table: Table, label_name: str, id_name: str | None) -> Iterator[bytes]:
-    writers = [_csv_writer(column, table.values[:, at]) for at, column in enumerate(table.columns)]
+    writers = [
+        _csv_writer(column, table.values[:, at].astype(float))
+        for at, column in enumerate(table.columns)
+    ]
     classes = _csv_keys(table.labels.classes)
     ids = None if table.ids is None else _csv_keys(table.ids)
 
@@ -100,7 +103,10 @@ def _csv_keys(keys: Any) -> pl.Series:
 
 
 def _write_parquet(table: Table, manifest: Manifest) -> Iterator[bytes]:
-    writers = [to_natural(column, table.values[:, at]) for at, column in enumerate(table.columns)]
+    writers = [
+        to_natural(column, table.values[:, at].astype(float))
+        for at, column in enumerate(table.columns)
+    ]
     classes = pl.Series(table.labels.classes)
     sink, writer = _Sink(), None
     for rows in _pieces(*table.values.shape):

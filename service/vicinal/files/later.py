@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from vicinal.dataset.description import Description
 from vicinal.dataset.signature import Signature
-from vicinal.dataset.table import Column
 from vicinal.files import naming
 from vicinal.files.categories import fold
 from vicinal.files.formats import read_grid
@@ -16,7 +15,7 @@ def signature_of(version: Description) -> Signature:
     """A version without its categories, which a replacement starts afresh."""
     classes = tuple(each.label for each in version.classes)
     return Signature(
-        columns=tuple(Column(each.name, each.type) for each in version.columns),
+        columns=version.features,
         label_column=version.label_column,
         id_column=version.id_column,
         text_labels=isinstance(classes[0], str),

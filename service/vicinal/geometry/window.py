@@ -68,7 +68,7 @@ def window_on(source: Version, query: VoronoiQuery) -> Window:
     model, along = source.model, list(axes)
     plane = Plane(source.training.index, axes, _through(source, axes, query.at))
     if model.learned or source.space.left_out[along].any():
-        sites = source.segments.values()[:, along].astype(float)
+        sites = np.column_stack([source.segments.column(axis) for axis in axes])
         sites = np.where(np.isnan(sites), np.take(model.fill, along), sites)
         shift = np.zeros(2) if model.learned else np.take(model.shift, along)
         origin = shift if model.metric == "cosine" else None

@@ -6,39 +6,44 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+import polars as pl
 from sqlalchemy import Connection, RowMapping
 
 from vicinal.accounts import permissions
-from vicinal.dataset.description import Lineage
-from vicinal.dataset.table import Table, same_columns
+from vicinal.dataset.table import same_columns
 from vicinal.dataset.version import Version
 from vicinal.errors import Conflict, NotFound, Unavailable, VicinalError
+from vicinal.jobs.deriving import plan_derived
+from vicinal.jobs.erasing import erase
 from vicinal.jobs.kinds import KINDS
 from vicinal.jobs.kinds.base import Outcome
 from vicinal.jobs.kinds.holdout import holdout_of
 from vicinal.jobs.lineage import unreduced
 from vicinal.knn.progress import Progress
 from vicinal.schemas.analyses import JobRequest, ReductionRequest, TestedRequest
+from vicinal.schemas.erasing import EraseRequest
 from vicinal.schemas.evaluation import EvaluateRequest
 from vicinal.schemas.problem import Problem
 from vicinal.service import Service
-from vicinal.store import accounts, blobs, job_rows, jobs
+from vicinal.store import accounts, blobs, job_rows, jobs, versions
 from vicinal.store.access import Access
 from vicinal.versions import commit
-from vicinal.versions.catalog import get_record
+from vicinal.versions.filters import narrowed
 from vicinal.versions.load import load, load_indexed
-from vicinal.versions.plan import Plan, plan_model, plan_whole
+from vicinal.versions.plan import Plan, plan_model
 
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.2
 _STORE_ATTEMPTS = 120
-# Options that say where an outcome goes or how it is scored, and not what it is.
-_NOT_LINEAGE = {"into", "replace", "test"}
 
 
 class _NotMine(Exception):
     """The job was cancelled, deleted, or handed to another worker."""
+
+
+class _Rewritten(Exception):
+    """An erasure has replaced a version that the job read, so its outcome may hold erased rows."""
 
 
 def attempt(service: Service, worker_id: str, job: RowMapping) -> None:
@@ -52,7 +57,11 @@ def attempt(service: Service, worker_id: str, job: RowMapping) -> None:
         with service.database.write() as connection:
             if not jobs.start(connection, job["id"], worker_id):
                 return
-        _run(service, job, _reporter(service, job["id"], worker_id))
+        progress = _reporter(service, job["id"], worker_id)
+        if job["kind"] == "erase":
+            _erase(service, job, progress)
+        else:
+            _run_until_stored(service, job, progress)
     except _NotMine:
         return
     except Unavailable:
@@ -63,6 +72,24 @@ def attempt(service: Service, worker_id: str, job: RowMapping) -> None:
         log.exception("A job failed.", extra={"fields": {"job": job["id"]}})
         _fail(service, job["id"], VicinalError("The job hit a fault in the service."))
     service.announce_end(job["id"])
+
+
+def _run_until_stored(service: Service, job: RowMapping, progress: Progress) -> None:
+    while True:
+        with suppress(_Rewritten):
+            return _run(service, job, progress)
+
+
+def _erase(service: Service, job: RowMapping, progress: Progress) -> None:
+    if job["result"] is None:
+        request = EraseRequest.model_validate(job["request"])
+        with service.database.read() as connection:
+            access = _pinned(connection, job, request)[0]
+        erase(service, job, access, request, progress)
+    service.sweep()
+    service.database.scrub()
+    with service.database.write() as connection:
+        jobs.end(connection, job["id"], "succeeded", progress=1.0)
 
 
 def _fail(service: Service, job_id: str, error: VicinalError) -> None:
@@ -106,16 +133,22 @@ def _run(service: Service, job: RowMapping, progress: Progress) -> None:
         access, test_access = _pinned(connection, job, request)
         if isinstance(request, EvaluateRequest):
             access, request = unreduced(connection, access, request)
-    source = load_indexed(service, access)
+    source, indices = narrowed(
+        (load if request.where else load_indexed)(service, access), request.where
+    )
     test = holdout_of(source, load(service, test_access)) if test_access else None
+    assert kind.run is not None
     outcome = kind.run(request, source, test, service.settings, progress)
+    if indices is not None and outcome.rows is not None:
+        outcome = replace(outcome, rows=job_rows.renumbered(outcome.rows, pl.Series(indices)))
+    read = {each.version_id for each in (access, test_access) if each}
     if outcome.model:
-        _patiently(lambda: _add_model(service, job, access, source, outcome))
+        _patiently(lambda: _add_model(service, job, access, source, outcome, read))
         return
     plan = None
     if isinstance(request, ReductionRequest) and request.into and outcome.derived is not None:
-        plan = _plan_derived(service, access, source, kind.name, request, outcome.derived)
-    _patiently(lambda: _succeed(service, job, request, outcome, plan))
+        plan = plan_derived(service, access, source, kind.name, request, outcome.derived)
+    _patiently(lambda: _succeed(service, job, request, outcome, plan, read))
 
 
 def _patiently(store: Callable[[], None]) -> None:
@@ -127,30 +160,13 @@ def _patiently(store: Callable[[], None]) -> None:
     return store()
 
 
-def _plan_derived(
+def _add_model(
     service: Service,
+    job: RowMapping,
     access: Access,
     source: Version,
-    kind: str,
-    request: ReductionRequest,
-    table: Table,
-) -> Plan:
-    next_id = 0 if table.ids is None else get_record(service, access).next_id
-    about, parameters = source.description, request.model_dump(mode="json", exclude=_NOT_LINEAGE)
-    lineage = Lineage(access.reference, access.version, about.fingerprint, kind, parameters)
-    origin = replace(about, derived_from=lineage, warnings=[])
-    table = table.without_unused_categories()
-    model = source.model.carried(source.columns, table.columns)
-    # Condensed rows serve k = 1, and no reduced rows are a sample that rates can be drawn from.
-    dropped = {"coverage", "reject_rate"} | (set() if kind == "edit" else {"k", "class_weights"})
-    defaults = {name: value for name, value in model.defaults.items() if name not in dropped}
-    learned = model.learned and replace(model.learned, evidence=None)
-    model = replace(model, learned=learned, defaults=defaults)
-    return plan_whole(table, model, origin, "derive", next_id)
-
-
-def _add_model(
-    service: Service, job: RowMapping, access: Access, source: Version, outcome: Outcome
+    outcome: Outcome,
+    read: set[str],
 ) -> None:
     """On top of the latest version, so that rows which arrived meanwhile stay."""
 
@@ -165,10 +181,16 @@ def _add_model(
         return plan_model(latest, head.record, model, service.settings)
 
     def end(connection: Connection, number: int) -> None:
+        _hold(connection, read)
         result = outcome.result.model_copy(update={"version": number})
         _end(connection, job, replace(outcome, result=result), number)
 
     commit.update(service, access, commit.Guards(also=end), plan)
+
+
+def _hold(connection: Connection, version_ids: set[str]) -> None:
+    if versions.existing(connection, version_ids, hold=True) != version_ids:
+        raise _Rewritten
 
 
 def _end(connection: Connection, job: RowMapping, outcome: Outcome, version: int | None) -> None:
@@ -184,11 +206,13 @@ def _succeed(
     request: JobRequest,
     outcome: Outcome,
     plan: Plan | None,
+    read: set[str],
 ) -> None:
     rows = None if outcome.rows is None else job_rows.encode(outcome.rows)
     with service.database.write() as connection:
         accounts.lock(connection, job["account_id"])
         caller = _pinned(connection, job, request)[0].caller
+        _hold(connection, read)
         if plan and isinstance(request, ReductionRequest) and request.into:
             head = commit.claim_name(connection, caller, request.into, request.replace)
             plan = plan.following(head.record) if head else plan

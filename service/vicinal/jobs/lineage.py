@@ -26,6 +26,8 @@ def unreduced(
     record = reduced = versions.get(connection, access.version_id)
     if request.test or not record.description.derived_from:
         return access, request
+    if request.where:
+        check_fair_sample(record.description, "With where, name a test dataset.")
     steps: list[ReductionSpec] = []
     with suppress(NotFound, ValidationError):
         while (origin := record.description.derived_from) and record.step.operation == "derive":

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -10,15 +11,19 @@ import polars as pl
 
 from vicinal import files
 from vicinal.accounts import permissions
-from vicinal.errors import Fault, Invalid
+from vicinal.dataset.metadata import readable
+from vicinal.errors import Fault, Invalid, NotFound
 from vicinal.jobs.pictures import job_picture
 from vicinal.jobs.submit import get_succeeded_job
+from vicinal.schemas.filters import Filtered
 from vicinal.schemas.geometry import JobPictureQuery
-from vicinal.schemas.jobs import CONDITION_PATTERN, JobRowsQuery, RowSelection
+from vicinal.schemas.jobs import CONDITION_PATTERN, AnyJob, JobRowsQuery, RowSelection
 from vicinal.service import Service
 from vicinal.store import job_rows, paging
 from vicinal.store.access import Caller
-from vicinal.versions.load import load_indexed
+from vicinal.versions.catalog import get_record
+from vicinal.versions.filters import narrowed
+from vicinal.versions.load import load, load_indexed
 
 _COMPARISONS = {
     "=": operator.eq,
@@ -32,8 +37,9 @@ _COMPARISONS = {
 
 def list_rows(service: Service, caller: Caller, job_id: str, query: JobRowsQuery) -> dict[str, Any]:
     start = paging.place_of(query.cursor, paging.NUMBER, 0)
-    get_succeeded_job(service, caller, job_id)
+    job = get_succeeded_job(service, caller, job_id)
     found = _selected(service, job_id, query).slice(start, query.limit + 1).collect()
+    found = _with_metadata(service, caller, job, found)
     cursor = paging.cursor_at(start + query.limit) if len(found) > query.limit else None
     return {"items": orjson.Fragment(found.head(query.limit).write_json()), "next_cursor": cursor}
 
@@ -41,8 +47,8 @@ def list_rows(service: Service, caller: Caller, job_id: str, query: JobRowsQuery
 def export_rows(
     service: Service, caller: Caller, job_id: str, selection: RowSelection
 ) -> Iterator[bytes]:
-    get_succeeded_job(service, caller, job_id)
-    rows = _selected(service, job_id, selection).collect()
+    job = get_succeeded_job(service, caller, job_id)
+    rows = _with_metadata(service, caller, job, _selected(service, job_id, selection).collect())
     if not rows.width:
         return iter(())
     nested = [name for name, dtype in rows.schema.items() if dtype.is_nested()]
@@ -54,8 +60,22 @@ def picture(service: Service, caller: Caller, job_id: str, query: JobPictureQuer
     with service.database.read() as connection:
         access = permissions.open_dataset(connection, caller.key_hash, job.dataset, job.version)
     rows = _selected(service, job_id, RowSelection()).collect()
-    source = load_indexed(service, access)
+    where = Filtered(where=job.request.get("where")).where
+    source = narrowed(load_indexed(service, access), where)[0]
     return job_picture(job.dataset, source, job.kind, job.result, rows, query, service.settings)
+
+
+def _with_metadata(
+    service: Service, caller: Caller, job: AnyJob, rows: pl.DataFrame
+) -> pl.DataFrame:
+    """It is the version's, and so is left out once that has been deleted."""
+    with suppress(NotFound):
+        with service.database.read() as connection:
+            access = permissions.open_dataset(connection, caller.key_hash, job.dataset, job.version)
+        if rows.width and get_record(service, access).description.metadata_columns:
+            own = load(service, access).metadata[rows["index"]]
+            return rows.with_columns(metadata=readable(own).to_struct())
+    return rows
 
 
 def _as_json(name: str) -> pl.Expr:

@@ -4,11 +4,12 @@ from sqlalchemy import Connection, RowMapping
 
 from vicinal.accounts import permissions
 from vicinal.errors import Conflict, Invalid, NotFound, Throttled
-from vicinal.jobs.kinds import KINDS
+from vicinal.jobs.kinds import KINDS, erase
 from vicinal.jobs.kinds.holdout import check_columns
 from vicinal.jobs.lineage import unreduced
 from vicinal.schemas.analyses import JobRequest, ReductionRequest, TestedRequest
 from vicinal.schemas.base import Page
+from vicinal.schemas.erasing import EraseRequest
 from vicinal.schemas.evaluation import EvaluateRequest
 from vicinal.schemas.jobs import AnyJob, Job
 from vicinal.schemas.models import TuneRequest
@@ -19,6 +20,8 @@ from vicinal.store.access import Access, Caller
 from vicinal.store.receipts import Ticket
 from vicinal.versions import commit
 from vicinal.versions.catalog import get_record
+from vicinal.versions.filters import narrowed
+from vicinal.versions.load import load
 
 _QUEUE_RETRY_SECONDS = 5
 
@@ -34,6 +37,11 @@ def start_job(
     kind = next(each for each in KINDS.values() if each.request is type(request))
     if isinstance(request, TuneRequest) and not request.dry_run:
         permissions.require_writer(access)
+    if isinstance(request, EraseRequest):
+        permissions.require_owner(access)
+        erase.check(request, load(service, access))
+    elif request.where:
+        dataset = narrowed(load(service, access), request.where)[0].description
     test = None
     if isinstance(request, TestedRequest) and request.test:
         with service.database.read() as connection:
@@ -105,8 +113,9 @@ def count_jobs(service: Service) -> dict[str, int]:
 def cancel_job(service: Service, caller: Caller, job_id: str) -> AnyJob:
     """Its worker stops at its next report of progress. A job that has ended stays as it is."""
     with service.database.write() as connection:
-        _find(connection, caller, job_id)
-        jobs.end(connection, job_id, "cancelled")
+        # An erasure that has its result has happened, and only clears up after itself.
+        if _find(connection, caller, job_id)["result"] is None:
+            jobs.end(connection, job_id, "cancelled")
         job = _find(connection, caller, job_id)
     service.announce_end(job_id)
     return _model(job)

@@ -2,10 +2,11 @@
 
 from pydantic import StrictBool
 
-from vicinal.schemas.base import DatasetReference, Name, Request
+from vicinal.schemas.base import DatasetReference, Name
+from vicinal.schemas.filters import Filtered
 
 
-class JobRequest(Request):
+class JobRequest(Filtered):
     pass
 
 

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, StrictFloat
 
 from vicinal.schemas.analyses import JobRequest
 from vicinal.schemas.base import Answer
-from vicinal.terms import Label, RowId
+from vicinal.terms import Label, RowId, Value
 
 MAX_RELABELLINGS = 10_000
 MAX_CONFLICTS = 100
@@ -71,6 +71,7 @@ class AuditRow(Answer):
     index: int
     id: RowId
     label: Label
+    metadata: dict[str, Value] = {}
     score: float
     """The estimated probability that the label is wrong. At most 0.5 if overlap may explain it."""
     flagged: bool

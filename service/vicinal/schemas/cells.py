@@ -8,7 +8,7 @@ from vicinal.schemas.analyses import TestedRequest
 from vicinal.schemas.base import Answer
 from vicinal.schemas.bounds import Interval
 from vicinal.schemas.scores import Balance, ClassScore
-from vicinal.terms import Label, RowId
+from vicinal.terms import Label, RowId, Value
 
 Cause = Literal["wrong_label", "boundary", "sparse", "noise"]
 
@@ -53,6 +53,7 @@ class CellRow(Answer):
     index: int
     id: RowId
     label: Label
+    metadata: dict[str, Value] = {}
     count: int
     """Test rows that fall in the cell."""
     errors: int

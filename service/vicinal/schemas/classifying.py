@@ -6,12 +6,13 @@ from pydantic import ConfigDict, Field, JsonValue
 
 from vicinal.schemas.base import Answer, Cell, Count, Key, Notice, Request, RowValues, Whole
 from vicinal.schemas.constraints import CLASSIFYING
+from vicinal.schemas.filters import Filtered, FilteredQuery, Where
 from vicinal.schemas.queries import VersionQuery
 from vicinal.schemas.reading import FileOptions
 from vicinal.schemas.vote import Defaults, Rate, VoteQuery, VoteSettings
 from vicinal.terms import Label, Metric, RowId, TieBreak, Value, Weights
 
-Include = Literal["neighbors", "probabilities", "trace"]
+Include = Literal["neighbors", "probabilities", "trace", "metadata"]
 
 
 class ClassifyOptions(Defaults):
@@ -20,7 +21,7 @@ class ClassifyOptions(Defaults):
     """How many of the nearest rows a trace lists. Never fewer than k + 1."""
 
 
-class ClassifyRequest(ClassifyOptions):
+class ClassifyRequest(Filtered, ClassifyOptions):
     model_config = ConfigDict(
         json_schema_extra={
             **CLASSIFYING,
@@ -32,7 +33,7 @@ class ClassifyRequest(ClassifyOptions):
     """Each a list of values, or an object keyed by column."""
 
 
-class ClassifyFileQuery(VersionQuery, FileOptions, VoteQuery, ClassifyOptions):
+class ClassifyFileQuery(VersionQuery, FileOptions, FilteredQuery, VoteQuery, ClassifyOptions):
     pass
 
 
@@ -57,6 +58,7 @@ class TraceRow(TracePart):
     id: Key
     values: list[Value]
     label: Key
+    metadata: dict[str, Value] | None = None
     distance: float
     rank: Whole
     missing: list[str] | None = None
@@ -99,6 +101,8 @@ class Trace(TracePart):
     prepared_query: list[float] | None = None
     """The query as it is measured, if the model changes any value in the trace."""
     rule: Rule
+    where: Where | None = None
+    """If fewer than k rows pass it, those vote."""
     rows: list[TraceRow]
     """The nearest rows, in training order."""
     nearest: list[Whole]
@@ -110,7 +114,7 @@ class Trace(TracePart):
     strict_majority: bool
     vote_tied: bool
     label: Key | None
-    abstained: Literal["max_distance", "min_share", "tie", "reject_rate"] | None = None
+    abstained: Literal["max_distance", "min_share", "tie", "reject_rate", "no_rows"] | None = None
     """Why the label is null."""
     nearest_other: OtherRow | None = None
     """The nearest row of a class other than the one that leads the vote."""
@@ -124,6 +128,7 @@ class NeighborLists(Answer):
     index: list[list[int]]
     id: list[list[RowId]]
     distance: list[list[float]]
+    metadata: list[list[dict[str, Value]]] | None = None
 
 
 class Probabilities(Answer):

@@ -37,7 +37,8 @@ CONDENSING: JsonDict = {
 CHANGING: JsonDict = {
     "not": {
         "properties": {
-            **{name: {"type": "null"} for name in ("append", "model", "restore")},
+            **{name: {"type": "null"} for name in ("append", "delete_where", "model", "restore")},
+            "annotate": {"maxItems": 0},
             "delete": {"maxItems": 0},
             "relabel": {"maxItems": 0},
         }

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from vicinal.schemas.base import (
     Answer,
+    Cell,
     Count,
     DatasetReference,
     Key,
@@ -18,6 +19,7 @@ from vicinal.schemas.base import (
     Whole,
 )
 from vicinal.schemas.constraints import CHANGING, DISTINCT
+from vicinal.schemas.filters import Where
 from vicinal.schemas.lineage import Derivation
 from vicinal.schemas.models import ModelChange
 from vicinal.schemas.reading import ColumnSpec, FileDefaults, Reading, ReadOptions
@@ -25,6 +27,7 @@ from vicinal.terms import (
     ColumnType,
     Label,
     LearnedKind,
+    MetadataType,
     Metric,
     Operation,
     RowId,
@@ -45,6 +48,8 @@ class NewRows(Request):
     labels: Annotated[list[Key], Field(min_length=1, fail_fast=True)]
     ids: Annotated[list[Key], Field(fail_fast=True, json_schema_extra=DISTINCT)] | None = None
     """Lasting names for the rows. Without them, rows are numbered."""
+    metadata: Annotated[list[dict[str, Cell]], Field(fail_fast=True)] | None = None
+    """An object for each row, which is kept with it and never measured."""
 
 
 class NewDataset(NewRows):
@@ -86,8 +91,14 @@ class Relabelling(Request):
     label: Key
 
 
+class Annotation(Request):
+    id: Key
+    metadata: dict[str, Cell]
+    """The values to set. The row's others stay, and null clears one."""
+
+
 class Changes(Request):
-    """One step in a dataset's history. Rows are relabelled, then deleted, then appended."""
+    """One new version. Rows are relabelled and annotated, then deleted, then appended."""
 
     model_config = ConfigDict(
         json_schema_extra={
@@ -105,6 +116,9 @@ class Changes(Request):
     append: NewRows | None = None
     delete: Annotated[list[Key], Field(fail_fast=True, json_schema_extra=DISTINCT)] = []
     relabel: Annotated[list[Relabelling], Field(fail_fast=True)] = []
+    delete_where: Annotated[Where, Field(min_length=1)] | None = None
+    """Delete the rows for which all of these hold."""
+    annotate: Annotated[list[Annotation], Field(fail_fast=True)] = []
     model: ModelChange | None = None
     """Another metric, scaling, column weights or default vote for the same rows."""
     restore: Count | None = None
@@ -113,7 +127,9 @@ class Changes(Request):
 
 class ColumnInfo(Answer):
     name: str
-    type: ColumnType
+    type: ColumnType | Literal["vector"]
+    width: int | None = Field(None, exclude_if=lambda width: width is None)
+    """Of a vector."""
 
 
 class ClassCount(Answer):
@@ -130,6 +146,7 @@ class Dataset(Answer):
     n_rows: int
     n_features: int
     columns: list[ColumnInfo]
+    metadata_columns: dict[str, MetadataType] = {}
     classes: list[ClassCount]
     metric: Metric
     scaling: Scaling
@@ -157,6 +174,8 @@ class Row(Answer):
     id: RowId
     values: list[Value]
     label: Label
+    metadata: dict[str, Value] = {}
+    """Left out if the dataset has none."""
 
 
 class RowPage(Page[Row]):
@@ -169,6 +188,7 @@ class Version(Answer):
     n_appended: int = 0
     n_deleted: int = 0
     n_relabelled: int = 0
+    n_annotated: int = 0
     model_changed: bool = False
     restored: int | None = None
     """The earlier version that it equals, if it was made so."""

@@ -8,6 +8,7 @@ from pydantic import Field, RootModel
 from vicinal.schemas.audit import AuditResult, AuditRow
 from vicinal.schemas.base import Answer, Notice, Request
 from vicinal.schemas.cells import CellErrorsResult, CellRow
+from vicinal.schemas.erasing import EraseResult
 from vicinal.schemas.evaluation import EvaluateResult
 from vicinal.schemas.models import TuneResult
 from vicinal.schemas.problem import Problem
@@ -76,7 +77,21 @@ class TuneJob(BaseJob):
     result: TuneResult | None
 
 
-AnyJob = TuneJob | CondenseJob | EditJob | PrototypesJob | CellErrorsJob | EvaluateJob | AuditJob
+class EraseJob(BaseJob):
+    kind: Literal["erase"]
+    result: EraseResult | None
+
+
+AnyJob = (
+    EraseJob
+    | TuneJob
+    | CondenseJob
+    | EditJob
+    | PrototypesJob
+    | CellErrorsJob
+    | EvaluateJob
+    | AuditJob
+)
 
 
 class Job(RootModel[Annotated[AnyJob, Field(discriminator="kind")]]):

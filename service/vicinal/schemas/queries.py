@@ -6,6 +6,7 @@ from pydantic import Field
 
 from vicinal.schemas.base import Request
 from vicinal.schemas.datasets import TAG_PATTERN
+from vicinal.schemas.filters import FilteredQuery
 from vicinal.terms import ExportFormat
 
 MAX_WAIT_SECONDS = 60
@@ -26,11 +27,11 @@ class LongPageQuery(PageQuery):
     limit: Annotated[int, Field(ge=1, le=10_000)] = 1000
 
 
-class RowsQuery(VersionQuery, LongPageQuery):
+class RowsQuery(VersionQuery, FilteredQuery, LongPageQuery):
     pass
 
 
-class ExportQuery(VersionQuery):
+class ExportQuery(VersionQuery, FilteredQuery):
     format: ExportFormat = "csv"
     """Parquet and npz carry the preparation and lineage. CSV carries values only."""
 

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, FailFast, Field, StrictBool
 from vicinal.schemas.analyses import ReductionRequest
 from vicinal.schemas.base import Answer, Count, Key, Request, Whole
 from vicinal.schemas.constraints import CONDENSING, EDITING
-from vicinal.terms import CondenseMethod, EditMethod, Label, PrototypeMethod, RowId, TieBreak
+from vicinal.terms import CondenseMethod, EditMethod, Label, PrototypeMethod, RowId, TieBreak, Value
 
 Seed = Annotated[Whole, Field(ge=0, le=2**53)]
 Reason = Literal[
@@ -141,6 +141,7 @@ class ReductionRow(Answer):
     index: int
     id: RowId
     label: Label
+    metadata: dict[str, Value] = {}
     kept: bool
     reason: Reason
     """A kept row is `needed` (condense), `agreed` or `protected` (edit). The rest were dropped."""

@@ -3,15 +3,18 @@
 Eight bytes give the length of a JSON header, which lists the little-endian arrays that follow it.
 Each starts at a multiple of eight bytes. Nothing is pickled.
 
-Format 2 adds to the header `preaudit_labels`, a change's `model`, and more fields of a model.
+Format 2 adds to the header `preaudit_labels`, a change's `model`, and more fields of a model and
+of a column. Its values may be float32, and its metadata is an array of the bytes of a Parquet file.
 """
 
 from dataclasses import asdict, replace
+from io import BytesIO
 from math import prod
 from typing import Any
 
 import numpy as np
 import orjson
+import polars as pl
 from numpy.typing import NDArray
 
 from vicinal.dataset.change import Change
@@ -41,7 +44,7 @@ def encode_checkpoint(table: Table, model: Model) -> Pieces:
 def decode_checkpoint(blob: memoryview) -> tuple[Table, Model]:
     header, arrays = _decode(blob)
     columns = tuple(
-        Column(column["name"], column["type"], tuple(column["categories"]))
+        Column(column["name"], column["type"], tuple(column["categories"]), column.get("vector"))
         for column in header["columns"]
     )
     preaudit = dict(header.get("preaudit_labels", ()))
@@ -60,6 +63,8 @@ def encode_change(change: Change) -> Pieces:
         "relabelled": change.relabelled,
         "new_labels": change.new_labels.codes,
         "deleted": change.deleted,
+        "annotated": change.annotated,
+        **_parquet("annotations", change.annotations),
     }
     return _encode(change.appended, header, arrays)
 
@@ -72,6 +77,8 @@ def decode_change(blob: memoryview) -> Change:
         relabelled=arrays["relabelled"],
         new_labels=Labels(tuple(header["new_classes"]), arrays["new_labels"]),
         deleted=arrays["deleted"],
+        annotated=arrays.get("annotated", np.empty(0, np.int64)),
+        annotations=_frame("annotations", arrays),
         model=Model.from_document(header["model"]) if header.get("model") else None,
         preaudit_labels=dict(header.get("preaudit_labels", ())),
     )
@@ -79,13 +86,27 @@ def decode_change(blob: memoryview) -> Change:
 
 def _table(columns: tuple[Column, ...], header: dict[str, Any], arrays: Arrays) -> Table:
     ids = arrays["ids"] if "ids" in arrays else np.array(header["ids"], object)
-    return Table(columns, arrays["values"], Labels(tuple(header["classes"]), arrays["labels"]), ids)
+    labels = Labels(tuple(header["classes"]), arrays["labels"])
+    return Table(columns, arrays["values"], labels, ids, metadata=_frame("metadata", arrays))
+
+
+def _parquet(name: str, frame: pl.DataFrame) -> Arrays:
+    """Arrow's own layout could carry along the text of rows that are gone."""
+    if not frame.width:
+        return {}
+    frame.write_parquet(buffer := BytesIO(), compression="lz4", statistics=False)
+    return {name: np.frombuffer(buffer.getbuffer(), np.uint8)}
+
+
+def _frame(name: str, arrays: Arrays) -> pl.DataFrame:
+    return pl.read_parquet(BytesIO(arrays[name].data)) if name in arrays else pl.DataFrame()
 
 
 def _encode(table: Table, header: dict[str, Any], arrays: Arrays) -> Pieces:
     assert table.ids is not None
     header = {"format": FORMAT, "classes": table.labels.classes, **header}
     arrays = {"values": table.values, "labels": table.labels.codes, **arrays}
+    arrays |= _parquet("metadata", table.metadata)
     if table.ids.dtype == object:
         header["ids"] = table.ids.tolist()
     else:

@@ -121,6 +121,18 @@ class Database:
                 if time.monotonic() > deadline:
                     return
 
+    def scrub(self) -> None:
+        """Leave no byte of what has been deleted in SQLite's file or its log."""
+        if not self.file:
+            return  # PostgreSQL keeps dead rows until it vacuums, and its log as it is told to.
+        with self.read() as connection:
+            # Free pages are not all: rows leave traces in the pages that they were moved out of.
+            connection.exec_driver_sql("VACUUM")
+            self.checkpoint()
+            # This mode takes the write lock itself, and waits for readers.
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise Unavailable("Long reads keep the database's log from being emptied.")
+
     def checkpoint(self) -> None:
         """Fold SQLite's log into its file, while no one writes: `sqlite.py` says why.
 

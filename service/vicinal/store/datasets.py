@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, RowMapping, and_, case, func, or_, select
 
 from vicinal.store.access import Caller
-from vicinal.store.schema import accounts, datasets, grants, new_id, versions
+from vicinal.store.schema import accounts, datasets, derivations, grants, new_id, versions
 
 
 def add(connection: Connection, account_id: str, name: str) -> str:
@@ -48,6 +48,18 @@ def page(connection: Connection, caller: Caller, after: str, limit: int) -> Sequ
     if caller.datasets is not None:
         query = query.where(reference.in_(caller.datasets))
     return connection.execute(query.order_by(reference).limit(limit)).mappings().all()
+
+
+def with_descendants(connection: Connection, dataset_id: str) -> Sequence[RowMapping]:
+    """The dataset first, and then all that were derived from it in any account."""
+    derived = select(derivations.c.dataset_id).where(derivations.c.source_id == dataset_id)
+    query = select(datasets, accounts.c.name.label("owner")).join(accounts)
+    query = query.where(or_(datasets.c.id == dataset_id, datasets.c.id.in_(derived)))
+    return (
+        connection.execute(query.order_by(datasets.c.id != dataset_id, datasets.c.id))
+        .mappings()
+        .all()
+    )
 
 
 def grant(connection: Connection, dataset_id: str, account_id: str, role: str) -> None:

@@ -11,6 +11,7 @@ from vicinal.terms import Label, RowId
 
 _ROW_GROUP = 50_000
 _AUDITS_COMPARED = 5
+_INDEX_COLUMNS = ("index", "neighbor", "conflict")
 
 
 def encode(rows: pl.DataFrame) -> bytes:
@@ -19,10 +20,29 @@ def encode(rows: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
+def overwrite(connection: Connection, account_id: str, job_id: str, rows: pl.DataFrame) -> None:
+    connection.execute(blob_rows.delete().where(blob_rows.c.job_id == job_id))
+    blobs.write(connection, account_id, [encode(rows)], job_id=job_id)
+
+
 def scan(connection: Connection, job_id: str) -> pl.LazyFrame:
     """Without columns, if the job has no rows. The connection must be frozen."""
     blob = blobs.read(connection, blob_rows.c.job_id, [job_id]).get(job_id)
     return pl.scan_parquet(BytesIO(blob)) if blob else pl.LazyFrame()
+
+
+def renumbered(rows: pl.DataFrame, indices: pl.Series) -> pl.DataFrame:
+    """With `indices[i]` for each row index i. Rows and neighbors for which that is null go."""
+
+    def new(old: pl.Expr) -> pl.Expr:
+        return old.replace_strict(pl.int_range(len(indices), eager=True), indices, default=None)
+
+    rows = rows.with_columns(new(pl.col(name)) for name in _INDEX_COLUMNS if name in rows)
+    if "neighbors" in rows:
+        moved = pl.element().struct.with_fields(new(pl.field("index")))
+        left = pl.element().struct.field("index").is_not_null()
+        rows = rows.with_columns(pl.col("neighbors").list.eval(moved).list.filter(left))
+    return rows.drop_nulls("index")
 
 
 def audit_suggestions(connection: Connection, dataset_id: str) -> set[tuple[RowId, Label]]:

@@ -112,6 +112,24 @@ def end(connection: Connection, job_id: str, state: str, **values: Any) -> bool:
     return _update(connection, *mine, state=state, finished_at=Now(), **values)
 
 
+def note(connection: Connection, job_id: str, **values: Any) -> bool:
+    """False if the job has ended."""
+    return _update(connection, jobs.c.id == job_id, _ACTIVE, **values)
+
+
+def overwrite(connection: Connection, job_id: str, **values: Any) -> None:
+    _update(connection, jobs.c.id == job_id, **values)
+
+
+def of_dataset(connection: Connection, dataset_id: str) -> Sequence[RowMapping]:
+    reads = or_(jobs.c.dataset_id == dataset_id, jobs.c.test_id == dataset_id)
+    return connection.execute(select(jobs).where(reads)).mappings().all()
+
+
+def delete(connection: Connection, job_id: str) -> None:
+    connection.execute(jobs.delete().where(jobs.c.id == job_id))
+
+
 def hand_back(connection: Connection, worker_id: str) -> None:
     """Queue a stopping worker's jobs again, without holding the attempt against them."""
     mine = (jobs.c.worker_id == worker_id, jobs.c.state == "running")

@@ -1,5 +1,6 @@
 """The answers to requests that came with an Idempotency-Key."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -35,6 +36,18 @@ def add(
     if ticket:
         values = {**ticket._asdict(), "dataset_id": dataset_id, "answer": answer}
         connection.execute(receipts.insert(), values)
+
+
+def rewrite(connection: Connection, dataset_id: str, answers: Mapping[int, dict[str, Any]]) -> None:
+    """Describe each version as it is now. The receipt of one that is not among these goes."""
+    for row in connection.execute(
+        select(receipts).where(receipts.c.dataset_id == dataset_id)
+    ).all():
+        own = (receipts.c.account_id == row.account_id, receipts.c.key == row.key)
+        if answer := answers.get(row.answer.get("version")):
+            connection.execute(receipts.update().where(*own).values(answer=row.answer | answer))
+        elif "version" in row.answer:
+            connection.execute(receipts.delete().where(*own))
 
 
 def expire(connection: Connection) -> None:

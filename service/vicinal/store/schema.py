@@ -131,6 +131,14 @@ tags = Table(
     Column("number", Integer, nullable=False),
 )
 
+# Which datasets hold, or have held, something of which. The source may be gone.
+derivations = Table(
+    "derivations",
+    metadata,
+    _part_of("dataset_id", "datasets", primary_key=True),
+    Column("source_id", String, primary_key=True, index=True),
+)
+
 grants = Table(
     "grants",
     metadata,

@@ -1,7 +1,8 @@
 """A dataset's versions and tags."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, RowMapping, and_, exists, select
@@ -10,7 +11,7 @@ from vicinal.dataset.description import Description, Step
 from vicinal.errors import Corrupted, NotFound
 from vicinal.store import blobs, codec
 from vicinal.store.schema import blobs as blob_rows
-from vicinal.store.schema import datasets, tags, versions
+from vicinal.store.schema import datasets, derivations, tags, versions
 
 _BLOBS_AT_ONCE = 500
 
@@ -37,12 +38,20 @@ def record_of(row: RowMapping) -> Record:
     return _RECORD.validate_python({**row, "description": row["contents"]})
 
 
+def _row(record: Record) -> dict[str, Any]:
+    row: dict[str, Any] = _RECORD.dump_python(record) | {"format": codec.FORMAT}
+    row["contents"] = row.pop("description")
+    return row
+
+
 def add(
     connection: Connection, account_id: str, dataset_id: str, record: Record, blob: blobs.Pieces
 ) -> None:
-    row = _RECORD.dump_python(record) | {"dataset_id": dataset_id, "format": codec.FORMAT}
-    row["contents"] = row.pop("description")
-    connection.execute(versions.insert(), row)
+    connection.execute(versions.insert(), _row(record) | {"dataset_id": dataset_id})
+    for source in record.description.sources:
+        link = {"dataset_id": dataset_id, "source_id": source.dataset_id}
+        if not connection.execute(select(derivations).filter_by(**link)).first():
+            connection.execute(derivations.insert(), link)
     blobs.write(connection, account_id, blob, version_id=record.id)
     connection.execute(
         datasets.update().where(datasets.c.id == dataset_id).values(latest=record.number)
@@ -51,16 +60,64 @@ def add(
 
 def get(connection: Connection, version_id: str) -> Record:
     row = connection.execute(select(versions).where(versions.c.id == version_id)).mappings().first()
-    if row is None:
-        raise NotFound("The dataset has just been deleted.")
+    if row is None or not row["contents"]:
+        raise NotFound("The version has just been deleted, or rewritten by an erasure.")
     return record_of(row)
 
 
-def steps_after(connection: Connection, dataset_id: str, number: int) -> list[Step]:
-    later = select(versions.c.step).where(
-        versions.c.dataset_id == dataset_id, versions.c.number > number
-    )
-    return [Step(**step) for step in connection.scalars(later)]
+def steps(connection: Connection, dataset_id: str) -> dict[int, Step]:
+    """Of every version there has been, by number."""
+    query = select(versions.c.number, versions.c.step).where(versions.c.dataset_id == dataset_id)
+    return {number: Step(**step) for number, step in connection.execute(query)}
+
+
+def stored(connection: Connection, dataset_id: str) -> list[Record]:
+    """The versions that have a blob, deleted or not, oldest first."""
+    query = select(versions).join(blob_rows).where(versions.c.dataset_id == dataset_id)
+    return list(map(record_of, connection.execute(query.order_by(versions.c.number)).mappings()))
+
+
+def existing(connection: Connection, version_ids: Collection[str], hold: bool = False) -> set[str]:
+    """Those that are there and not deleted. `hold` keeps an erasure off them until the commit."""
+    found, listed = set[str](), list(version_ids)
+    for start in range(0, len(listed), _BLOBS_AT_ONCE):
+        some = versions.c.id.in_(listed[start : start + _BLOBS_AT_ONCE])
+        query = select(versions.c.id).where(some, ~versions.c.deleted)
+        found |= set(
+            connection.scalars(query.with_for_update(read=True, key_share=True) if hold else query)
+        )
+    return found
+
+
+def lock_all(connection: Connection, dataset_id: str) -> None:
+    connection.execute(select(versions.c.id).filter_by(dataset_id=dataset_id).with_for_update())
+
+
+def overwrite(
+    connection: Connection, account_id: str, version_id: str, record: Record, blob: blobs.Pieces
+) -> None:
+    """The version takes the record's new id, so that no cache answers for it with the old rows."""
+    connection.execute(blob_rows.delete().where(blob_rows.c.version_id == version_id))
+    connection.execute(versions.update().filter_by(id=version_id).values(_row(record)))
+    blobs.write(connection, account_id, blob, version_id=record.id)
+
+
+def describe(connection: Connection, record: Record) -> None:
+    connection.execute(versions.update().filter_by(id=record.id).values(_row(record)))
+
+
+def drop(connection: Connection, dataset_id: str, record: Record) -> None:
+    """Delete a version that nothing is built from, with its tags."""
+    connection.execute(blob_rows.delete().where(blob_rows.c.version_id == record.id))
+    connection.execute(tags.delete().filter_by(dataset_id=dataset_id, number=record.number))
+    connection.execute(versions.update().filter_by(id=record.id).values(deleted=True))
+
+
+def blank_freed(connection: Connection, dataset_id: str) -> None:
+    """Of a version without a blob, only the number and the step are ever read again."""
+    is_freed = ~exists().where(blob_rows.c.version_id == versions.c.id)
+    own = versions.c.dataset_id == dataset_id
+    connection.execute(versions.update().where(own, is_freed).values(contents={}))
 
 
 def chain(connection: Connection, dataset_id: str, record: Record) -> list[str]:

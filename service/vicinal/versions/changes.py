@@ -6,18 +6,21 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+import polars as pl
 
 from vicinal import files
 from vicinal.accounts import permissions
+from vicinal.dataset import metadata
 from vicinal.dataset.change import Change, Positions
 from vicinal.dataset.description import ClassSize, Step
 from vicinal.dataset.table import Ids, Labels, Table, positions_of
 from vicinal.dataset.version import Version
-from vicinal.errors import Conflict, Fault, Invalid
+from vicinal.errors import Conflict, Fault, Invalid, repointed
 from vicinal.files.categories import Vocabulary, case_notices
 from vicinal.files.checks import check_keys
+from vicinal.files.json_metadata import metadata_from_json, with_metadata
 from vicinal.schemas.base import Notice
-from vicinal.schemas.datasets import Changes, Dataset, Relabelling
+from vicinal.schemas.datasets import Annotation, Changes, Dataset, Relabelling
 from vicinal.service import Service
 from vicinal.settings import Limits
 from vicinal.store import job_rows, versions
@@ -25,20 +28,23 @@ from vicinal.store.access import Access
 from vicinal.terms import Label, RowId
 from vicinal.versions import commit
 from vicinal.versions.commit import Guards, Head
+from vicinal.versions.filters import conditions_of, passing
 from vicinal.versions.load import load
 from vicinal.versions.models import changed_model
 from vicinal.versions.plan import Plan, numbered, plan_change, plan_model, plan_whole
 
 
 def change_rows(service: Service, access: Access, request: Changes, guards: Guards) -> Dataset:
-    changes_rows = request.append or request.delete or request.relabel
+    changes_rows = any(value for name, value in request if name not in ("model", "restore"))
     if request.restore:
         if changes_rows or request.model:
             raise Invalid("restore brings back a whole version, so it goes with no other change.")
         number = request.restore
         return commit.update(service, access, guards, lambda head: _restored(service, head, number))
     if not (changes_rows or (request.model and request.model.model_dump(exclude_none=True))):
-        raise Invalid("There is nothing to change. Give append, delete, relabel, model or restore.")
+        raise Invalid(
+            "There is nothing to change. Give one of " + ", ".join(Changes.model_fields) + "."
+        )
 
     def plan(head: Head) -> Plan:
         source, new = load(service, head.access), request.append
@@ -46,6 +52,9 @@ def change_rows(service: Service, access: Access, request: Changes, guards: Guar
         if new:
             appended, warnings = files.table_from_json(
                 new.rows, new.labels, new.ids, None, service.settings, source.signature, "/append"
+            )
+            appended = with_metadata(
+                appended, new.metadata, source.signature, service.settings, "/append"
             )
         return plan_rows(service, head, appended, warnings, request)
 
@@ -56,7 +65,9 @@ def _restored(service: Service, head: Head, number: int) -> Plan:
     """Where only the model has changed since, the rows are shared and not stored again."""
     with service.database.read() as connection:
         access = permissions.at_version(connection, head.access, number)
-        since = versions.steps_after(connection, access.dataset_id, number)
+        since = [
+            it for at, it in versions.steps(connection, access.dataset_id).items() if at > number
+        ]
     old = load(service, access)
     if all(step == Step("change", model_changed=True, restored=step.restored) for step in since):
         plan = plan_model(load(service, head.access), head.record, old.model, service.settings)
@@ -75,19 +86,20 @@ def plan_rows(
 ) -> Plan:
     source, delete, relabel = load(service, head.access), request.delete, request.relabel
     deleted = _positions(source, delete, "/delete")
+    with repointed("/where", "/delete_where"):
+        if conditions := conditions_of(request.delete_where, source):
+            deleted = np.union1d(deleted, np.flatnonzero(passing(source, conditions)))
+    annotated = _positions(source, [row.id for row in request.annotate], "/annotate")
     _check_new_ids(source, appended.ids, head.record.next_id, deleted)
     appended, next_id = numbered(appended, head.record.next_id)
-    pairs = enumerate(zip(source.columns, appended.columns, strict=True))
     change = Change(
         appended=appended,
-        new_categories={
-            position: list(new.categories[len(old.categories) :])
-            for position, (old, new) in pairs
-            if len(new.categories) > len(old.categories)
-        },
+        new_categories=Change.categories_added(source.columns, appended.columns),
         relabelled=_positions(source, [row.id for row in relabel], "/relabel"),
         new_labels=_new_labels(source, relabel, service.settings),
         deleted=deleted,
+        annotated=annotated,
+        annotations=_annotations(source, annotated, request.annotate, service.settings),
     )
     change = replace(change, preaudit_labels=_preaudit_labels(service, head.access, source, change))
     if request.model:
@@ -104,6 +116,16 @@ def plan_rows(
     plan = plan_change(source, head.record, change, next_id, service.settings)
     respelled = case_notices("`relabel`", change.new_labels.classes, Vocabulary(source.classes))
     return replace(plan, warnings=[*warnings, *respelled])
+
+
+def _annotations(
+    source: Version, positions: Positions, annotate: Sequence[Annotation], limits: Limits
+) -> pl.DataFrame:
+    if not annotate:
+        return metadata.NONE
+    before = metadata.objects(source.metadata, positions)
+    after = [old | new.metadata for old, new in zip(before, annotate, strict=True)]
+    return metadata_from_json(after, source.signature, limits, "/annotate/{}/metadata")
 
 
 def _new_labels(source: Version, relabel: Sequence[Relabelling], limits: Limits) -> Labels:

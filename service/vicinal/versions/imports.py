@@ -11,6 +11,7 @@ from vicinal.dataset.signature import all_numeric
 from vicinal.dataset.table import Table, same_columns
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
+from vicinal.files.json_metadata import with_metadata
 from vicinal.schemas.base import Notice
 from vicinal.schemas.datasets import Changes, Dataset, ImportOptions, NewDataset
 from vicinal.schemas.reading import ColumnSpec, FileDefaults
@@ -34,6 +35,7 @@ def create_dataset(
         table, warnings = files.table_from_json(
             request.rows, request.labels, request.ids, columns, service.settings
         )
+        table = with_metadata(table, request.metadata, None, service.settings, "")
         is_bare = not columns and isinstance(request.rows[0], list) and all_numeric(table.columns)
         scaling = request.scaling or ("none" if is_bare else "auto")
         model, doubts = _fitted(table, request.metric, scaling)
@@ -117,7 +119,7 @@ def _plan_file(
 def _inherited(old: Version, table: Table, fitted: Model) -> tuple[Model, list[Notice]]:
     """An app sends only its queries, so new rows in the same columns keep the model."""
     if not same_columns(old.columns, table.columns):
-        weights = tuple(old.description.column_weights.get(it.name, 1.0) for it in table.columns)
+        weights = tuple(old.description.column_weights.get(it.title, 1.0) for it in table.columns)
         kept = weights if any(weights) and set(weights) != {1} else None
         return replace(fitted, column_weights=kept), [dropped("The columns differ")]
     return refitted(old.model.carried(old.columns, table.columns), fitted)

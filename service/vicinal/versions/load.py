@@ -2,11 +2,14 @@
 
 from contextlib import nullcontext
 
+from blake3 import blake3
+
 from vicinal.dataset.change import Change, combine
 from vicinal.dataset.version import Version
 from vicinal.service import Service
 from vicinal.store import codec, versions
 from vicinal.store.access import Access
+from vicinal.versions.filters import Conditions, passing
 
 # Indexing so few rows takes too little memory to wait for a slot.
 _FEW_ROWS = 10_000
@@ -24,6 +27,14 @@ def load_indexed(service: Service, access: Access) -> Version:
             version.build_index()
         service.cache.put(access.version_id, version)
     return version
+
+
+def filtered(service: Service, access: Access, version: Version, conditions: Conditions) -> Version:
+    """For searching among the rows that pass. It is cached, since an app repeats its filters."""
+    if not conditions:
+        return version
+    key = f"{access.version_id}/{blake3(repr(conditions).encode()).hexdigest()}"
+    return service.cache.get(key, lambda: version.where(passing(version, conditions)))
 
 
 def _read(service: Service, access: Access) -> Version:

@@ -57,9 +57,11 @@ def changed_model(
 
 
 def _weights(named: dict[str, float], columns: tuple[Column, ...]) -> tuple[float, ...] | None:
-    names = [column.name for column in columns]
+    names = [column.title for column in columns]
     for name in named.keys() - names:
-        detail = f"There is no column {show(name)}. The columns are {show_all(names)}."
+        detail = (
+            f"There is no column {show(name)}. The columns are {show_all(dict.fromkeys(names))}."
+        )
         raise Invalid(detail, [Fault(detail, f"/model/column_weights/{pointer_step(name)}")])
     weights = tuple(checked([named.get(name, 1.0) for name in names]).tolist())
     if not any(weights):

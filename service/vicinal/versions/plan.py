@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from vicinal.dataset import metadata
 from vicinal.dataset.change import Change
 from vicinal.dataset.description import ClassSize, Description, Origin, Step, TypedName
-from vicinal.dataset.fingerprint import block_rows, hash_rows
+from vicinal.dataset.fingerprint import Content, Hashed, hash_changed, hash_whole
 from vicinal.dataset.model import Model
-from vicinal.dataset.table import Column, Table, positions_of
+from vicinal.dataset.segments import Segment, Segments
+from vicinal.dataset.table import Column, Table
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
 from vicinal.files.checks import check_limit, check_shape
@@ -21,9 +23,8 @@ from vicinal.store.schema import new_id
 from vicinal.store.versions import Record
 from vicinal.terms import Operation
 
-# Replaying a change costs about as much as reading this many more bytes, and a delete more yet.
+# Replaying a change costs about as much as reading this many more bytes.
 _REPLAY_BYTES = 32 * 2**10
-_REPLAY_ROWS_A_BYTE = 4
 _MIN_BACKLOG = 64 * _REPLAY_BYTES
 _MAX_ID = 2**63 - 1
 
@@ -62,15 +63,15 @@ def plan_whole(
     """A first version, whose rows without ids are numbered from `next_id`."""
     model.distance(table.columns).check(table.values)
     table, next_id = numbered(table, next_id)
-    label_type = type(table.labels.classes[0])
-    present = positions_of(table.preaudit_labels, np.asarray(table.ids))
-    preaudit = {id_: table.preaudit_labels[id_] for id_ in present}
-    preaudit = {id_: label for id_, label in preaudit.items() if type(label) is label_type}
-    fingerprint, digest = hash_rows(table, model)
+    preaudit = table.own_preaudit_labels()
+    segments = Segments((Segment(table.values, np.asarray(table.ids)),))
+    content = Content(table.columns, model, segments, table.labels, table.metadata)
+    fingerprint, digest, _ = hash_whole(content)
     description = Description(
         fingerprint=fingerprint,
         n_rows=len(table),
-        columns=[TypedName(column.name, column.type) for column in table.columns],
+        columns=TypedName.all_of(table.columns),
+        metadata_columns=metadata.types_of(table.metadata),
         classes=ClassSize.all_of(table.labels),
         **_summary(model, table.columns),
         **{each.name: getattr(origin, each.name) for each in fields(Origin)},
@@ -87,46 +88,84 @@ def plan_change(
     if not n_rows:
         raise Invalid("That would leave no rows. Delete the dataset instead.")
     check_shape(n_rows, len(source.columns), limits)
+    change = replace(change, appended=_narrowed(change.appended, source))
     version = source.changed(change, source.description)
     version.distance.check(change.appended.values)
     if version.distance.key != source.distance.key:
-        version.distance.check(version.segments.values())
+        version.distance.check(version.segments.stored())
     check_limit(len(version.classes), "classes", limits, "max_classes")
+    check_limit(version.metadata.width, "metadata columns", limits, "max_metadata_columns")
     # Later changes refer to category codes, so only a checkpoint can drop a category.
-    is_recoded = False
-    if len(change.deleted):
-        table = version.table().without_unused_categories()
-        if is_recoded := table.columns != version.columns:
-            version = Version.of(
-                source.description, table, version.model.carried(version.columns, table.columns)
-            )
+    if is_recoded := _loses_category(source, change, version):
+        version = Version.of(source.description, *standalone(version, version.table()))
 
-    if change.only_appends:
-        start = len(source) - len(source) % block_rows(len(source.columns))
-        tail = version.take(np.arange(start, n_rows))
-        fingerprint, digest = hash_rows(tail, version.model, parent.digest)
+    content = Content(*(getattr(version, name) for name in Content._fields))
+    if is_recoded or version.metadata.schema != source.metadata.schema:
+        hashed = hash_whole(content)
     else:
-        fingerprint, digest = hash_rows(version.table(), version.model)
-    classes = ClassSize.all_of(version.labels)
+        hashed = hash_changed(content, change, Hashed("", parent.digest, source.chapters))
     description = replace(
         source.description,
-        fingerprint=fingerprint,
+        fingerprint=hashed.fingerprint,
         n_rows=n_rows,
-        classes=classes,
+        classes=ClassSize.all_of(version.labels),
+        metadata_columns=metadata.types_of(version.metadata),
+        sources=[each.without(change.deleted) for each in source.description.sources],
         **_summary(version.model, version.columns),
     )
 
     number, checkpoint, blob = parent.number + 1, parent.checkpoint, codec.encode_change(change)
     backlog = parent.backlog + blobs.size_of(blob) + _REPLAY_BYTES
-    if len(change.deleted):
-        backlog += len(source) // _REPLAY_ROWS_A_BYTE
-    if is_recoded or backlog > max(_MIN_BACKLOG, n_rows * (8 * len(version.columns) + 12)):
+    if is_recoded or backlog > max(_MIN_BACKLOG, _stored_bytes(version)):
         checkpoint, backlog = number, 0
         blob = codec.encode_checkpoint(version.table(), version.model)
-    counts = len(change.appended), len(change.deleted), len(change.relabelled)
+    counts = (
+        len(change.appended),
+        len(change.deleted),
+        len(change.relabelled),
+        len(change.annotated),
+    )
     step = Step("change", *counts, model_changed=change.model is not None)
-    record = Record(new_id(), number, checkpoint, backlog, next_id, digest, step, description)
-    return Plan(record, blob, replace(version, description=description))
+    record = Record(
+        new_id(), number, checkpoint, backlog, next_id, hashed.digest, step, description
+    )
+    return Plan(record, blob, replace(version, description=description, chapters=hashed.chapters))
+
+
+def _narrowed(appended: Table, source: Version) -> Table:
+    """Rows that float32 holds exactly do not widen a float32 dataset."""
+    if source.segments.all[0].values.dtype != np.float32:
+        return replace(appended, values=np.asarray(appended.values, np.float64))
+    with np.errstate(over="ignore"):
+        singles = appended.values.astype(np.float32)
+    is_exact = np.array_equal(singles, appended.values, equal_nan=True)
+    return replace(appended, values=singles) if is_exact else appended
+
+
+def _loses_category(source: Version, change: Change, version: Version) -> bool:
+    coded = [at for at, column in enumerate(source.columns) if column.categories]
+    if not coded or not len(change.deleted):
+        return False
+    gone = source.segments.values(change.deleted)
+    pairs = ((gone[:, at], version.segments.column(at)) for at in coded)
+    return not all(np.isin(codes[codes == codes], left).all() for codes, left in pairs)
+
+
+def _stored_bytes(version: Version) -> int:
+    a_row = version.segments.all[0].values.itemsize * len(version.columns) + 12
+    return len(version) * a_row + int(version.metadata.estimated_size())
+
+
+def standalone(source: Version, table: Table) -> tuple[Table, Model]:
+    """Some of a version's rows and its model, with no word of other categories or classes."""
+    own = table.without_unused_categories()
+    model = source.model.carried(table.columns, own.columns)
+    if model.learned and model.learned.evidence_in(own.labels.classes) is None:
+        model = replace(model, learned=replace(model.learned, evidence=None, classes=()))
+    if isinstance(factors := model.defaults.get("class_weights"), dict):
+        left = {label: factors[label] for label in map(str, own.labels.classes) if label in factors}
+        model = replace(model, defaults=model.defaults | {"class_weights": left})
+    return own, model
 
 
 def plan_model(source: Version, parent: Record, model: Model, limits: Limits) -> Plan:
@@ -141,7 +180,7 @@ def _summary(model: Model, columns: tuple[Column, ...]) -> dict[str, Any]:
     return {
         "metric": model.metric,
         "scaling": model.scaling,
-        "column_weights": {column.name: weight for column, weight in weights if weight != 1},
+        "column_weights": {column.title: weight for column, weight in weights if weight != 1},
         "learned": model.learned and model.learned.kind,
         "n_coordinates": model.learned and model.learned.transform.width,
         "defaults": model.defaults,

@@ -4,21 +4,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from vicinal import files
 from vicinal.accounts import permissions
+from vicinal.dataset import metadata
 from vicinal.dataset.provenance import Provenance
 from vicinal.dataset.version import Version
-from vicinal.schemas.queries import RowsQuery
+from vicinal.errors import Invalid
+from vicinal.schemas.queries import ExportQuery, RowsQuery
 from vicinal.service import Service
 from vicinal.store import paging
 from vicinal.store.access import Access
-from vicinal.terms import ExportFormat
 from vicinal.versions.catalog import get_record
+from vicinal.versions.filters import conditions_of, passing
 from vicinal.versions.load import load
+from vicinal.versions.plan import standalone
 
-# A page of very wide rows stops short of its limit.
 _PAGE_CELLS = 4_000_000
 
 
@@ -32,12 +35,24 @@ def list_rows(service: Service, access: Access, query: RowsQuery) -> dict[str, A
     if version_id != access.version_id:
         raise paging.foreign_cursor()
     source = load(service, access)
-    stop = min(start + query.limit, start + 1 + _PAGE_CELLS // len(source.columns), len(source))
+    indices = np.arange(start, min(start + query.limit + 1, len(source)))
+    if conditions := conditions_of(query.where, source):
+        indices = start + np.flatnonzero(passing(source, conditions)[start:])[: query.limit + 1]
+    size = _page_size(source, indices[: query.limit])
+    rest = (number, version_id, int(indices[size])) if size < len(indices) else None
     return {
         "version": access.version,
-        "items": listed(source, np.arange(start, stop)),
-        "next_cursor": paging.cursor_at((number, version_id, stop)) if stop < len(source) else None,
+        "items": listed(source, indices[:size]),
+        "next_cursor": rest and paging.cursor_at(rest),
     }
+
+
+def _page_size(source: Version, indices: NDArray[Any]) -> int:
+    """A page of very wide rows, or of very long texts, stops short of its limit."""
+    cells = np.full(len(indices), len(source.columns) + source.metadata.width)
+    for column in metadata.taken(source.metadata, indices).select(pl.col(pl.String)):
+        cells += column.str.len_bytes().fill_null(0).to_numpy() // 8
+    return min(len(indices), 1 + int(cells.cumsum().searchsorted(_PAGE_CELLS, "right")))
 
 
 def listed(source: Version, indices: NDArray[Any]) -> list[dict[str, Any]]:
@@ -49,11 +64,20 @@ def listed(source: Version, indices: NDArray[Any]) -> list[dict[str, Any]]:
         source.names_of(source.labels.codes[indices]),
         strict=True,
     )
-    return [dict(zip(("index", "id", "values", "label"), row, strict=True)) for row in rows]
+    found = [dict(zip(("index", "id", "values", "label"), row, strict=True)) for row in rows]
+    if source.metadata.width:
+        for row, about in zip(found, metadata.objects(source.metadata, indices), strict=True):
+            row["metadata"] = about
+    return found
 
 
-def export_dataset(service: Service, access: Access, format: ExportFormat) -> Iterator[bytes]:
-    source, record = load(service, access), get_record(service, access)
-    about, preaudit = record.description, tuple(source.preaudit_labels.items())
-    provenance = Provenance(source.model.document(), about.derived_from, record.next_id, preaudit)
-    return files.export(source.table(), format, provenance, about.label_column, about.id_column)
+def export_dataset(service: Service, access: Access, query: ExportQuery) -> Iterator[bytes]:
+    source, next_id = load(service, access), get_record(service, access).next_id
+    table, model, about = source.table(), source.model, source.description
+    if conditions := conditions_of(query.where, source):
+        if not (kept := passing(source, conditions)).any():
+            raise Invalid("No row passes where, so there is nothing to export.")
+        table, model = standalone(source, table.take(np.flatnonzero(kept)))
+    preaudit = tuple(table.own_preaudit_labels().items())
+    provenance = Provenance(model.document(), about.derived_from, next_id, preaudit)
+    return files.export(table, query.format, provenance, about.label_column, about.id_column)

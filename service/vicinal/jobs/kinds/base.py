@@ -41,4 +41,5 @@ class JobKind(Generic[Request]):
     request: type[Request]
     check: Callable[[Request, Description, Limits], None]
     """Raises for whatever can be refused before the job is queued."""
-    run: Callable[[Request, Version, Holdout | None, Limits, Progress], Outcome]
+    run: Callable[[Request, Version, Holdout | None, Limits, Progress], Outcome] | None
+    """None for the one kind that rewrites what is stored, and so is not a computation."""

@@ -239,7 +239,7 @@ def _compare(
 def _prepared_anew(
     source: Version, test: Holdout | None, split: Split, metric: Metric, scaling: Scaling
 ) -> Split:
-    values = source.segments.values()
+    values = source.segments.stored()
     model = fit_model(source.columns, values, metric, scaling)
     space = (
         replace(model, column_weights=source.model.column_weights).distance(source.columns).space

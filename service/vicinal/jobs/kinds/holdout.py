@@ -27,10 +27,10 @@ class Holdout:
 
 def check_columns(source: Description, test: Description) -> list[int]:
     """Where the test dataset holds each of the source's columns, matched by name."""
-    if len(source.columns) != len(test.columns):
+    ours, theirs = source.features, test.features
+    if len(ours) != len(theirs):
         raise Invalid(
-            f"The test dataset has {len(test.columns)} columns, "
-            f"but the dataset has {len(source.columns)}."
+            f"The test dataset has {len(theirs)} columns, but the dataset has {len(ours)}."
         )
     known = Vocabulary(tuple(each.label for each in source.classes))
     if type(known.categories[0]) is not type(test.classes[0].label) and any(
@@ -40,15 +40,15 @@ def check_columns(source: Description, test: Description) -> list[int]:
             f"The dataset has labels such as {source.classes[0].label!r} and the test dataset "
             f"such as {test.classes[0].label!r}. They must be all integers or all text."
         )
-    names, test_names = ([column.name for column in each.columns] for each in (source, test))
+    names, test_names = ([column.name for column in each] for each in (ours, theirs))
     if names == test_names or are_generated(names) or are_generated(test_names):
         order = list(range(len(names)))
     else:
         places = {fold(name): place for place, name in enumerate(test_names)}
         places |= {name: place for place, name in enumerate(test_names)}
         order = [places.get(name, places.get(fold(name), -1)) for name in names]
-    for column, place in zip(source.columns, order, strict=True):
-        if place < 0 or test.columns[place].type != column.type:
+    for column, place in zip(ours, order, strict=True):
+        if place < 0 or theirs[place].type != column.type:
             raise Invalid(f"The test dataset has no {column.type} column {column.name!r}.")
     return order
 

@@ -52,7 +52,7 @@ def run(
 
 
 def _booleans(dataset: Description) -> Mask:
-    return np.array([column.type == "boolean" for column in dataset.columns])
+    return np.array([column.type == "boolean" for column in dataset.features])
 
 
 def _values_of(points: Matrix, source: Version) -> Matrix:
@@ -75,7 +75,7 @@ def _values_of(points: Matrix, source: Version) -> Matrix:
         elif column.type == "boolean":
             np.copyto(cells, cells >= 0.5, where=cells == cells)
         elif column.type == "date":
-            cells[:] = _as_dates(cells, source.segments.values()[:, position])
+            cells[:] = _as_dates(cells, source.segments.column(position))
     if space.unit:
         # Rounding can leave a zero vector, which has no direction.
         hollow = (values == space.shift)[:, numeric & ~space.left_out].all(axis=1)

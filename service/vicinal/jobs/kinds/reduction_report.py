@@ -1,5 +1,6 @@
 """What every reduction reports about the rows that it leaves."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,9 @@ def lost_class_warnings(source: Version, derived: Table) -> list[Notice]:
 
 
 def kept_rows(source: Version, verdicts: Verdicts) -> Table:
-    return source.table().take(np.flatnonzero(verdicts.kept))
+    return replace(
+        source.take(np.flatnonzero(verdicts.kept)), preaudit_labels=source.preaudit_labels
+    )
 
 
 def verdict_frame(source: Version, verdicts: Verdicts) -> pl.DataFrame:

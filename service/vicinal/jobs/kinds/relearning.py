@@ -15,7 +15,7 @@ from vicinal.knn.training import TrainingSet
 
 def learnable_values(source: Version) -> Values:
     """A column that its owner left out must not come back by way of learning."""
-    values, weights = source.segments.values(), source.model.column_weights
+    values, weights = source.segments.stored(), source.model.column_weights
     if weights and not all(weights):
         values = values.copy()
         values[:, np.equal(weights, 0)] = np.nan

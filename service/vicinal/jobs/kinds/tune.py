@@ -60,7 +60,7 @@ def run(
     model, truth = _model_of(tuned, source, plain), scoring.true_labels(source, test)
     if test:
         distance, codes = model.distance(source.columns), source.labels.codes
-        training = TrainingSet(distance.index(source.segments.values()), codes, len(source.classes))
+        training = TrainingSet(distance.index(source.segments.stored()), codes, len(source.classes))
         old = source.training.classify(test.points, old_rule, stage(progress, 0.9, 0.95))
         new = training.classify(distance.prepare(test.values), tuned.rule, stage(progress, 0.95, 1))
         before, after = _score(truth, old.winners), _score(truth, new.winners)
@@ -68,7 +68,9 @@ def run(
         held = Labels(truth.classes, truth.codes[tuned.rows])
         before = _held_out_score(source, old_rule) or _score(held, tuned.before)
         after = _score(held, tuned.after)
-    importance = zip(source.columns, tuned.column_importance.tolist(), strict=True)
+    importance: dict[str, float] = {}
+    for column, share in zip(source.columns, tuned.column_importance.tolist(), strict=True):
+        importance[column.title] = importance.get(column.title, 0.0) + share
     result = TuneResult(
         version=None,
         error_before=before.error,
@@ -88,9 +90,7 @@ def run(
             )
             for it in tuned.candidates
         ],
-        column_importance={
-            it.name: share for it, share in sorted(importance, key=lambda it: -it[1])
-        },
+        column_importance=dict(sorted(importance.items(), key=lambda pair: -pair[1])),
     )
     warnings = scoring.truth_warnings(source, test, truth)
     if request.objective == "accuracy":
@@ -102,7 +102,7 @@ def run(
 
 def _plain_models(source: Version) -> dict[str, Model]:
     """The version's own scaling comes first, and so stays unless another is clearly better."""
-    old, values, models = source.model, source.segments.values(), {}
+    old, values, models = source.model, source.segments.stored(), {}
     weights = old.column_weights and tuple(float(weight > 0) for weight in old.column_weights)
     for scaling in dict.fromkeys([old.scaling, *get_args(Scaling)]):
         model = fit_model(source.columns, values, old.metric, scaling)

@@ -1,0 +1,204 @@
+"""Carrying out an `erase` job.
+
+The new histories are worked out without a lock, and replace the old ones in one transaction, which
+also stores the result. The job ends only once the database has let go of the old bytes, so an
+attempt that finds a result has only that left to do.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, RowMapping
+
+from vicinal.accounts import permissions
+from vicinal.dataset.version import Version
+from vicinal.errors import Conflict, Unavailable
+from vicinal.jobs.forgetting import forget_in_jobs, mentions
+from vicinal.knn.compiled import Mask
+from vicinal.knn.progress import Progress
+from vicinal.schemas.erasing import EraseRequest, EraseResult, Remnant, RemnantKind, Rewritten
+from vicinal.service import Service
+from vicinal.store import accounts, datasets, jobs, receipts, versions
+from vicinal.store.access import Access
+from vicinal.store.versions import Record
+from vicinal.terms import RowId
+from vicinal.versions.catalog import described
+from vicinal.versions.erasure import Choice, Rewrite, replay, rewrite
+
+_ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class _History:
+    dataset_id: str
+    name: str
+    owner_id: str
+    owner: str
+    records: list[Record]  # of the versions that have a blob
+
+
+def erase(
+    service: Service, job: RowMapping, access: Access, request: EraseRequest, progress: Progress
+) -> None:
+    """Leaves the job running, with its result."""
+    for _ in range(_ATTEMPTS):
+        # This process's own writers wait, and those of others make it try again.
+        with service.turn(access.dataset_id):
+            with service.database.frozen() as connection:
+                histories = _histories(connection, access)
+                steps = versions.steps(connection, access.dataset_id)
+            starts = [number for number, step in steps.items() if step.operation != "change"]
+            rewrites = _rewrites(
+                service, histories, starts, Choice(request.ids, request.where), progress
+            )
+            with service.database.write() as connection:
+                for owner_id in sorted({history.owner_id for history in histories}):
+                    accounts.lock(connection, owner_id)
+                permissions.require_owner(permissions.at_version(connection, access, None))
+                if _histories(connection, access, lock=True) == histories:
+                    _commit(connection, job, histories, rewrites)
+                    return
+    raise Unavailable("The datasets kept changing while they were being rewritten.")
+
+
+def _histories(connection: Connection, access: Access, lock: bool = False) -> list[_History]:
+    """The dataset's own, and then those of all that were derived from it."""
+    if lock:
+        # No job can now store what it derived from them, so the look that follows misses none.
+        for row in datasets.with_descendants(connection, access.dataset_id):
+            versions.lock_all(connection, row["id"])
+    return [
+        _History(
+            row["id"],
+            row["name"],
+            row["account_id"],
+            row["owner"],
+            versions.stored(connection, row["id"]),
+        )
+        for row in datasets.with_descendants(connection, access.dataset_id)
+    ]
+
+
+def _rewrites(
+    service: Service,
+    histories: list[_History],
+    starts: list[int],
+    choice: Choice,
+    progress: Progress,
+) -> list[Rewrite]:
+    """An id names one row only until the dataset is replaced, so `where` finds ids era by era."""
+    own, *derived = histories
+
+    def era_of(number: int) -> int:
+        return max(start for start in starts if start <= number)
+
+    ids: dict[int, set[RowId]] = {start: set(choice.ids or ()) for start in starts}
+    for record, (version, _) in (
+        zip(own.records, replay(service, own.records), strict=True) if choice.where else ()
+    ):
+        ids[era_of(record.number)] |= set(
+            version.segments.ids(np.flatnonzero(choice.among_any(version))).tolist()
+        )
+        progress(0.1)
+
+    def in_derived(record: Record, version: Version) -> Mask:
+        """Another dataset's own rows are not the caller's to erase, whatever their ids."""
+        progress(0.7)
+        found = np.zeros(len(version), bool)
+        for source in version.description.sources:
+            if source.dataset_id == own.dataset_id and source.n_rows:
+                chosen = Choice(ids[era_of(source.version)], choice.where)
+                found[: source.n_rows] |= chosen.among_any(version)[: source.n_rows]
+        return found
+
+    def in_own(record: Record, version: Version) -> Mask:
+        progress(0.5)
+        return Choice(ids[era_of(record.number)], None).among(version)
+
+    found = [rewrite(service, own.records, in_own)]
+    if found[0].plans[own.records[-1].number] is None:
+        raise Conflict("That would leave no rows. Append one first, or delete the dataset instead.")
+    return found + [rewrite(service, history.records, in_derived) for history in derived]
+
+
+def _commit(
+    connection: Connection, job: RowMapping, histories: list[_History], rewrites: list[Rewrite]
+) -> None:
+    is_erased = partial(mentions, {word for each in rewrites for word in each.ids | each.words})
+    renewed = {
+        record.description.fingerprint: plan.record.description.fingerprint
+        for each in rewrites
+        if each.ids
+        for record in each.records
+        if (plan := each.plans[record.number])
+    }
+    result = EraseResult(n_rows=len(rewrites[0].ids), rewritten=[], n_jobs=0, not_undone=[])
+    for history, found in zip(histories, rewrites, strict=True):
+        name = history.name if history.owner_id == histories[0].owner_id else None
+        if rewrites[0].ids or found.ids:
+            result.not_undone += [Remnant(dataset=name, what=what) for what in _remnants(history)]
+        emptied = [number for number, plan in found.plans.items() if plan is None]
+        if found.ids:
+            held = [number for number, erased in found.erased.items() if len(erased)]
+            result.rewritten.append(
+                Rewritten(dataset=name, n_rows=len(found.ids), versions=held, emptied=emptied)
+            )
+        if history.records[-1].number in emptied:
+            datasets.delete(connection, history.dataset_id)
+            continue
+        lineages = filter(None, (record.description.derived_from for record in history.records))
+        if found.ids or any(is_erased(each.parameters.get("where")) for each in lineages):
+            _overwrite(connection, history, found, renewed, is_erased)
+        else:
+            for record in history.records:
+                if (relinked := _relinked(record, renewed, is_erased)) != record:
+                    versions.describe(connection, relinked)
+        result.n_jobs += forget_in_jobs(connection, history.dataset_id, found, is_erased, job["id"])
+    # The request names the rows too.
+    if not jobs.note(connection, job["id"], request={}, result=result.model_dump(mode="json")):
+        raise Conflict("The job was cancelled.")
+
+
+def _overwrite(
+    connection: Connection,
+    history: _History,
+    found: Rewrite,
+    renewed: dict[str, str],
+    is_erased: Callable[[Any], bool],
+) -> None:
+    answers = {}
+    for record in history.records:
+        if plan := found.plans[record.number]:
+            new = _relinked(plan.record, renewed, is_erased)
+            versions.overwrite(connection, history.owner_id, record.id, new, plan.blob)
+            answers[new.number] = described(history.name, history.owner, new).model_dump()
+        else:
+            versions.drop(connection, history.dataset_id, record)
+    versions.blank_freed(connection, history.dataset_id)
+    receipts.rewrite(connection, history.dataset_id, answers)
+
+
+def _relinked(record: Record, renewed: dict[str, str], is_erased: Callable[[Any], bool]) -> Record:
+    if (lineage := record.description.derived_from) is None:
+        return record
+    parameters = dict(lineage.parameters)
+    if is_erased(parameters.get("where")):
+        parameters["where"] = "erased"
+    fingerprint = renewed.get(lineage.fingerprint, lineage.fingerprint)
+    lineage = replace(lineage, fingerprint=fingerprint, parameters=parameters)
+    return replace(record, description=replace(record.description, derived_from=lineage))
+
+
+def _remnants(history: _History) -> list[RemnantKind]:
+    descriptions = [record.description for record in history.records]
+    found: dict[RemnantKind, bool] = {
+        "preparation": True,
+        "learned_distance": any(each.learned for each in descriptions),
+        "prototypes": any(
+            it.derived_from and it.derived_from.kind == "prototypes" for it in descriptions
+        ),
+    }
+    return [what for what, is_there in found.items() if is_there]

@@ -1,0 +1,37 @@
+"""Choosing rows by their metadata, features, label or id."""
+
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
+
+from vicinal.schemas.base import Cell, Request
+
+Listed = Annotated[list[Cell], Field(fail_fast=True, max_length=1_000_000)]
+
+
+class Condition(Request):
+    """All that are given must hold. Null stands for a missing value."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    eq: Cell = None
+    ne: Cell = None
+    lt: Cell = None
+    lte: Cell = None
+    gt: Cell = None
+    gte: Cell = None
+    in_: Listed = Field([], alias="in")
+    not_in: Listed = []
+
+
+Where = Annotated[dict[str, Cell | Condition], Field(max_length=100)]
+
+
+class Filtered(Request):
+    where: Where | None = None
+    """Only the rows for which all of these hold. A bare value is short for `eq`."""
+
+
+class FilteredQuery(Request):
+    where: list[Annotated[str, Field(pattern=r"[=<>{]")]] = Field([], max_length=100)
+    """Conditions that must all hold, such as `year>=2020`, or a JSON object of them."""

@@ -1,0 +1,187 @@
+"""Working out a dataset's history again, as if some rows had never been in it."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from vicinal.dataset import metadata
+from vicinal.dataset.change import Change, Positions
+from vicinal.dataset.table import Column, Table, positions_of
+from vicinal.dataset.version import Version
+from vicinal.errors import Invalid
+from vicinal.knn.compiled import Mask
+from vicinal.schemas.filters import Where
+from vicinal.service import Service
+from vicinal.store import codec, versions
+from vicinal.store.versions import Record
+from vicinal.terms import Label, RowId, Value
+from vicinal.versions.filters import conditions_of, passing
+from vicinal.versions.plan import Plan, plan_change, plan_whole, standalone
+
+
+@dataclass(frozen=True)
+class Choice:
+    ids: Collection[RowId] | None
+    where: Where | None
+
+    def among(self, version: Version) -> Mask:
+        chosen = np.zeros(len(version), bool)
+        if self.ids:
+            chosen[list(positions_of(self.ids, version.segments.ids()).values())] = True
+        return (
+            chosen | passing(version, conditions_of(self.where, version)) if self.where else chosen
+        )
+
+    def among_any(self, version: Version) -> Mask:
+        """A version that lacks a column of the filter has no row that passes it."""
+        with suppress(Invalid):
+            return self.among(version)
+        return Choice(self.ids, None).among(version)
+
+
+@dataclass
+class Rewrite:
+    """What becomes of each stored version of one dataset."""
+
+    records: list[Record]
+    plans: dict[int, Plan | None] = field(default_factory=dict)  # by number; None if it is emptied
+    erased: dict[int, Positions] = field(default_factory=dict)  # the indices that go, by number
+    ids: set[RowId] = field(default_factory=set)
+    words: set[Value] = field(
+        default_factory=set
+    )  # text in their metadata that no row has any more
+
+
+def replay(service: Service, records: list[Record]) -> Iterator[tuple[Version, Change | None]]:
+    """Each stored version, oldest first, and the change that it is stored as, if it is one."""
+    version = None
+    for record in records:
+        with service.database.frozen() as connection:
+            (blob,) = versions.read_blobs(connection, [record.id])
+        if version is None or record.checkpoint == record.number:
+            change, version = None, Version.of(record.description, *codec.decode_checkpoint(blob))
+        else:
+            change = codec.decode_change(blob)
+            version = version.changed(change, record.description)
+        yield version, change
+
+
+def rewrite(
+    service: Service, records: list[Record], doomed: Callable[[Record, Version], Mask]
+) -> Rewrite:
+    """Versions that share stored rows must agree on those that go, so `doomed` goes by id."""
+    found, parent, went_before = Rewrite(records), None, np.empty(0, bool)
+    for record, (old, change) in zip(records, replay(service, records), strict=True):
+        going = doomed(record, old)
+        erased = found.erased[record.number] = np.flatnonzero(going)
+        found.ids |= set(old.segments.ids(erased).tolist())
+        for column in metadata.taken(old.metadata, erased).select(pl.col(pl.String)):
+            found.words |= set(column.drop_nulls())
+        if going.all():
+            parent = found.plans[record.number] = None
+        else:
+            plan = None
+            if change and parent and parent.version:
+                plan = _changed_without(service, parent, old, change, went_before, going)
+            parent = _as_stored(plan or _whole_without(old, going), record, old, erased)
+            found.plans[record.number] = replace(parent, version=None)
+        went_before = going
+    for column in metadata.taken(old.metadata, np.flatnonzero(~going)).select(pl.col(pl.String)):
+        found.words -= set(
+            column.filter(column.is_in(pl.Series(list(found.words), dtype=pl.String).implode()))
+        )
+    return found
+
+
+def _whole_without(old: Version, going: Mask) -> Plan:
+    rest = old.only(~going) if going.any() else old
+    table, model = standalone(rest, rest.table())
+    plan = plan_whole(table, model, old.description, "replace")
+    return replace(plan, version=Version.of(plan.record.description, table, model))
+
+
+def _changed_without(
+    service: Service, parent: Plan, old: Version, change: Change, went_before: Mask, going: Mask
+) -> Plan | None:
+    """The same change among the rows that are left. None if only a whole copy can say it."""
+    source, n_before = parent.version, len(went_before)
+    assert source is not None
+    gone = np.append(went_before, np.zeros(len(change.appended), bool))
+    survivors = np.delete(np.arange(len(gone)), change.deleted)
+    if (gone[survivors] != going)[survivors < n_before].any():
+        return None
+    gone[survivors] = going
+    moved = np.cumsum(~gone, dtype=np.int64) - np.int64(1)
+    relabelled, annotated, deleted = (
+        np.flatnonzero(~gone[positions])
+        for positions in (change.relabelled, change.annotated, change.deleted)
+    )
+    appended = change.appended.take(np.flatnonzero(~gone[n_before:]))
+    appended = _recoded(replace(appended, columns=old.columns), source.columns)
+    rest = old.only(~going) if going.any() else old
+    model = None
+    if change.model:
+        table, model = standalone(rest, rest.table())
+        model = model.carried(table.columns, appended.columns)
+    left = Change(
+        appended=appended,
+        new_categories=Change.categories_added(source.columns, appended.columns),
+        relabelled=moved[change.relabelled[relabelled]],
+        new_labels=change.new_labels.take(relabelled),
+        deleted=moved[change.deleted[deleted]],
+        preaudit_labels=_preaudit_change(source, rest, change),
+        model=model,
+        annotated=moved[change.annotated[annotated]],
+        annotations=metadata.taken(change.annotations, annotated),
+    )
+    return plan_change(source, parent.record, left, parent.record.next_id, service.settings)
+
+
+def _preaudit_change(source: Version, rest: Version, change: Change) -> dict[RowId, Label | None]:
+    known = (
+        positions_of(change.preaudit_labels, rest.segments.ids()) if change.preaudit_labels else {}
+    )
+    return {
+        id_: label
+        for id_, label in change.preaudit_labels.items()
+        if id_ in known or id_ in source.preaudit_labels
+    }
+
+
+def _recoded(table: Table, columns: tuple[Column, ...]) -> Table:
+    """In these columns, which gain the categories that they lack and that the rows have."""
+    values, grown = table.values.copy(), list(columns)
+    for at, (own, other) in enumerate(zip(table.columns, columns, strict=True)):
+        if own.categories:
+            present = ~np.isnan(values[:, at])
+            used, codes = np.unique(values[present, at].astype(int), return_inverse=True)
+            names = [own.categories[code] for code in used]
+            code_of = {
+                name: code for code, name in enumerate(dict.fromkeys([*other.categories, *names]))
+            }
+            values[present, at] = np.array([code_of[name] for name in names])[codes]
+            grown[at] = replace(other, categories=tuple(code_of))
+    return replace(table, columns=tuple(grown), values=values)
+
+
+def _as_stored(plan: Plan, record: Record, old: Version, erased: Positions) -> Plan:
+    """Under the old version's number. Its warnings may quote cells, and so they go."""
+    is_whole = plan.record.checkpoint == plan.record.number
+    sources = [source.without(erased) for source in old.description.sources]
+    description = replace(plan.record.description, sources=sources, warnings=[])
+    step = plan.record.step if plan.record.step.operation == "change" else record.step
+    step = replace(step, model_changed=record.step.model_changed, restored=record.step.restored)
+    if step.operation != "change":
+        step = replace(step, n_appended=description.n_rows)
+    new = replace(
+        plan.record,
+        number=record.number,
+        checkpoint=record.number if is_whole else plan.record.checkpoint,
+        next_id=record.next_id,
+        step=step,
+        description=description,
+    )
+    return replace(plan, record=new)
