@@ -47,7 +47,7 @@ def test_appends_share_the_index_of_what_came_before_and_search_like_a_fresh_cop
         version = version.changed(Change(added), first.description)
         assert version.n_unindexed < 2500
         assert version.training.index.parts[0] is large
-    assert len(version.segments) <= 3
+    assert len(version.segments.all) <= 3
     table, queries = version.table(), rng.uniform(0, len(version), (50, 1))
     assert table.ids.tolist() == list(range(len(version)))
     picks = rng.integers(len(version), size=(9, 2))

@@ -15,7 +15,7 @@ from vicinal.settings import Settings
 from vicinal.store import codec
 from vicinal.versions import catalog, changes, imports, rows
 from vicinal.versions.commit import Guards
-from vicinal.versions.load import load, load_indexed
+from vicinal.versions.load import filtered, load, load_indexed
 
 
 @pytest.fixture
@@ -62,3 +62,22 @@ def test_a_later_format_is_refused_and_never_misread(stored, monkeypatch):
 def test_a_faulty_statement_is_not_taken_for_a_database_that_is_away(new_database):
     with pytest.raises(DBAPIError):
         sql(new_database(), "SELECT * FROM nowhere")
+
+
+def test_the_cache_lets_go_of_what_is_no_longer_stored(stored):
+    service, latest = stored
+    filtered(service, latest(), load_indexed(service, latest()), {"label": {"eq": 1}})
+    service.sweep()
+    assert len(service.cache.held()) == 2
+    sql(service.database.url, "DELETE FROM datasets")
+    service.sweep()
+    assert service.cache.nbytes == 0
+
+
+def test_a_delete_keeps_the_index(stored):
+    service, latest = stored
+    load_indexed(service, latest())
+    changes.change_rows(service, latest(), Changes(delete=[1, 7]), Guards())
+    assert load(service, latest()).n_unindexed == 0
+    changes.change_rows(service, latest(), Changes(delete_where={"label": 1}), Guards())
+    assert not len(load(service, latest()).segments.dead)
