@@ -29,8 +29,7 @@ format: setup
 	$(BIN)/ruff check --fix .
 
 openapi: setup
-	$(BIN)/python -c "import pathlib, vicinal.api.routes as routes; \
-		pathlib.Path('openapi/openapi.json').write_bytes(routes.openapi_json())"
+	$(BIN)/python -m tests.contract.session
 
 SDK ?= build/sdk
 sdk: setup

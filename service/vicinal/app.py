@@ -8,15 +8,15 @@ from contextlib import asynccontextmanager
 
 from litestar import Litestar
 from litestar.config.cors import CORSConfig
+from litestar.datastructures import State
 from litestar.types import ASGIApp
 
 from vicinal import logs
-from vicinal.api import pages
-from vicinal.api.plumbing.call import Server
-from vicinal.api.plumbing.endpoint import endpoints
+from vicinal.api.pages import serve_file
+from vicinal.api.plumbing.call import AppState
 from vicinal.api.plumbing.observing import observed
 from vicinal.api.plumbing.replies import problem
-from vicinal.api.routes import OPERATIONS, serve_openapi
+from vicinal.api.routes import router
 from vicinal.jobs.worker import Worker
 from vicinal.service import Service
 from vicinal.settings import Settings
@@ -28,31 +28,28 @@ _EXPOSED_HEADERS = ["ETag", "Location", "Retry-After", "X-Request-ID", "Vicinal-
 
 def create_app(settings: Settings) -> ASGIApp:
     """The database must be migrated. Importing this module has compiled the kernels."""
-    server = Server(Service(settings))
+    shared = AppState(Service(settings))
 
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
-        worker = await asyncio.to_thread(Worker, server.service) if settings.run_jobs else None
+        worker = await asyncio.to_thread(Worker, shared.service) if settings.run_jobs else None
         yield
         if worker:
             await asyncio.to_thread(worker.stop)
-        server.gate.close()
-        server.service.close()
+        shared.keys.close()
+        shared.service.close()
 
     cors = CORSConfig(allow_origins=settings.cors_origins, expose_headers=_EXPOSED_HEADERS)
     app = Litestar(
-        [
-            *endpoints(OPERATIONS, server),
-            serve_openapi,
-            *pages.HANDLERS,
-        ],
+        [router(), serve_file],
+        state=State({"shared": shared}),
         exception_handlers={Exception: problem},
         cors_config=cors if settings.cors_origins else None,
         lifespan=[lifespan],
         openapi_config=None,
         logging_config=None,
     )
-    return observed(app, server.metrics)
+    return observed(app, shared.metrics)
 
 
 def from_environment() -> ASGIApp:

@@ -43,6 +43,7 @@ class Settings(Limits):
     max_requests: PositiveInt = 1024
     body_timeout_seconds: PositiveFloat = 60
     cors_origins: Annotated[list[str], NoDecode] = []
+    path_prefix: Annotated[str, Field(pattern=r"^(/[A-Za-z0-9._~%-]+)*/?$")] = ""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
     quota_storage_bytes: PositiveInt = 50 * GIB
@@ -64,6 +65,11 @@ class Settings(Limits):
         if not re.match(r"sqlite:///(?!:memory:).|postgresql\+psycopg://", url):
             raise ValueError("it must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
         return url
+
+    @field_validator("path_prefix")
+    @classmethod
+    def _joinable(cls, prefix: str) -> str:
+        return prefix.rstrip("/")
 
     @field_validator("cors_origins", mode="before")
     @classmethod

@@ -8,7 +8,7 @@ from tests.processes import wait_for
 
 
 def test_the_committed_schema_is_the_one_that_is_served(api):
-    assert api.get("/openapi.json").text == OPENAPI.read_text(), "Run `make openapi`."
+    assert api.get("/openapi.json").text == OPENAPI.read_text()
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from tests.api.caller import npy, npz
 from vicinal.api.plumbing.parsing import parse_body, parse_query
-from vicinal.api.routes import OPERATIONS
+from vicinal.api.routes import ROUTES
 from vicinal.errors import Invalid
 from vicinal.schemas.base import Request
 
-_OPERATIONS = {operation.id: operation for operation in OPERATIONS}
+_ROUTES = {route.operation_id: route for route in ROUTES}
 _SPOILERS = {"change_rows", "import_file", "delete_version"}
 # A rule across query parameters has no place, and `class_weights` is JSON within a string.
 _BEYOND_SCHEMAS = {"", "class_weights"}
@@ -74,7 +74,7 @@ def schema_states_every_field_rule(context, response, case):
     """Where a 422 is expected for valid input, it must not be for the form of a field."""
     if response.status_code != 422 or not case.meta.generation.mode.is_positive:
         return
-    takes = _OPERATIONS[_id_of(case)].takes
+    takes = _ROUTES[_id_of(case)].takes
     try:
         parse_query(takes.get("query", Request), urlsplit(response.request.url).query.encode())
         if takes.get("body", bytes) is not bytes:

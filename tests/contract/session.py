@@ -1,14 +1,14 @@
-"""The document's examples, sent in order to a live server. Run this to record their answers."""
+"""The document's examples, sent in order to a live server. Run this to write the document."""
 
 import json
 import re
 import tempfile
-from pathlib import Path
 
-from tests.api.caller import Api, document
+import httpx
+
+from openapi.writer.document import write_document
+from tests.api.caller import OPENAPI, document
 from tests.processes import Server
-
-ANSWERS = Path(__file__).parents[2] / "service/vicinal/api/plumbing/openapi/answers.json"
 
 _FIRST = ["create_account", "create_dataset"]
 _LAST = [
@@ -27,11 +27,11 @@ _VARYING = {
 }
 
 
-def operations():
+def operations(described=None):
     """The document's operations by id, each with its method and path."""
     return {
         operation["operationId"]: operation | {"method": method, "path": path}
-        for path, methods in document()["paths"].items()
+        for path, methods in (described or document())["paths"].items()
         for method, operation in methods.items()
     }
 
@@ -50,9 +50,10 @@ def send_example(api, operation, **path):
 
 def play(server):
     """The response to each operation's example, on a server that nobody has used."""
-    known, responses = operations(), {}
+    known, responses = operations(json.loads(write_document({}))), {}
     _, key = server.new_account("me", admin=True)
-    with Api(server, key) as api:
+    headers = {"Authorization": f"Bearer {key}"}
+    with httpx.Client(base_url=server.url, headers=headers, timeout=120) as api:
         for name in [*_FIRST, *(each for each in known if each not in _FIRST + _LAST), *_LAST]:
             made = {
                 parameter: responses[maker].json()["id"]
@@ -81,11 +82,10 @@ def _short(number):
     return round(float(number), 6)
 
 
-def record():
-    with tempfile.TemporaryDirectory() as folder, Server(f"sqlite:///{folder}/db") as server:
-        answers = {name: shown(response) for name, response in play(server).items()}
-    ANSWERS.write_text(json.dumps(answers, indent=2, ensure_ascii=False) + "\n", "utf-8")
+def document_with(responses):
+    return write_document({name: shown(response) for name, response in responses.items()})
 
 
 if __name__ == "__main__":
-    record()
+    with tempfile.TemporaryDirectory() as folder, Server(f"sqlite:///{folder}/db") as server:
+        OPENAPI.write_bytes(document_with(play(server)))

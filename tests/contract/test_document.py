@@ -4,9 +4,9 @@ import httpx
 import pytest
 from jsonschema import Draft202012Validator
 
-from tests.api.caller import OPENAPI, Api, document, refused
-from tests.contract.session import operations, play, shown
-from vicinal.api.plumbing.openapi.responses import HEADERS
+from openapi.writer.responses import HEADERS
+from tests.api.caller import OPENAPI, Api, check_answer, document, refused
+from tests.contract.session import document_with, operations, play
 
 each_operation = pytest.mark.parametrize("operation", operations().values(), ids=operations())
 
@@ -54,12 +54,15 @@ def test_its_examples_fit_their_schemas(operation):
             Draft202012Validator(schema).validate(part["example"])
 
 
+def test_the_committed_document_is_what_the_code_and_a_live_server_give(responses):
+    written = document_with(responses).decode()
+    assert written.splitlines() == OPENAPI.read_text("utf-8").splitlines(), "Run `make openapi`."
+
+
 @each_operation
-def test_its_example_gets_the_answer_that_is_shown(operation, responses):
+def test_its_example_is_answered_as_it_says(operation, responses):
     response, success = responses[operation["operationId"]], success_of(operation)
-    content = success.get("content", {})
-    examples = {media_type: it["example"] for media_type, it in content.items() if "example" in it}
-    assert shown(response) == examples, "Run `python -m tests.contract.session` and `make openapi`."
+    check_answer(response)
     assert {name for name in HEADERS if name in response.headers} == success["headers"].keys()
 
 
@@ -77,7 +80,7 @@ def test_the_bounds_of_integers_are_in_the_words_of_json_schema():
 
 def test_options_names_every_method_of_a_path(unused_server):
     answer = httpx.options(f"{unused_server.url}/v1/datasets/six")
-    assert (answer.status_code, answer.headers["Allow"]) == (204, "DELETE, GET, OPTIONS")
+    assert (answer.status_code, answer.headers["Allow"]) == (204, "DELETE, GET, HEAD, OPTIONS")
 
 
 @pytest.mark.parametrize("change", [{"vote_tied": "no"}, {"nearest": ["0"]}, {"remark": 1}])

@@ -2,7 +2,7 @@
 
 from vicinal.accounts import manage, permissions
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import route
+from vicinal.api.plumbing.route import route
 from vicinal.errors import Conflict, Forbidden, NotFound
 from vicinal.schemas.accounts import (
     Account,

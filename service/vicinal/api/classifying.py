@@ -3,8 +3,8 @@
 from typing import Any
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import route
 from vicinal.api.plumbing.replies import Reply, reply
+from vicinal.api.plumbing.route import route
 from vicinal.classify.answer import classify_rows, is_quick, label_file
 from vicinal.classify.verify import verify
 from vicinal.schemas.classifying import (
@@ -30,7 +30,7 @@ async def classify(call: Call, access: Access, query: VersionQuery, body: Classi
 
     if is_quick(call.service, access, body):
         subject = access.version_id, access.reference
-        return reply(await call.server.pool.answer(subject, body, answer))
+        return reply(await call.shared.batcher.answer(subject, body, answer))
     return await call.offload(lambda: reply(answer(body)))
 
 

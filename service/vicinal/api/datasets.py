@@ -3,8 +3,8 @@
 from typing import Any
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import CONDITIONAL, route
 from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, reply, validated
+from vicinal.api.plumbing.route import CONDITIONAL, route
 from vicinal.errors import Conflict, Forbidden, NotFound
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import (

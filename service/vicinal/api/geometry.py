@@ -3,8 +3,8 @@
 from typing import Any
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import route
 from vicinal.api.plumbing.replies import SVG, Reply, picture
+from vicinal.api.plumbing.route import route
 from vicinal.errors import TooLarge
 from vicinal.geometry import pictures
 from vicinal.geometry.voronoi import voronoi

@@ -2,7 +2,7 @@
 
 from vicinal.accounts import grants
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import CONDITIONAL, route
+from vicinal.api.plumbing.route import CONDITIONAL, route
 from vicinal.errors import Forbidden
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Grant, NewGrant

@@ -1,11 +1,11 @@
 """What load balancers and monitors ask."""
 
-from litestar import Response
+from prometheus_client import generate_latest
 
 from vicinal.accounts import permissions
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import route
 from vicinal.api.plumbing.replies import Reply
+from vicinal.api.plumbing.route import route
 from vicinal.errors import Forbidden, Unavailable
 from vicinal.schemas.base import Health
 
@@ -19,7 +19,7 @@ async def check_alive(call: Call) -> Health:
 @route("GET", "/readyz", Health, public=True, errors=(Unavailable,))
 async def check_ready(call: Call) -> Health:
     """Check that the process can serve: its kernels are compiled, and its database answers."""
-    await call.server.gate.enter(permissions.lookup(key_hash=""))
+    await call.shared.keys.find(permissions.lookup(key_hash=""))
     return Health(status="ok")
 
 
@@ -27,4 +27,4 @@ async def check_ready(call: Call) -> Health:
 def get_metrics(call: Call) -> Reply:
     """Get this process's Prometheus metrics, as an admin."""
     permissions.require_admin(call.caller)
-    return Response(call.server.metrics.text(), media_type="text/plain")
+    return Reply(body=generate_latest(call.shared.metrics.registry), media_type="text/plain")

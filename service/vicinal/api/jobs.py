@@ -3,47 +3,42 @@
 import asyncio
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_args
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import route
 from vicinal.api.plumbing.replies import CSV, SVG, Reply, download, picture, reply
+from vicinal.api.plumbing.route import route
 from vicinal.errors import Conflict, Forbidden, StorageFull, TooLarge, Unavailable
 from vicinal.jobs import results, submit
-from vicinal.schemas.analyses import JobRequest
-from vicinal.schemas.audit import AuditRequest
+from vicinal.jobs.kinds import KINDS
+from vicinal.jobs.kinds.base import JobKind
 from vicinal.schemas.base import Page
-from vicinal.schemas.cells import CellErrorsRequest
-from vicinal.schemas.evaluation import EvaluateRequest
 from vicinal.schemas.geometry import JobPictureQuery
-from vicinal.schemas.jobs import (
-    AnyJob,
-    AuditJob,
-    CellErrorsJob,
-    CondenseJob,
-    EditJob,
-    EvaluateJob,
-    Job,
-    JobRow,
-    JobRowsQuery,
-    PrototypesJob,
-    RowSelection,
-)
+from vicinal.schemas.jobs import AnyJob, Job, JobRow, JobRowsQuery, RowSelection
 from vicinal.schemas.queries import PageQuery, StartQuery, WaitQuery
-from vicinal.schemas.reductions import CondenseRequest, EditRequest, PrototypesRequest
 from vicinal.store.access import Access
 
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.05, 0.5
-_STARTS = {"status": 202, "errors": (Forbidden, Conflict), "headers": ("Idempotency-Key",)}
+_JOB_MODELS = {get_args(job.__annotations__["kind"])[0]: job for job in get_args(AnyJob)}
 
 
-async def _start(call: Call, access: Access, query: StartQuery, body: JobRequest) -> Reply:
-    job = await call.offload(submit.start_job, call.service, access, body, call.ticket())
-    if query.wait:
-        # The job is queued whatever cuts the wait short, and a 503 would invite a second one.
-        with suppress(Unavailable, asyncio.CancelledError):
-            job = await _wait(call, job.id, query.wait)
-    return reply(job, 202, {"Location": f"/v1/jobs/{job.id}"})
+def _starting_route(kind: JobKind[Any]) -> route:
+    async def start(call: Call, access: Access, query: StartQuery, body: Any) -> Reply:
+        job = await call.offload(submit.start_job, call.service, access, body, call.ticket())
+        if query.wait:
+            # The job is queued whatever cuts the wait short, and a 503 would invite a second one.
+            with suppress(Unavailable, asyncio.CancelledError):
+                job = await _wait(call, job.id, query.wait)
+        location = f"{call.service.settings.path_prefix}/v1/jobs/{job.id}"
+        return reply(job, 202, {"Location": location})
+
+    start.__name__, start.__doc__ = kind.name.replace("-", "_"), kind.summary
+    start.__annotations__["body"] = kind.request
+    path, answer = f"/v1/datasets/{{name}}/{kind.name}", _JOB_MODELS[kind.name]
+    return route("POST", path, answer, 202, (Forbidden, Conflict), ("Idempotency-Key",))(start)
+
+
+STARTING_ROUTES = [_starting_route(kind) for kind in KINDS.values()]
 
 
 async def _wait(call: Call, job_id: str, seconds: float) -> AnyJob:
@@ -60,46 +55,6 @@ async def _wait(call: Call, job_id: str, seconds: float) -> AnyJob:
             await asyncio.sleep(min(pause, left))
         await asyncio.wait([ended_here], timeout=min(pause, left))
         pause = min(1.3 * pause, _LAST_POLL_SECONDS)
-
-
-@route("POST", "/v1/datasets/{name}/condense", CondenseJob, **_STARTS)
-async def condense(call: Call, access: Access, query: StartQuery, body: CondenseRequest) -> Reply:
-    """Keep only the rows that 1-NN needs."""
-    return await _start(call, access, query, body)
-
-
-@route("POST", "/v1/datasets/{name}/edit", EditJob, **_STARTS)
-async def edit(call: Call, access: Access, query: StartQuery, body: EditRequest) -> Reply:
-    """Remove the rows that their neighbors contradict."""
-    return await _start(call, access, query, body)
-
-
-@route("POST", "/v1/datasets/{name}/prototypes", PrototypesJob, **_STARTS)
-async def prototypes(
-    call: Call, access: Access, query: StartQuery, body: PrototypesRequest
-) -> Reply:
-    """Replace the rows with a few that are placed to classify as well."""
-    return await _start(call, access, query, body)
-
-
-@route("POST", "/v1/datasets/{name}/cell-errors", CellErrorsJob, **_STARTS)
-async def cell_errors(
-    call: Call, access: Access, query: StartQuery, body: CellErrorsRequest
-) -> Reply:
-    """Find which Voronoi cells make the errors, and why."""
-    return await _start(call, access, query, body)
-
-
-@route("POST", "/v1/datasets/{name}/evaluate", EvaluateJob, **_STARTS)
-async def evaluate(call: Call, access: Access, query: StartQuery, body: EvaluateRequest) -> Reply:
-    """Measure the error for several k, and bound the Bayes error."""
-    return await _start(call, access, query, body)
-
-
-@route("POST", "/v1/datasets/{name}/audit", AuditJob, **_STARTS)
-async def audit(call: Call, access: Access, query: StartQuery, body: AuditRequest) -> Reply:
-    """Rank the rows by how likely their label is wrong."""
-    return await _start(call, access, query, body)
 
 
 @route("GET", "/v1/jobs", Page[Job])

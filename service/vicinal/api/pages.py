@@ -1,19 +1,33 @@
-"""The pages that need no key: the explorer and the API reference."""
+"""What needs no key and is a file: the explorer, the API reference and the OpenAPI document."""
 
-from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 from blake3 import blake3
 from litestar import Request, Response, route
-from litestar.types import ControllerRouterHandler
 
-from vicinal.api.plumbing.replies import SVG
+from vicinal.api.plumbing.replies import JSON, SVG
 
-_EXPLORER = Path(__file__).parents[1] / "explorer"
-_SWAGGER_FILES = ("swagger-ui-bundle.js", "swagger-ui.css")
-_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": SVG}
+_PACKAGE = Path(__file__).parents[1]
+_EXPLORER = _PACKAGE / "explorer"
+_SWAGGER = Path(str(distribution("swagger-ui-py").locate_file("swagger_ui/static")))
+_IN_WHEEL, _IN_CHECKOUT = _PACKAGE / "openapi.json", _PACKAGE.parents[1] / "openapi/openapi.json"
+_PARTS = {".css": "text/css", ".js": "text/javascript", ".svg": SVG}
+_MEDIA_TYPES = _PARTS | {".html": "text/html", ".json": JSON}
+
+# Every file by its URL. No request's path ever reaches the file system.
+_FILES = {
+    "/": _EXPLORER / "index.html",
+    "/docs": _EXPLORER / "reference.html",
+    "/openapi.json": _IN_WHEEL if _IN_WHEEL.exists() else _IN_CHECKOUT,
+    **{f"/docs/{name}": _SWAGGER / name for name in ("swagger-ui-bundle.js", "swagger-ui.css")},
+    **{
+        f"/{file.relative_to(_PACKAGE).as_posix()}": file
+        for file in _EXPLORER.rglob("*")
+        if file.suffix in _PARTS
+    },
+}
 
 _OWN_FILES_ONLY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -24,44 +38,19 @@ _EXPLORER_POLICY = f"{_OWN_FILES_ONLY}; img-src 'self' blob:; require-trusted-ty
 _REFERENCE_POLICY = f"{_OWN_FILES_ONLY}; img-src 'self' blob: data:"
 
 
-@dataclass(frozen=True)
-class _Asset:
-    file: Path
-    policy: str = _EXPLORER_POLICY
-
-
-def _assets() -> dict[str, _Asset]:
-    """Every file by its URL. No request's path ever reaches the file system."""
-    swagger = Path(str(distribution("swagger-ui-py").locate_file("swagger_ui/static")))
-    parts = (file for file in _EXPLORER.rglob("*") if file.suffix in (".css", ".js", ".svg"))
-    return {
-        "/": _Asset(_EXPLORER / "index.html"),
-        "/docs": _Asset(_EXPLORER / "reference.html", _REFERENCE_POLICY),
-        **{f"/docs/{name}": _Asset(swagger / name) for name in _SWAGGER_FILES},
-        **{f"/explorer/{file.relative_to(_EXPLORER).as_posix()}": _Asset(file) for file in parts},
+@route(list(_FILES), http_method=["GET", "HEAD"], sync_to_thread=True)
+def serve_file(request: Request[Any, Any, Any]) -> Response[bytes]:
+    path = request.scope["path"]
+    if path == "/docs" and request.scope["raw_path"].endswith(b"/"):
+        # The page's links are relative, to suit any path prefix, so it has only one address.
+        return Response(b"", status_code=308, headers={"Location": "../docs"})
+    content = _FILES[path].read_bytes()
+    # Browsers ask again each time, so an upgrade never mixes old modules with new.
+    headers = {
+        "Cache-Control": "no-cache",
+        "ETag": f'"{blake3(content).hexdigest(16)}"',
+        "Content-Security-Policy": _REFERENCE_POLICY if path == "/docs" else _EXPLORER_POLICY,
     }
-
-
-def _handler(url: str, asset: _Asset) -> ControllerRouterHandler:
-    @route(url, http_method=["GET", "HEAD"], sync_to_thread=True)
-    def serve(request: Request[Any, Any, Any]) -> Response[bytes]:
-        content, etag = _read(asset.file)
-        # Browsers ask again each time, so an upgrade never mixes old modules with new.
-        headers = {
-            "Cache-Control": "no-cache",
-            "ETag": etag,
-            "Content-Security-Policy": asset.policy,
-        }
-        if request.headers.get("If-None-Match") == etag:
-            return Response(b"", status_code=304, headers=headers)
-        return Response(content, media_type=_MEDIA_TYPES[asset.file.suffix], headers=headers)
-
-    return serve
-
-
-def _read(file: Path) -> tuple[bytes, str]:
-    content = file.read_bytes()
-    return content, f'"{blake3(content).hexdigest(16)}"'
-
-
-HANDLERS = [_handler(url, asset) for url, asset in _assets().items()]
+    if request.headers.get("If-None-Match") == headers["ETag"]:
+        return Response(b"", status_code=304, headers=headers)
+    return Response(content, media_type=_MEDIA_TYPES[_FILES[path].suffix], headers=headers)

@@ -1,29 +1,36 @@
-"""Every operation, and the document that describes them."""
+"""Every route of the API."""
 
-from functools import cache
+from types import ModuleType
 
-import orjson
-from litestar import Response, get
+from litestar import Response, Router
+from litestar.handlers import HTTPRouteHandler
 
 from vicinal.api import accounts, classifying, datasets, geometry, grants, health, jobs, versions
-from vicinal.api.plumbing import openapi
-from vicinal.api.plumbing.operation import Operation
-from vicinal.api.plumbing.replies import JSON
+from vicinal.api.plumbing.route import route
 
-OPERATIONS = [
-    member
-    for module in (datasets, classifying, jobs, geometry, versions, grants, accounts, health)
-    for member in vars(module).values()
-    if isinstance(member, Operation)
+
+def _declared(*modules: ModuleType) -> list[route]:
+    return [each for module in modules for each in vars(module).values() if isinstance(each, route)]
+
+
+ROUTES = [
+    *_declared(datasets, classifying),
+    *jobs.STARTING_ROUTES,
+    *_declared(jobs, geometry, versions, grants, accounts, health),
 ]
 
 
-@cache
-def openapi_json() -> bytes:
-    layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-    return orjson.dumps(openapi.document(OPERATIONS), option=layout)
+def router() -> Router:
+    paths = {path for each in ROUTES for path in each.paths}
+    return Router("/", route_handlers=[*map(_options, paths), *ROUTES])
 
 
-@get("/openapi.json", sync_to_thread=True)
-def serve_openapi() -> Response[bytes]:
-    return Response(openapi_json(), media_type=JSON)
+def _options(path: str) -> HTTPRouteHandler:
+    """Litestar's own answer to OPTIONS names only the first methods that the path was given."""
+    methods = {method for each in ROUTES if path in each.paths for method in each.http_methods}
+    allowed = ", ".join(sorted({"OPTIONS", *methods}))
+
+    async def handle() -> Response[bytes]:
+        return Response(b"", status_code=204, headers={"Allow": allowed})
+
+    return HTTPRouteHandler(path, http_method="OPTIONS", status_code=200)(handle)

@@ -1,8 +1,8 @@
 """A dataset's history and tags."""
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.operation import CONDITIONAL, route
 from vicinal.api.plumbing.replies import Reply, reply, validated
+from vicinal.api.plumbing.route import CONDITIONAL, route
 from vicinal.errors import Conflict, Forbidden
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Tag, TagTarget, Version

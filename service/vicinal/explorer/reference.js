@@ -1,7 +1,8 @@
 // Starts Swagger UI on the service's own OpenAPI document.
 
 SwaggerUIBundle({
-  url: "/openapi.json",
+  // In full, since Swagger UI resolves the document's relative server against it.
+  url: new URL("openapi.json", location).href,
   dom_id: "#reference",
   deepLinking: true,
   tryItOutEnabled: true,

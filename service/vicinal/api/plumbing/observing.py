@@ -1,19 +1,60 @@
-"""An id, a log line and a latency for every request, routed or not."""
+"""An id, a log line and a latency for every request. No label holds what a user chose."""
 
 import os
 import re
 import time
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, get_args
 
 from litestar.types import ASGIApp
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 
 from vicinal import logs
-from vicinal.api.plumbing.metrics import Metrics
+from vicinal.errors import Unavailable
+from vicinal.jobs.submit import count_jobs
+from vicinal.schemas.jobs import JobState
+from vicinal.service import Service
 
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
+
+
+class Metrics(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self.registry = CollectorRegistry()
+        self.latency = Histogram(
+            "vicinal_request_seconds",
+            "Time from a request's headers to the end of its answer.",
+            ["operation", "status"],
+            buckets=_BUCKETS,
+            registry=self.registry,
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        cache = self._service.cache
+        yield GaugeMetricFamily("vicinal_cache_bytes", "Bytes in the cache.", cache.nbytes)
+        yield GaugeMetricFamily("vicinal_cache_budget_bytes", "The cache's bound.", cache.budget)
+        events = CounterMetricFamily("vicinal_cache_events", "Uses of the cache.", labels=["event"])
+        for event, count in cache.events.items():
+            events.add_metric([event], count)
+        yield events
+        with suppress(Unavailable):
+            counts = count_jobs(self._service)
+            jobs = GaugeMetricFamily("vicinal_jobs", "Jobs of all replicas.", labels=["state"])
+            for state in get_args(JobState):
+                jobs.add_metric([state], counts.get(state, 0))
+            yield jobs
 
 
 def observed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
+    """Around the whole app, since Litestar's middleware never sees a 404 or a 405."""
+
     async def observe(scope: Any, receive: Any, send: Any) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
@@ -33,8 +74,9 @@ def observed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
             return await app(scope, receive, send_marked)
         finally:
             # The operation and not the path, which may hold what a user typed.
-            operation, seconds = state.get("operation", "other"), time.perf_counter() - start
-            metrics.observe(operation, status, seconds)
+            operation = getattr(scope.get("route_handler"), "operation_id", None) or "other"
+            seconds = time.perf_counter() - start
+            metrics.latency.labels(operation, status).observe(seconds)
             account, ms = state.get("account"), round(1000 * seconds, 2)
             logs.answered(operation=operation, status=status, ms=ms, account=account)
 

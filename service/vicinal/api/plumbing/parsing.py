@@ -15,6 +15,8 @@ from vicinal.api.plumbing.call import Call
 from vicinal.errors import Fault, Invalid, TooLarge, Unreadable, pointer_step
 
 _MAX_PARAMETERS = 2000
+# Parsing more than this would hold up the event loop's other requests.
+_INLINE_BYTES = 32 * 2**10
 # The memory that a body takes at most while it is parsed, for each of its bytes.
 _JSON_GROWTH, _FILE_GROWTH, _PACKED_GROWTH = 16, 4, 32
 _PACKED = (b"\x1f\x8b", b"PK", b"PA")
@@ -22,14 +24,26 @@ _PACKED = (b"\x1f\x8b", b"PK", b"PA")
 _TAGGED = {"reduction"}
 
 
-async def read_body(call: Call, is_file: bool) -> bytes:
+async def read_body(call: Call, model: Any) -> BaseModel | bytes:
+    is_file = model is bytes
+    call.content = await _received(call, is_file)
+    if coding := call.headers.get("content-encoding"):
+        call.content = await call.offload(_decoded, call, coding.strip().lower(), is_file)
+    if is_file:
+        return call.content
+    if len(call.content) <= _INLINE_BYTES:
+        return parse_body(model, call.content)
+    return await call.offload(parse_body, model, call.content)
+
+
+async def _received(call: Call, is_file: bool) -> bytes:
     """Memory is claimed as bytes arrive, so a client cannot hold it with a promise."""
     settings = call.service.settings
     limit = settings.max_file_bytes if is_file else settings.max_json_bytes
     growth, buffer, more = _FILE_GROWTH if is_file else _JSON_GROWTH, BytesIO(), True
-    size = int(call.header(b"content-length") or 0)
+    size = int(call.headers.get("content-length") or 0)
     while more and size <= limit:
-        message = await call.receive()
+        message = await call.next_part()
         if message["type"] == "http.disconnect":
             raise Unreadable("The client hung up before the body was whole.")
         chunk, more = message["body"], message.get("more_body", False)
@@ -43,18 +57,17 @@ async def read_body(call: Call, is_file: bool) -> bytes:
     return buffer.getvalue()
 
 
-def decoded(call: Call, is_file: bool) -> bytes:
+def _decoded(call: Call, coding: str, is_file: bool) -> bytes:
     """The body without its Content-Encoding. The limits hold for what it expands to."""
-    coding = (call.header(b"content-encoding") or "").strip().lower()
     if coding == "identity":
-        return call.body
+        return call.content
     if coding not in ("gzip", "x-gzip"):
         raise Unreadable(f"The Content-Encoding is {coding[:60]!r}, but only gzip is read.")
     if is_file:
-        return call.body  # A file's reader knows gzip, and reports it.
+        return call.content  # A file's reader knows gzip, and reports it.
     limit = call.service.settings.max_json_bytes
     try:
-        body = GzipFile(fileobj=BytesIO(call.body)).read(limit + 1)
+        body = GzipFile(fileobj=BytesIO(call.content)).read(limit + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise Unreadable(
             f"The body is not the gzip that its Content-Encoding says: {error}."

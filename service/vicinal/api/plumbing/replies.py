@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import orjson
 from litestar import Response
 from litestar.exceptions import HTTPException
-from litestar.response import Stream
+from litestar.response.base import ASGIResponse
+from litestar.response.streaming import ASGIStreamingResponse
 from pydantic import BaseModel
 
 from vicinal.errors import MethodNotAllowed, NotFound, Unauthenticated, Unreadable, VicinalError
@@ -24,36 +24,20 @@ SVG = "image/svg+xml"
 CSV = "text/csv"
 BINARY = "application/octet-stream"
 
-
-@dataclass(frozen=True, slots=True)
-class Json:
-    """An answer that sends itself. Litestar's `Response` costs a tenth of a small request."""
-
-    content: bytes
-    status: int
-    headers: dict[str, str]
-
-    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        headers = [(b"content-type", JSON.encode()), (b"content-length", b"%d" % len(self.content))]
-        headers += [(name.lower().encode(), value.encode()) for name, value in self.headers.items()]
-        await send({"type": "http.response.start", "status": self.status, "headers": headers})
-        await send({"type": "http.response.body", "body": self.content, "more_body": False})
-
-
-Reply = Json | Response[Any]
+Reply = ASGIResponse
 
 
 def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None) -> Reply:
     """A model, or plain values and arrays, as JSON."""
-    if isinstance(result, (Json, Response)):
+    if isinstance(result, Reply):
         return result
     if result is None:
-        return Response(b"", status_code=status)
+        return Reply(status_code=status)
     if isinstance(result, BaseModel):
         content = result.__pydantic_serializer__.to_json(result)
     else:
         content = orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
-    return Json(content, status, headers or {})
+    return Reply(body=content, status_code=status, headers=headers, media_type=JSON)
 
 
 def validated(result: Any, subject: str, record: Record, preconditions: Preconditions) -> Reply:
@@ -61,7 +45,7 @@ def validated(result: Any, subject: str, record: Record, preconditions: Precondi
     preconditions.check_match(subject, record)
     headers = {"ETag": etag(record.number, record.description.fingerprint)}
     if preconditions.is_unmodified(record):
-        return Response(b"", status_code=304, headers=headers)
+        return Reply(status_code=304, headers=headers)
     return reply(result, 200, headers)
 
 
@@ -71,12 +55,13 @@ def _plain(value: Any) -> Any:
 
 
 def picture(svg: bytes) -> Reply:
-    return Response(svg, media_type=SVG, headers={"Content-Security-Policy": "default-src 'none'"})
+    headers = {"Content-Security-Policy": "default-src 'none'"}
+    return Reply(body=svg, media_type=SVG, headers=headers)
 
 
 def download(chunks: Iterator[bytes], media_type: str, filename: str, **headers: str) -> Reply:
     headers["Content-Disposition"] = f'attachment; filename="{filename}"'
-    return Stream(chunks, media_type=media_type, headers=headers)
+    return ASGIStreamingResponse(iterator=chunks, media_type=media_type, headers=headers)
 
 
 def problem(request: Any, error: Exception) -> Response[Any]:

@@ -24,7 +24,7 @@ export function signIn(lifetime) {
   return form(
     ".sign-in.card",
     submit,
-    h("img", { src: "/explorer/icon.svg", alt: "", width: 64, height: 64 }),
+    h("img", { src: "explorer/icon.svg", alt: "", width: 64, height: 64 }),
     h("h1", "See why every label was given"),
     h("p.lead", "Explore your data’s cells, follow a vote step by step, and find wrong labels."),
     field("API key", input),

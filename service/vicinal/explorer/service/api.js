@@ -36,7 +36,7 @@ export async function download(path, { query = {}, json, file, headers, signal, 
     cache: "no-store",
     signal,
   };
-  const { response, body } = await exchange(`/v1/${path}?${parameters(query)}`, request);
+  const { response, body } = await exchange(`v1/${path}?${parameters(query)}`, request);
   signal?.throwIfAborted();
   if (response.ok) return body;
   if (response.status === 401 && !key) {

@@ -157,4 +157,6 @@ def _warnings(dataset: Description, result: AuditResult) -> list[Notice]:
     return warnings
 
 
-KIND = JobKind("audit", AuditRequest, check, run)
+KIND = JobKind(
+    "audit", AuditRequest, check, run, "Rank the rows by how likely their label is wrong."
+)

@@ -39,3 +39,5 @@ class JobKind(Generic[Request]):
     check: Callable[[Request, Description, Limits], None]
     """Raises for whatever can be refused before the job is queued."""
     run: Callable[[Request, Version, Holdout | None, Limits, Progress], Outcome]
+    summary: str
+    """Of the route that starts it."""

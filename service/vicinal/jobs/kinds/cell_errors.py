@@ -89,4 +89,10 @@ def _thin_warnings(cells: CellErrors) -> list[Notice]:
     return [Notice(code="few_test_rows", message=message)]
 
 
-KIND = JobKind("cell-errors", CellErrorsRequest, check, run)
+KIND = JobKind(
+    "cell-errors",
+    CellErrorsRequest,
+    check,
+    run,
+    "Find which Voronoi cells make the errors, and why.",
+)

@@ -98,4 +98,4 @@ def _noise_warnings(source: Version, progress: Progress) -> list[Notice]:
     return [Notice(code="noisy_labels", message=message)]
 
 
-KIND = JobKind("condense", CondenseRequest, check, run)
+KIND = JobKind("condense", CondenseRequest, check, run, "Keep only the rows that 1-NN needs.")

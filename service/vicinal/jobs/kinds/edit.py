@@ -62,4 +62,4 @@ def _protected_codes(options: EditOptions, dataset: Description) -> list[int]:
     return [code_of[str(label)] for label in options.protect]
 
 
-KIND = JobKind("edit", EditRequest, check, run)
+KIND = JobKind("edit", EditRequest, check, run, "Remove the rows that their neighbors contradict.")

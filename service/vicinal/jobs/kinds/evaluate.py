@@ -232,4 +232,10 @@ def _prepared_anew(
     return Split(training, split.truth, space.prepare(test.values, "Test row") if test else None)
 
 
-KIND = JobKind("evaluate", EvaluateRequest, check, run)
+KIND = JobKind(
+    "evaluate",
+    EvaluateRequest,
+    check,
+    run,
+    "Measure the error for several k, and bound the Bayes error.",
+)

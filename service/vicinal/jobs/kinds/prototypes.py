@@ -82,4 +82,10 @@ def _as_dates(seconds: Vector, known: Vector) -> Vector:
     return np.clip(np.round(seconds / grain) * grain, known.min(), known.max())
 
 
-KIND = JobKind("prototypes", PrototypesRequest, check, run)
+KIND = JobKind(
+    "prototypes",
+    PrototypesRequest,
+    check,
+    run,
+    "Replace the rows with a few that are placed to classify as well.",
+)

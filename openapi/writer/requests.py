@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 
+from openapi.writer import examples
+from openapi.writer.components import FILE, Components, Json, SchemaWriter, path_parameters
 from vicinal.api.plumbing.call import IDEMPOTENCY_KEY_PATTERN
-from vicinal.api.plumbing.openapi import examples
-from vicinal.api.plumbing.openapi.components import FILE, Components, Json, SchemaWriter
-from vicinal.api.plumbing.operation import PATH_PARAMETERS, Operation
 from vicinal.api.plumbing.replies import BINARY, JSON
+from vicinal.api.plumbing.route import PATH_PATTERNS, route
 
+_PATH = {
+    "name": "Your dataset, or `owner:name`.",
+    "account": "An account's name.",
+    "tag": "A name for a version. It starts with a letter.",
+    "number": "A version's number.",
+    "job_id": "A job's id.",
+    "key_id": "A key's id.",
+}
 _HEADERS = {
     "If-Match": (
         {"type": "string"},
@@ -24,7 +32,7 @@ _HEADERS = {
 }
 
 
-def request_body(operation: Operation, components: Components) -> Json:
+def request_body(operation: route, components: Components) -> Json:
     body, example = operation.takes["body"], examples.body(operation)
     if body is bytes:
         return {"required": True, "content": {BINARY: {"schema": FILE, "example": example}}}
@@ -34,18 +42,17 @@ def request_body(operation: Operation, components: Components) -> Json:
     }
 
 
-def parameters(operation: Operation) -> Iterator[Json]:
+def parameters(operation: route) -> Iterator[Json]:
     values = examples.parameters(operation)
     for parameter in _parameters(operation):
         name = parameter["name"]
         yield parameter | ({"example": values[name]} if name in values else {})
 
 
-def _parameters(operation: Operation) -> Iterator[Json]:
-    for name in operation.path_parameters:
-        pattern, description, _ = PATH_PARAMETERS[name]
-        schema = {"type": "string", "pattern": f"^{pattern}$"}
-        yield _parameter(name, "path", schema, description, required=True)
+def _parameters(operation: route) -> Iterator[Json]:
+    for name in path_parameters(operation):
+        schema = {"type": "string", "pattern": f"^{PATH_PATTERNS[name]}$"}
+        yield _parameter(name, "path", schema, _PATH[name], required=True)
     if query := operation.takes.get("query"):
         fields = query.model_json_schema(schema_generator=SchemaWriter)
         for name, schema in fields["properties"].items():

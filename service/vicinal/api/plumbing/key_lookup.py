@@ -16,15 +16,15 @@ from vicinal.store.database import Database
 _PATIENCE_SECONDS = 0.002
 
 
-class Gate:
+class KeyLookup:
     def __init__(self, database_url: str) -> None:
         # A connection of its own, since writers that wait for a lock can hold all of the others.
         self._database = Database(database_url, plans_once=True)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="vicinal-gate")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="vicinal-keys")
         self._waiting: defaultdict[Lookup, list[asyncio.Future[Found]]] = defaultdict(list)
         self._worker: asyncio.Task[None] | None = None
 
-    def enter(self, lookup: Lookup) -> asyncio.Future[Found]:
+    def find(self, lookup: Lookup) -> asyncio.Future[Found]:
         loop = asyncio.get_running_loop()
         self._waiting[lookup].append(future := loop.create_future())
         self._worker = self._worker or loop.create_task(self._work())

@@ -21,7 +21,7 @@ class _Waiter(NamedTuple):
     share: asyncio.Future[Answer | None]  # None if the request must be answered by itself
 
 
-class Pool:
+class ClassifyBatcher:
     def __init__(self) -> None:
         self._groups: dict[Hashable, list[_Waiter]] = {}
 

@@ -1,9 +1,10 @@
 """Which operations an answer leads on to, and with which of its values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from vicinal.api.plumbing.openapi.components import Json
-from vicinal.api.plumbing.operation import Operation
+from openapi.writer.components import Json, path_parameters
+from vicinal.api.plumbing.route import route
+from vicinal.api.routes import ROUTES
 
 _ID, _NAME = "$response.body#/id", "$response.body#/name"
 _SAME_DATASET = {"name": "$request.path.name"}
@@ -33,15 +34,18 @@ _PARAMETERS = {
 _BODIES = {"verify_trace": {"trace": "$response.body#/traces/0"}}
 
 
-def links(source: Operation, operations: Sequence[Operation]) -> Iterator[tuple[str, Json]]:
-    made = {"job_id": _ID} if source.status == 202 else _MADE.get(source.id)
-    for target in operations:
-        if made and target.path_parameters == list(made):
-            yield target.id, {"operationId": target.id, "parameters": made}
-    for target_id, parameters in _PARAMETERS.get(source.id, {}).items():
+def links(source: route) -> Iterator[tuple[str, Json]]:
+    made = {"job_id": _ID} if source.status == 202 else _MADE.get(source.handler.__name__)
+    for target in ROUTES:
+        if made and path_parameters(target) == list(made):
+            yield (
+                target.handler.__name__,
+                {"operationId": target.handler.__name__, "parameters": made},
+            )
+    for target_id, parameters in _PARAMETERS.get(source.handler.__name__, {}).items():
         body = {"requestBody": _BODIES[target_id]} if target_id in _BODIES else {}
         yield target_id, {"operationId": target_id, "parameters": parameters, **body}
     if "cursor" in getattr(source.takes.get("query"), "model_fields", ()):
-        same = {name: f"$request.path.{name}" for name in source.path_parameters}
+        same = {name: f"$request.path.{name}" for name in path_parameters(source)}
         parameters = same | {"cursor": "$response.body#/next_cursor"}
-        yield "next_page", {"operationId": source.id, "parameters": parameters}
+        yield "next_page", {"operationId": source.handler.__name__, "parameters": parameters}

@@ -1,6 +1,6 @@
 import asyncio
 
-from vicinal.api.plumbing.pooling import Pool
+from vicinal.api.plumbing.batching import ClassifyBatcher
 from vicinal.errors import Invalid
 from vicinal.schemas.classifying import ClassifyRequest
 
@@ -16,9 +16,9 @@ def answers_and_batches(requests):
         return {"labels": labels, "vote_tied": labels, "warnings": ["odd"] * ("odd" in labels)}
 
     async def ask():
-        pool = Pool()
+        batcher = ClassifyBatcher()
         calls = [
-            pool.answer(subject, ClassifyRequest(queries=[[value]], k=k), classify)
+            batcher.answer(subject, ClassifyRequest(queries=[[value]], k=k), classify)
             for subject, value, k in requests
         ]
         return await asyncio.gather(*calls, return_exceptions=True)

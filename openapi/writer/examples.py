@@ -1,17 +1,21 @@
 """An example of each operation. Together they are one session, about the dataset `six`.
 
-A JSON body's example is on its model. The answers are a live server's, kept in `answers.json` by
-`python -m tests.contract.session`.
+A JSON body's example is on its model. `tests/contract/session.py` gets the answers from a server.
 """
 
-import json
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-from vicinal.api.plumbing.openapi.components import Json
-from vicinal.api.plumbing.operation import PATH_PARAMETERS, Operation
+from openapi.writer.components import Json, path_parameters
+from vicinal.api.plumbing.route import route
 
+_PATH = {
+    "name": "six",
+    "account": "research",
+    "tag": "production",
+    "number": "1",
+    "job_id": "3f9c0d1e5a7b4c2d8e6f0a1b2c3d4e5f",
+    "key_id": "8e6f0a1b2c3d4e5f3f9c0d1e5a7b4c2d",
+}
 _BOX = {"box": "-1,-1,4,4"}
 _PARAMETERS: dict[str, Json] = {
     "import_file": {"name": "fruit", "label": "fruit"},
@@ -35,24 +39,14 @@ _FILES = {
 }
 
 
-def parameters(operation: Operation) -> Json:
-    path = {name: PATH_PARAMETERS[name][2] for name in operation.path_parameters}
+def parameters(operation: route) -> Json:
+    path = {name: _PATH[name] for name in path_parameters(operation)}
     waiting = {"wait": 30} if operation.status == 202 else {}
-    return path | waiting | _PARAMETERS.get(operation.id, {})
+    return path | waiting | _PARAMETERS.get(operation.handler.__name__, {})
 
 
-def body(operation: Operation) -> Any:
+def body(operation: route) -> Any:
     model = operation.takes["body"]
     if model is bytes:
-        return _FILES[operation.id]
+        return _FILES[operation.handler.__name__]
     return model.model_config["json_schema_extra"]["examples"][0]
-
-
-def answer(operation: Operation) -> Json:
-    """By media type. Pictures and metrics are too long to show."""
-    return _answers().get(operation.id, {})
-
-
-@cache
-def _answers() -> dict[str, Json]:
-    return dict(json.loads(files(__package__).joinpath("answers.json").read_bytes()))

@@ -1,17 +1,23 @@
 """The JSON schemas of bodies and answers, as pydantic writes them."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from vicinal.api.plumbing.operation import Operation
+from vicinal.api.plumbing.route import route
+from vicinal.api.routes import ROUTES
 from vicinal.schemas.problem import Problem
 
 Json = dict[str, Any]
 
 FILE = {"type": "string", "format": "binary"}
+
+
+def path_parameters(operation: route) -> list[str]:
+    return re.findall(r"{(\w+)}", operation.path)
 
 
 class SchemaWriter(GenerateJsonSchema):
@@ -34,8 +40,8 @@ class SchemaWriter(GenerateJsonSchema):
 
 
 class Components:
-    def __init__(self, operations: Sequence[Operation]) -> None:
-        models = dict.fromkeys(_models(operations))
+    def __init__(self) -> None:
+        models = dict.fromkeys(_models())
         self._references, written = models_json_schema(
             [(model, "validation") for model in models],
             ref_template="#/components/schemas/{model}",
@@ -47,9 +53,9 @@ class Components:
         return self._references[model, "validation"]
 
 
-def _models(operations: Sequence[Operation]) -> Iterator[type[BaseModel]]:
+def _models() -> Iterator[type[BaseModel]]:
     yield Problem
-    for operation in operations:
+    for operation in ROUTES:
         for model in (operation.takes.get("body"), operation.answer):
             if isinstance(model, type) and issubclass(model, BaseModel):
                 yield model

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
+from openapi.writer.components import FILE, Components, Json, path_parameters
 from vicinal import errors
-from vicinal.api.plumbing.openapi import examples
-from vicinal.api.plumbing.openapi.components import FILE, Components, Json
-from vicinal.api.plumbing.operation import Operation
 from vicinal.api.plumbing.replies import BINARY, CSV, JSON, PROBLEM
+from vicinal.api.plumbing.route import route
 from vicinal.schemas.datasets import Dataset, Tag
 from vicinal.schemas.problem import Problem
 
@@ -27,7 +26,7 @@ HEADERS = {
 _ERROR_HEADERS = {401: ["WWW-Authenticate"], 429: ["Retry-After"], 503: ["Retry-After"]}
 
 
-def success(operation: Operation, components: Components) -> Json:
+def success(operation: route, components: Components, answer: Json) -> Json:
     response: Json = {"description": "Done.", "headers": _headers(*_success_headers(operation))}
     if isinstance(operation.answer, tuple):
         response["content"] = {
@@ -36,12 +35,12 @@ def success(operation: Operation, components: Components) -> Json:
         }
     elif operation.answer:
         response["content"] = {JSON: {"schema": components.reference(operation.answer)}}
-    for media_type, example in examples.answer(operation).items():
+    for media_type, example in answer.items():
         response["content"][media_type]["example"] = example
     return response
 
 
-def failures(operation: Operation, components: Components) -> Json:
+def failures(operation: route, components: Components) -> Json:
     unmodified = {"304": {"description": "Not modified.", "headers": _headers("ETag")}}
     is_validated = operation.method == "GET" and "If-None-Match" in operation.headers
     return (unmodified if is_validated else {}) | {
@@ -58,7 +57,7 @@ def _headers(*names: str) -> Json:
     return {name: {"$ref": f"#/components/headers/{name}"} for name in (*names, "X-Request-ID")}
 
 
-def _success_headers(operation: Operation) -> Iterator[str]:
+def _success_headers(operation: route) -> Iterator[str]:
     answer = operation.answer
     if isinstance(answer, type) and issubclass(answer, Dataset | Tag):
         yield "ETag"
@@ -70,12 +69,12 @@ def _success_headers(operation: Operation) -> Iterator[str]:
             yield "Vicinal-Version"
 
 
-def _errors(operation: Operation) -> set[type[errors.VicinalError]]:
+def _errors(operation: route) -> set[type[errors.VicinalError]]:
     kinds = {*operation.errors, errors.VicinalError}
     if not operation.public:
         kinds |= {errors.Unreadable, errors.Unauthenticated, errors.Invalid}
         kinds |= {errors.Stale, errors.Throttled, errors.Unavailable}
-    if operation.path_parameters:
+    if path_parameters(operation):
         kinds.add(errors.NotFound)
     if "body" in operation.takes:
         kinds.add(errors.TooLarge)

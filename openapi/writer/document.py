@@ -1,24 +1,29 @@
-"""The OpenAPI document, written from the operations and their pydantic models."""
+"""The whole document."""
 
 import inspect
-from collections.abc import Sequence
 from importlib.metadata import metadata
 
-from vicinal.api.plumbing.openapi import requests, responses
-from vicinal.api.plumbing.openapi.components import Components, Json
-from vicinal.api.plumbing.openapi.links import links
-from vicinal.api.plumbing.operation import Operation
+import orjson
+
+from openapi.writer import requests, responses
+from openapi.writer.components import Components, Json
+from openapi.writer.links import links
+from vicinal.api.plumbing.route import route
+from vicinal.api.routes import ROUTES
 
 
-def document(operations: Sequence[Operation]) -> Json:
-    components, package = Components(operations), metadata("vicinal")
+def write_document(answers: dict[str, Json]) -> bytes:
+    """`answers` are the examples of what is answered, by operation and media type."""
+    components, package = Components(), metadata("vicinal")
     paths: dict[str, Json] = {}
-    for operation in operations:
-        entry = _entry(operation, components, dict(links(operation, operations)))
+    for operation in ROUTES:
+        entry = _entry(operation, components, answers.get(operation.handler.__name__, {}))
         paths.setdefault(operation.path, {})[operation.method.lower()] = entry
-    return {
+    document = {
         "openapi": "3.1.0",
         "info": {"title": "Vicinal", "version": package["Version"], "summary": package["Summary"]},
+        # Relative to the document, so that it is right under any path prefix.
+        "servers": [{"url": "."}],
         "security": [{"apiKey": []}],
         "paths": paths,
         "components": {
@@ -27,13 +32,16 @@ def document(operations: Sequence[Operation]) -> Json:
             "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}},
         },
     }
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
-def _entry(operation: Operation, components: Components, onward: Json) -> Json:
+def _entry(operation: route, components: Components, answer: Json) -> Json:
     summary, _, description = (inspect.getdoc(operation.handler) or "").partition("\n\n")
-    success = responses.success(operation, components) | ({"links": onward} if onward else {})
+    success = responses.success(operation, components, answer)
+    if onward := dict(links(operation)):
+        success["links"] = onward
     entry: Json = {
-        "operationId": operation.id,
+        "operationId": operation.handler.__name__,
         "summary": summary.rstrip("."),
         "description": description or summary,
         "tags": [operation.handler.__module__.rpartition(".")[2]],
