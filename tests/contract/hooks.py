@@ -2,8 +2,9 @@
 
 import os
 import zlib
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
+import httpx
 import numpy as np
 import schemathesis
 from hypothesis import strategies as st
@@ -14,7 +15,8 @@ from vicinal.api.routes import ROUTES
 from vicinal.errors import Invalid
 from vicinal.schemas.base import Request
 
-_ROUTES = {route.operation_id: route for route in ROUTES}
+_ROUTES = {route.id: route for route in ROUTES}
+_HTTP = httpx.Client(timeout=90, headers={"X-Request-ID": "hook"})
 _SPOILERS = {"change_rows", "import_file", "delete_version"}
 # A rule across query parameters has no place, and `class_weights` is JSON within a string.
 _BEYOND_SCHEMAS = {"", "class_weights"}
@@ -82,3 +84,12 @@ def schema_states_every_field_rule(context, response, case):
     except Invalid as refusal:
         places = {fault.pointer or fault.parameter for fault in refusal.faults}
         assert places <= _BEYOND_SCHEMAS, f"The schema allows what is refused. {refusal.detail}"
+
+
+@schemathesis.hook
+def after_call(context, case, response):
+    """Let each job end, or later answers, and so the search, would depend on how fast it ran."""
+    if response.status_code == 202:
+        job = urljoin(response.request.url, response.headers["location"][0])
+        headers = {"Authorization": response.request.headers["Authorization"]}
+        _HTTP.get(job, params={"wait": 60}, headers=headers).raise_for_status()

@@ -73,7 +73,7 @@ def test_the_example_jobs_succeed_and_the_example_trace_is_valid(responses):
 
 
 def test_the_bounds_of_integers_are_in_the_words_of_json_schema():
-    k = document()["components"]["schemas"]["ClassifyRequest"]["properties"]["k"]
+    k, _ = document()["components"]["schemas"]["ClassifyRequest"]["properties"]["k"]["anyOf"]
     assert (k["minimum"], k["maximum"]) == (1, 2**31 - 1)
     assert not re.search('"(ge|gt|le|lt)":', OPENAPI.read_text())
 

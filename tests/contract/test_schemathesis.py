@@ -11,6 +11,10 @@ from tests.contract.session import operations, send_example
 from tests.processes import Server
 
 ROOT = Path(__file__).parents[2]
+_ENVIRONMENT = {
+    "PYTHONPATH": os.pathsep.join([str(ROOT / "service"), str(ROOT)]),
+    "PYTHONHASHSEED": "0",  # Or sets of names are walked in another order each time.
+}
 _OVERRIDES = {"--max-examples": "CONTRACT_EXAMPLES", "--seed": "CONTRACT_SEED"}
 
 
@@ -31,7 +35,7 @@ def operations_served(folder, *options):
     with Server(f"sqlite:///{folder / 'vicinal.db'}") as server:
         _, key = server.new_account("me", admin=True)
         with Api(server, key) as api:
-            environment = os.environ | prepare(api) | {"PYTHONPATH": str(ROOT)}
+            environment = os.environ | prepare(api) | _ENVIRONMENT
             n_before = len(server.log.splitlines())
             done = subprocess.run([*command(server, key), *options], env=environment, cwd=folder)
             entries = [json.loads(line) for line in server.log.splitlines()[n_before:]]
@@ -39,7 +43,8 @@ def operations_served(folder, *options):
     errors = [entry for entry in entries if entry["level"] == "ERROR"]
     assert not errors, json.dumps(errors, indent=2)
     assert done.returncode == 0, "Its report is in the captured output."
-    return {entry["operation"] for entry in entries if entry.get("status", 400) < 300}
+    searched = [entry for entry in entries if entry["request_id"] != "hook"]
+    return {entry["operation"] for entry in searched if entry.get("status", 400) < 300}
 
 
 def command(server, key):
