@@ -17,7 +17,7 @@ def write_document(answers: dict[str, Json]) -> bytes:
     components, package = Components(), metadata("vicinal")
     paths: dict[str, Json] = {}
     for operation in ROUTES:
-        entry = _entry(operation, components, answers.get(operation.handler.__name__, {}))
+        entry = _entry(operation, components, answers.get(operation.id, {}))
         paths.setdefault(operation.path, {})[operation.method.lower()] = entry
     document = {
         "openapi": "3.1.0",
@@ -41,7 +41,7 @@ def _entry(operation: route, components: Components, answer: Json) -> Json:
     if onward := dict(links(operation)):
         success["links"] = onward
     entry: Json = {
-        "operationId": operation.handler.__name__,
+        "operationId": operation.id,
         "summary": summary.rstrip("."),
         "description": description or summary,
         "tags": [operation.handler.__module__.rpartition(".")[2]],

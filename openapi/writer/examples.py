@@ -42,11 +42,11 @@ _FILES = {
 def parameters(operation: route) -> Json:
     path = {name: _PATH[name] for name in path_parameters(operation)}
     waiting = {"wait": 30} if operation.status == 202 else {}
-    return path | waiting | _PARAMETERS.get(operation.handler.__name__, {})
+    return path | waiting | _PARAMETERS.get(operation.id, {})
 
 
 def body(operation: route) -> Any:
     model = operation.takes["body"]
     if model is bytes:
-        return _FILES[operation.handler.__name__]
+        return _FILES[operation.id]
     return model.model_config["json_schema_extra"]["examples"][0]

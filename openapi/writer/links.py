@@ -35,17 +35,17 @@ _BODIES = {"verify_trace": {"trace": "$response.body#/traces/0"}}
 
 
 def links(source: route) -> Iterator[tuple[str, Json]]:
-    made = {"job_id": _ID} if source.status == 202 else _MADE.get(source.handler.__name__)
+    made = {"job_id": _ID} if source.status == 202 else _MADE.get(source.id)
     for target in ROUTES:
         if made and path_parameters(target) == list(made):
             yield (
-                target.handler.__name__,
-                {"operationId": target.handler.__name__, "parameters": made},
+                target.id,
+                {"operationId": target.id, "parameters": made},
             )
-    for target_id, parameters in _PARAMETERS.get(source.handler.__name__, {}).items():
+    for target_id, parameters in _PARAMETERS.get(source.id, {}).items():
         body = {"requestBody": _BODIES[target_id]} if target_id in _BODIES else {}
         yield target_id, {"operationId": target_id, "parameters": parameters, **body}
     if "cursor" in getattr(source.takes.get("query"), "model_fields", ()):
         same = {name: f"$request.path.{name}" for name in path_parameters(source)}
         parameters = same | {"cursor": "$response.body#/next_cursor"}
-        yield "next_page", {"operationId": source.handler.__name__, "parameters": parameters}
+        yield "next_page", {"operationId": source.id, "parameters": parameters}

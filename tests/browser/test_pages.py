@@ -1,7 +1,6 @@
 """How the pages are served, and the API reference."""
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.api.caller import refused
 
@@ -31,14 +30,6 @@ def test_other_paths_are_problems(api, path):
 
 
 def test_the_reference_can_authorize_and_try(visitor, api):
-    page = visitor.page
-    page.goto("/docs")
-    visitor.button("Authorize").click()
-    page.locator(".modal-ux input").fill(api.key)
-    page.locator(".modal-ux button.authorize").click()
-    visitor.button("Close").click()
-
-    page.get_by_text("Create a dataset from rows of JSON").click()
-    visitor.button("Execute").click()
-    expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("201")
+    visitor.page.goto("/docs")
+    visitor.execute("Create a dataset from rows of JSON", 201)
     assert len(api.rows("six")) == 6

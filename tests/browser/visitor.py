@@ -46,7 +46,7 @@ class Visitor:
         self.alert = page.get_by_role("alert")
 
     def sign_in(self, place=""):
-        self.page.goto(f"/#/{place}")
+        self.page.goto(f"./#/{place}")
         self.page.get_by_label("API key").fill(self.key)
         self.page.keyboard.press("Enter")
         self.button("Sign out").wait_for()
@@ -57,6 +57,17 @@ class Visitor:
         self.page.get_by_role("tablist").wait_for()
         self.settle()
         return self.page
+
+    def execute(self, summary, status):
+        """In the API reference, give the key and send an operation's example."""
+        self.button("Authorize").click()
+        self.page.locator(".modal-ux input").fill(self.key)
+        self.page.locator(".modal-ux button.authorize").click()
+        self.button("Close").click()
+        self.page.get_by_text(summary).click()
+        self.button("Execute").click()
+        answered = self.page.locator(".live-responses-table tbody .response-col_status")
+        expect(answered).to_have_text(str(status))
 
     def settle(self):
         expect(self.page.locator(".loading")).to_have_count(0)

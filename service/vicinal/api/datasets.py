@@ -3,7 +3,7 @@
 from typing import Any
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, reply, validated
+from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, validated, with_etag
 from vicinal.api.plumbing.route import CONDITIONAL, route
 from vicinal.errors import Conflict, Forbidden, NotFound
 from vicinal.schemas.base import Page
@@ -17,7 +17,6 @@ from vicinal.schemas.datasets import (
 )
 from vicinal.schemas.queries import ExportQuery, PageQuery, RowsQuery, VersionQuery
 from vicinal.store.access import Access
-from vicinal.store.preconditions import etag
 from vicinal.versions import catalog, changes, imports, rows
 
 _WRITES = {"status": 201, "errors": (Forbidden, NotFound, Conflict)}
@@ -25,7 +24,7 @@ _GUARDED = (*CONDITIONAL, "Idempotency-Key")
 
 
 def _tagged(dataset: Dataset) -> Reply:
-    return reply(dataset, 201, {"ETag": etag(dataset.version, dataset.fingerprint)})
+    return with_etag(dataset, dataset.version, dataset.fingerprint, 201)
 
 
 @route("POST", "/v1/datasets", Dataset, headers=_GUARDED, **_WRITES)
@@ -57,12 +56,8 @@ def list_datasets(call: Call, query: PageQuery) -> Page[Dataset]:
 def get_dataset(call: Call, access: Access, query: VersionQuery) -> Reply:
     """Describe a dataset."""
     record = catalog.get_record(call.service, access)
-    return validated(
-        catalog.described(access.name, access.owner, record),
-        "the dataset",
-        record,
-        call.preconditions,
-    )
+    dataset = catalog.described(access.name, access.owner, record)
+    return validated(dataset, "the dataset", record, call.preconditions)
 
 
 @route("DELETE", "/v1/datasets/{name}", None, status=204, errors=(Forbidden,), headers=CONDITIONAL)

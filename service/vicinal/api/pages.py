@@ -1,5 +1,6 @@
 """What needs no key and is a file: the explorer, the API reference and the OpenAPI document."""
 
+import asyncio
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -38,13 +39,13 @@ _EXPLORER_POLICY = f"{_OWN_FILES_ONLY}; img-src 'self' blob:; require-trusted-ty
 _REFERENCE_POLICY = f"{_OWN_FILES_ONLY}; img-src 'self' blob: data:"
 
 
-@route(list(_FILES), http_method=["GET", "HEAD"], sync_to_thread=True)
-def serve_file(request: Request[Any, Any, Any]) -> Response[bytes]:
+@route(list(_FILES), http_method=["GET", "HEAD"])
+async def serve_file(request: Request[Any, Any, Any]) -> Response[bytes]:
     path = request.scope["path"]
     if path == "/docs" and request.scope["raw_path"].endswith(b"/"):
         # The page's links are relative, to suit any path prefix, so it has only one address.
         return Response(b"", status_code=308, headers={"Location": "../docs"})
-    content = _FILES[path].read_bytes()
+    content = await asyncio.to_thread(_FILES[path].read_bytes)
     # Browsers ask again each time, so an upgrade never mixes old modules with new.
     headers = {
         "Cache-Control": "no-cache",

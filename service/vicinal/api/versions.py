@@ -1,14 +1,13 @@
 """A dataset's history and tags."""
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.replies import Reply, reply, validated
+from vicinal.api.plumbing.replies import Reply, validated, with_etag
 from vicinal.api.plumbing.route import CONDITIONAL, route
 from vicinal.errors import Conflict, Forbidden
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Tag, TagTarget, Version
 from vicinal.schemas.queries import PageQuery
 from vicinal.store.access import Access
-from vicinal.store.preconditions import etag
 from vicinal.versions import history
 
 _WRITES = {"errors": (Forbidden, Conflict), "headers": CONDITIONAL}
@@ -44,8 +43,8 @@ def set_tag(call: Call, access: Access, tag: str, body: TagTarget) -> Reply:
     new tag.
     """
     record = history.set_tag(call.service, access, tag, body.version, call.preconditions)
-    headers = {"ETag": etag(record.number, record.description.fingerprint)}
-    return reply(Tag(tag=tag, version=record.number), 200, headers)
+    answer = Tag(tag=tag, version=record.number)
+    return with_etag(answer, record.number, record.description.fingerprint)
 
 
 @route("DELETE", "/v1/datasets/{name}/tags/{tag}", None, status=204, **_WRITES)

@@ -74,7 +74,7 @@ def observed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
             return await app(scope, receive, send_marked)
         finally:
             # The operation and not the path, which may hold what a user typed.
-            operation = getattr(scope.get("route_handler"), "operation_id", None) or "other"
+            operation = getattr(scope.get("route_handler"), "id", "other")
             seconds = time.perf_counter() - start
             metrics.latency.labels(operation, status).observe(seconds)
             account, ms = state.get("account"), round(1000 * seconds, 2)

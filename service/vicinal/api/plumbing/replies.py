@@ -32,7 +32,7 @@ def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None)
     if isinstance(result, Reply):
         return result
     if result is None:
-        return Reply(status_code=status)
+        return Reply(status_code=status, headers=headers)
     if isinstance(result, BaseModel):
         content = result.__pydantic_serializer__.to_json(result)
     else:
@@ -40,13 +40,15 @@ def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None)
     return Reply(body=content, status_code=status, headers=headers, media_type=JSON)
 
 
+def with_etag(result: Any, version: int, fingerprint: str, status: int = 200) -> Reply:
+    return reply(result, status, {"ETag": etag(version, fingerprint)})
+
+
 def validated(result: Any, subject: str, record: Record, preconditions: Preconditions) -> Reply:
     """The answer to a GET of something that has a version's ETag."""
     preconditions.check_match(subject, record)
-    headers = {"ETag": etag(record.number, record.description.fingerprint)}
-    if preconditions.is_unmodified(record):
-        return Reply(status_code=304, headers=headers)
-    return reply(result, 200, headers)
+    result, status = (None, 304) if preconditions.is_unmodified(record) else (result, 200)
+    return with_etag(result, record.number, record.description.fingerprint, status)
 
 
 def _plain(value: Any) -> Any:

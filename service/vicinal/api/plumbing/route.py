@@ -61,14 +61,14 @@ class route(HTTPRouteHandler):
         self.errors, self.headers, self.public = errors, headers, public
 
     def __call__(self, handler: Callable[..., Any]) -> Self:
-        self.handler, self.operation_id = handler, handler.__name__
+        self.handler, self.id = handler, handler.__name__
         self.takes = inspect.get_annotations(handler)
         self.is_async = inspect.iscoroutinefunction(handler)
         super().__call__(_respond)
         return self
 
 
-async def _authorize(call: Any) -> None:
+async def _authorize(call: Call) -> None:
     """Nothing is said about a request until its key is known to be good."""
     declared = cast(route, call.route_handler)
     scheme, _, key = call.headers.get("authorization", "").partition(" ")

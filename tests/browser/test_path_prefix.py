@@ -1,0 +1,41 @@
+"""The pages behind a proxy's path prefix."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.conftest import PATIENCE_MS
+from tests.browser.visitor import LEFT, MARKUP, Visitor, two_fields
+from tests.proxy import proxied
+
+
+@pytest.fixture
+def url(lone_server):
+    with proxied(lone_server) as address:
+        yield address
+
+
+@pytest.fixture
+def visitor(browser, url, api):
+    """The test fails if the page logs an error or asks for anything outside the prefix."""
+    with browser.new_context(base_url=f"{url}/") as context:
+        context.set_default_timeout(PATIENCE_MS)
+        visitor = Visitor(context.new_page(), api.key)
+        yield visitor
+        assert visitor.errors == []
+        assert [asked for asked in visitor.urls if not asked.startswith(f"{url}/")] == []
+
+
+def test_the_explorer_classifies_and_links_to_the_reference(visitor, api, url):
+    api.create("fields", *two_fields())
+    page = visitor.open("fields")
+    visitor.click_map(LEFT)
+    expect(visitor.verdict).to_have_text(MARKUP)
+    page.get_by_role("link", name="API reference").click()
+    expect(page).to_have_url(f"{url}/docs")
+    visitor.button("Authorize").wait_for()
+
+
+def test_the_reference_executes_even_from_its_address_with_a_slash(visitor, api):
+    visitor.page.goto("docs/")
+    visitor.execute("Create a dataset from rows of JSON", 201)
+    assert len(api.rows("six")) == 6
