@@ -1,5 +1,6 @@
 """What load balancers and monitors ask."""
 
+from litestar.response.base import ASGIResponse
 from prometheus_client import generate_latest
 
 from vicinal.accounts import permissions
@@ -27,4 +28,5 @@ async def check_ready(call: Call) -> Health:
 def get_metrics(call: Call) -> Reply:
     """Get this process's Prometheus metrics, as an admin."""
     permissions.require_admin(call.caller)
-    return Reply(body=generate_latest(call.shared.metrics.registry), media_type="text/plain")
+    text = generate_latest(call.shared.metrics.registry)
+    return ASGIResponse(body=text, media_type="text/plain")

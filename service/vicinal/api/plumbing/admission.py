@@ -79,7 +79,8 @@ class Admission:
         pass
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        self.capacity.memory.release(self._claimed)
+        if self._claimed:
+            self.capacity.memory.release(self._claimed)
         self._needed = self._claimed = 0
         if kind is asyncio.CancelledError:
             raise Unavailable("The server is stopping.", retry_after=1) from None

@@ -40,7 +40,17 @@ class Call(Request[Any, Any, Any], Admission):
         super().__init__(scope, receive, send)
         self.shared: AppState = self.app.state["shared"]
         self.service, self.capacity = self.shared.service, self.shared.capacity
+        self._headers: dict[bytes, bytes] = dict(reversed(list(scope["headers"])))
         self.arguments: dict[str, Any] = {}  # the handler's, as far as they are known
+
+    def header(self, name: bytes) -> str | None:
+        """Its first line. Litestar's `headers` would add a twentieth to a small request."""
+        value = self._headers.get(name)
+        return None if value is None else value.decode("latin-1")
+
+    @property
+    def is_conditional(self) -> bool:
+        return b"if-match" in self._headers or b"if-none-match" in self._headers
 
     @property
     def preconditions(self) -> Preconditions:
@@ -54,7 +64,7 @@ class Call(Request[Any, Any, Any], Admission):
 
     def ticket(self) -> Ticket | None:
         """The Idempotency-Key, tied to all that the request asks for. How long it waits is not."""
-        key = self.headers.get("idempotency-key")
+        key = self.header(b"idempotency-key")
         if key is None:
             return None
         if not re.fullmatch(IDEMPOTENCY_KEY_PATTERN, key):

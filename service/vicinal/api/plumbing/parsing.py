@@ -27,7 +27,7 @@ _TAGGED = {"reduction"}
 async def read_body(call: Call, model: Any) -> BaseModel | bytes:
     is_file = model is bytes
     call.content = await _received(call, is_file)
-    if coding := call.headers.get("content-encoding"):
+    if coding := call.header(b"content-encoding"):
         call.content = await call.offload(_decoded, call, coding.strip().lower(), is_file)
     if is_file:
         return call.content
@@ -41,7 +41,7 @@ async def _received(call: Call, is_file: bool) -> bytes:
     settings = call.service.settings
     limit = settings.max_file_bytes if is_file else settings.max_json_bytes
     growth, buffer, more = _FILE_GROWTH if is_file else _JSON_GROWTH, BytesIO(), True
-    size = int(call.headers.get("content-length") or 0)
+    size = int(call.header(b"content-length") or 0)
     while more and size <= limit:
         message = await call.next_part()
         if message["type"] == "http.disconnect":

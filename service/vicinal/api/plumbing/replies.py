@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -24,7 +25,23 @@ SVG = "image/svg+xml"
 CSV = "text/csv"
 BINARY = "application/octet-stream"
 
-Reply = ASGIResponse
+
+@dataclass(slots=True)
+class Json:
+    """An answer that sends itself, as Litestar's would add a twentieth to a small request."""
+
+    content: bytes
+    status: int
+    headers: dict[str, str]
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        headers = [(b"content-type", JSON.encode()), (b"content-length", b"%d" % len(self.content))]
+        headers += [(name.lower().encode(), value.encode()) for name, value in self.headers.items()]
+        await send({"type": "http.response.start", "status": self.status, "headers": headers})
+        await send({"type": "http.response.body", "body": self.content, "more_body": False})
+
+
+Reply = Json | ASGIResponse
 
 
 def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None) -> Reply:
@@ -32,12 +49,12 @@ def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None)
     if isinstance(result, Reply):
         return result
     if result is None:
-        return Reply(status_code=status, headers=headers)
+        return ASGIResponse(status_code=status, headers=headers)
     if isinstance(result, BaseModel):
         content = result.__pydantic_serializer__.to_json(result)
     else:
         content = orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
-    return Reply(body=content, status_code=status, headers=headers, media_type=JSON)
+    return Json(content, status, headers or {})
 
 
 def with_etag(result: Any, version: int, fingerprint: str, status: int = 200) -> Reply:
@@ -58,7 +75,7 @@ def _plain(value: Any) -> Any:
 
 def picture(svg: bytes) -> Reply:
     headers = {"Content-Security-Policy": "default-src 'none'"}
-    return Reply(body=svg, media_type=SVG, headers=headers)
+    return ASGIResponse(body=svg, media_type=SVG, headers=headers)
 
 
 def download(chunks: Iterator[bytes], media_type: str, filename: str, **headers: str) -> Reply:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal, Self, cast
 
 from litestar.handlers import HTTPRouteHandler
+from litestar.response.streaming import ASGIStreamingResponse
 from litestar.types import ASGIApp, Method
 from pydantic import BaseModel
 
@@ -71,7 +72,7 @@ class route(HTTPRouteHandler):
 async def _authorize(call: Call) -> None:
     """Nothing is said about a request until its key is known to be good."""
     declared = cast(route, call.route_handler)
-    scheme, _, key = call.headers.get("authorization", "").partition(" ")
+    scheme, _, key = (call.header(b"authorization") or "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
     model, query, refusal = declared.takes.get("query", Request), None, None
@@ -94,7 +95,7 @@ async def _authorize(call: Call) -> None:
             raise refusal
         _check_path(call, path)
         call.arguments |= path if model is Request else {"query": query, **path}
-        if "If-Match" not in declared.headers and call.preconditions:
+        if "If-Match" not in declared.headers and call.is_conditional:
             await call.offload(_check_preconditions, call)
 
 
@@ -125,6 +126,7 @@ async def _respond(request: Call) -> ASGIApp:
             answer = reply(await handler(call, **arguments), status)
         else:
             answer = await call.offload(lambda: reply(handler(call, **arguments), status))
-    # Set only now, so that the headers are a GET's and a download is never started.
-    answer.is_head_response = call.method == "HEAD"
+    if isinstance(answer, ASGIStreamingResponse):
+        # uvicorn drops the body of any answer to HEAD, but a download would still be written.
+        answer.is_head_response = call.method == "HEAD"
     return answer
