@@ -4,7 +4,7 @@ from typing import Any
 
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, validated, with_etag
-from vicinal.api.plumbing.route import CONDITIONAL, route
+from vicinal.api.plumbing.route import CONDITIONAL, Header, route
 from vicinal.errors import Conflict, Forbidden, NotFound
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import (
@@ -19,8 +19,8 @@ from vicinal.schemas.queries import ExportQuery, PageQuery, RowsQuery, VersionQu
 from vicinal.store.access import Access
 from vicinal.versions import catalog, changes, imports, rows
 
-_WRITES = {"status": 201, "errors": (Forbidden, NotFound, Conflict)}
-_GUARDED = (*CONDITIONAL, "Idempotency-Key")
+_WRITES: dict[str, Any] = {"status": 201, "errors": (Forbidden, NotFound, Conflict)}
+_GUARDED: tuple[Header, ...] = (*CONDITIONAL, "Idempotency-Key")
 
 
 def _tagged(dataset: Dataset) -> Reply:

@@ -1,5 +1,7 @@
 """Sharing datasets."""
 
+from typing import Any
+
 from vicinal.accounts import grants
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.route import CONDITIONAL, route
@@ -9,7 +11,7 @@ from vicinal.schemas.datasets import Grant, NewGrant
 from vicinal.schemas.queries import PageQuery
 from vicinal.store.access import Access
 
-_WRITES = {"errors": (Forbidden,), "headers": CONDITIONAL}
+_WRITES: dict[str, Any] = {"errors": (Forbidden,), "headers": CONDITIONAL}
 
 
 @route("GET", "/v1/datasets/{name}/grants", Page[Grant], errors=(Forbidden,))

@@ -1,5 +1,7 @@
 """A dataset's history and tags."""
 
+from typing import Any
+
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.replies import Reply, validated, with_etag
 from vicinal.api.plumbing.route import CONDITIONAL, route
@@ -10,7 +12,7 @@ from vicinal.schemas.queries import PageQuery
 from vicinal.store.access import Access
 from vicinal.versions import history
 
-_WRITES = {"errors": (Forbidden, Conflict), "headers": CONDITIONAL}
+_WRITES: dict[str, Any] = {"errors": (Forbidden, Conflict), "headers": CONDITIONAL}
 
 
 @route("GET", "/v1/datasets/{name}/versions", Page[Version])
