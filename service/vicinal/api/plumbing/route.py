@@ -55,7 +55,7 @@ class route(HTTPRouteHandler):
             path.replace("}", ":str}"),
             http_method=["GET", "HEAD"] if method == "GET" else method,
             status_code=200,  # Litestar would refuse a 204 from a function that returns a reply.
-            before_request=None if public else _authorize,
+            before_request=None if public else cast(Any, _authorize),  # It is given a Call.
             request_class=Call,
         )
         self.method, self.path, self.answer, self.status = method, path, answer, status
