@@ -2,19 +2,21 @@
 
 import os
 import zlib
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
+import httpx
 import numpy as np
 import schemathesis
 from hypothesis import strategies as st
 
 from tests.api.caller import npy, npz
 from vicinal.api.plumbing.parsing import parse_body, parse_query
-from vicinal.api.routes import OPERATIONS
+from vicinal.api.routes import ROUTES
 from vicinal.errors import Invalid
 from vicinal.schemas.base import Request
 
-_OPERATIONS = {operation.id: operation for operation in OPERATIONS}
+_ROUTES = {route.id: route for route in ROUTES}
+_HTTP = httpx.Client(timeout=90, headers={"X-Request-ID": "hook"})
 _SPOILERS = {"change_rows", "import_file", "delete_version"}
 # A rule across query parameters has no place, and `class_weights` is JSON within a string.
 _BEYOND_SCHEMAS = {"", "class_weights"}
@@ -74,7 +76,7 @@ def schema_states_every_field_rule(context, response, case):
     """Where a 422 is expected for valid input, it must not be for the form of a field."""
     if response.status_code != 422 or not case.meta.generation.mode.is_positive:
         return
-    takes = _OPERATIONS[_id_of(case)].takes
+    takes = _ROUTES[_id_of(case)].takes
     try:
         parse_query(takes.get("query", Request), urlsplit(response.request.url).query.encode())
         if takes.get("body", bytes) is not bytes:
@@ -82,3 +84,12 @@ def schema_states_every_field_rule(context, response, case):
     except Invalid as refusal:
         places = {fault.pointer or fault.parameter for fault in refusal.faults}
         assert places <= _BEYOND_SCHEMAS, f"The schema allows what is refused. {refusal.detail}"
+
+
+@schemathesis.hook
+def after_call(context, case, response):
+    """Let each job end, or later answers, and so the search, would depend on how fast it ran."""
+    if response.status_code == 202:
+        job = urljoin(response.request.url, response.headers["location"][0])
+        headers = {"Authorization": response.request.headers["Authorization"]}
+        _HTTP.get(job, params={"wait": 60}, headers=headers).raise_for_status()

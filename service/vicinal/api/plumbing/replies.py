@@ -8,7 +8,8 @@ from typing import Any
 import orjson
 from litestar import Response
 from litestar.exceptions import HTTPException
-from litestar.response import Stream
+from litestar.response.base import ASGIResponse
+from litestar.response.streaming import ASGIStreamingResponse
 from pydantic import BaseModel
 
 from vicinal.errors import MethodNotAllowed, NotFound, Unauthenticated, Unreadable, VicinalError
@@ -25,9 +26,9 @@ CSV = "text/csv"
 BINARY = "application/octet-stream"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Json:
-    """An answer that sends itself. Litestar's `Response` costs a tenth of a small request."""
+    """An answer that sends itself, as Litestar's would add a twentieth to a small request."""
 
     content: bytes
     status: int
@@ -40,15 +41,15 @@ class Json:
         await send({"type": "http.response.body", "body": self.content, "more_body": False})
 
 
-Reply = Json | Response[Any]
+Reply = Json | ASGIResponse
 
 
 def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None) -> Reply:
     """A model, or plain values and arrays, as JSON."""
-    if isinstance(result, (Json, Response)):
+    if isinstance(result, Reply):
         return result
     if result is None:
-        return Response(b"", status_code=status)
+        return ASGIResponse(status_code=status, headers=headers)
     if isinstance(result, BaseModel):
         content = result.__pydantic_serializer__.to_json(result)
     else:
@@ -56,13 +57,15 @@ def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None)
     return Json(content, status, headers or {})
 
 
+def with_etag(result: Any, version: int, fingerprint: str, status: int = 200) -> Reply:
+    return reply(result, status, {"ETag": etag(version, fingerprint)})
+
+
 def validated(result: Any, subject: str, record: Record, preconditions: Preconditions) -> Reply:
     """The answer to a GET of something that has a version's ETag."""
     preconditions.check_match(subject, record)
-    headers = {"ETag": etag(record.number, record.description.fingerprint)}
-    if preconditions.is_unmodified(record):
-        return Response(b"", status_code=304, headers=headers)
-    return reply(result, 200, headers)
+    result, status = (None, 304) if preconditions.is_unmodified(record) else (result, 200)
+    return with_etag(result, record.number, record.description.fingerprint, status)
 
 
 def _plain(value: Any) -> Any:
@@ -71,12 +74,13 @@ def _plain(value: Any) -> Any:
 
 
 def picture(svg: bytes) -> Reply:
-    return Response(svg, media_type=SVG, headers={"Content-Security-Policy": "default-src 'none'"})
+    headers = {"Content-Security-Policy": "default-src 'none'"}
+    return ASGIResponse(body=svg, media_type=SVG, headers=headers)
 
 
 def download(chunks: Iterator[bytes], media_type: str, filename: str, **headers: str) -> Reply:
     headers["Content-Disposition"] = f'attachment; filename="{filename}"'
-    return Stream(chunks, media_type=media_type, headers=headers)
+    return ASGIStreamingResponse(iterator=chunks, media_type=media_type, headers=headers)
 
 
 def problem(request: Any, error: Exception) -> Response[Any]:

@@ -43,3 +43,5 @@ class JobKind(Generic[Request]):
     """Raises for whatever can be refused before the job is queued."""
     run: Callable[[Request, Version, Holdout | None, Limits, Progress], Outcome] | None
     """None for the one kind that rewrites what is stored, and so is not a computation."""
+    summary: str
+    """Of the route that starts it."""
