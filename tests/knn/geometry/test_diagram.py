@@ -147,7 +147,7 @@ def test_a_slice_follows_scaling_fills_and_categories():
 
 
 def test_a_slice_follows_weights_and_refuses_an_axis_that_is_left_out():
-    rows, zeros = np.random.default_rng(7).normal(size=(300, 4)), np.zeros(4)
+    rows, zeros = np.random.default_rng(7).normal(size=(400, 4)), np.zeros(4)
     space = Space.of("sqeuclidean", zeros > 0, zeros, zeros, zeros + 1, [9, 0, 0.2, 3])
     plane = plane_of(rows, space, axes=(2, 0))
     assert_tiles_the_box(plane, plane.default_box())
