@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -135,7 +135,7 @@ class Index:
                 np.delete(block, dead - start, axis=0) if len(dead) else block
                 for block, dead, start in runs
             ]
-        return blocks[0] if len(blocks) == 1 else np.vstack(blocks)
+        return blocks[0] if len(blocks) == 1 else cast(Values, np.vstack(blocks))
 
     def points(self, indices: Ints | None = None) -> Matrix:
         """The prepared form of `values`."""

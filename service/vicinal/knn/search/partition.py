@@ -21,6 +21,7 @@ from vicinal.knn.search.gather import prefetch_cell
 from vicinal.knn.search.lanes import (
     LANES,
     greater,
+    lane_max,
     lane_sum,
     lesser,
     load,
@@ -132,7 +133,7 @@ def _sort(values: Out[Vector]) -> None:
 def _choose_split(space: Space, sample: Matrix, keys: Out[Vector]) -> tuple[int, float]:
     """The column where distinct sampled points differ most, and a value near its median."""
     best, widest = 0, -1.0
-    for column in range(sample.shape[1]):
+    for column in range(len(space.fill)):
         width, cap = 0.0, space.caps[column]
         mismatch = cap if space.manhattan else np.sqrt(cap)
         for i in range(1, len(sample)):
@@ -155,7 +156,7 @@ def _stray_radius(rows: Rows, members: Ints, sample: Out[Matrix], keys: Out[Vect
 
     A leaf of the scan has one grid, which a few far rows would make too coarse for the rest.
     """
-    n_sampled, n_columns = min(len(sample), 9), sample.shape[1]
+    n_sampled, n_columns = min(len(sample), 9), len(rows.space.fill)
     stride = len(sample) // n_sampled
     for column in range(n_columns):
         for i in range(n_sampled):
@@ -165,10 +166,11 @@ def _stray_radius(rows: Rows, members: Ints, sample: Out[Matrix], keys: Out[Vect
     for i in range(len(members)):
         look_ahead(rows, members, i)
         read_point(rows, members[i], sample[1])
-        radius = 0.0
-        for column in range(n_columns):
-            offset = sample[1, column] - sample[0, column]
-            radius = greater(radius, term(rows.space, offset, rows.space.caps[column]))
+        terms = splat(0.0)
+        for column in range(0, n_columns, LANES):
+            offsets = load(sample, (1, column)) - load(sample, (0, column))
+            terms = greater(terms, term(rows.space, offsets, load(rows.space.caps, (column,))))
+        radius = lane_max(terms)
         keys[i] = radius if rows.space.manhattan else np.sqrt(radius)
     radii = keys[len(members) : len(members) + len(sample)]
     for i in range(len(radii)):
@@ -196,7 +198,7 @@ def _grow(
     """Make the nodes, and arrange `order` so that each owns a run of it."""
     nodes, splits = np.empty((2 * len(order), 4), np.int32), np.empty(2 * len(order))
     keys, spare = np.empty(len(order) + _MAX_SAMPLE), np.empty(len(order), np.int32)
-    samples = np.empty((_MAX_SAMPLE, len(rows.space.fill)))
+    samples = np.zeros((_MAX_SAMPLE, len(rows.space.caps)))  # padded
     n_nodes = 0
     pending = [(0, len(order), 1, -1)]
     while pending:

@@ -128,8 +128,10 @@ class Space(NamedTuple):
 
     def prepare(self, values: Values, noun: str = "Query") -> Matrix:
         """The points of these values. May be `values` itself, so do not write to it."""
-        if values.dtype == np.float64 and not (self.unit or self.scaled or _has_gaps(values)):
-            return cast(Matrix, values)
+        if values.dtype == np.float64 and not (self.unit or self.scaled):
+            points = cast(Matrix, values)
+            if not _has_gaps(points):
+                return points
         return self.rows(values, noun).points()
 
     def restore(self, points: Matrix, columns: Sequence[int] | None = None) -> Matrix:

@@ -36,4 +36,5 @@ def weighted_scales(scales: Vector, weights: Vector, metric: Metric) -> Vector:
 def code_spacing(caps: Vector) -> Vector:
     """How far apart the codes of a point lie: a power of two, at which any term reaches its cap."""
     fractions, exponents = np.frexp(np.maximum(caps, 1.0))
-    return np.ldexp(1.0, exponents - (fractions == 0.5))
+    spacings: Vector = np.ldexp(1.0, exponents - (fractions == 0.5))
+    return spacings
