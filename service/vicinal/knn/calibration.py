@@ -155,7 +155,12 @@ def _lots(points: Matrix) -> Vector:
 
 
 def _conforms(scores: Matrix, known: Vector, lots: Matrix, level: float) -> NDArray[np.bool_]:
-    """Whether the smoothed p-value of each score, among the known ones, exceeds the level."""
+    """Whether the smoothed p-value of each score, among the known ones, exceeds the level.
+
+    Where the known scores are too few to show so small a level, all conform.
+    """
+    if level * (len(known) + 1) < 1:
+        return np.ones(scores.shape, bool)
     below, through = (np.searchsorted(known, scores, side) for side in ("left", "right"))
     conforms: NDArray[np.bool_] = below + lots * (through - below + 1) > level * (len(known) + 1)
     return conforms

@@ -21,7 +21,6 @@ _KNOT_ROWS = 8192
 _TAIL = 0.005
 # How many spans of a straight ramp the fit follows an outlier beyond it.
 _OVERSHOOT = 4.0
-_BEND_GAIN = 1.0
 # In a column of many categories, those with few rows share a line: their own would memorize them.
 _FEW_CATEGORIES, _MIN_CATEGORY_ROWS = 32, 4
 _MAX_CATEGORY_LINES = 16_384
@@ -158,8 +157,8 @@ def _ramps(positions: SingleMatrix, source: int, n_knots: int) -> list[tuple[flo
     gain = 1 / max(deviation, (n_knots - 1) / 5)
     ramps = [(source, -np.inf, np.inf, float(present.mean()), gain, (deviation * gain) ** 2, False)]
     for low in range(n_knots - 1 if n_knots > 2 else 0):
-        heights, gain = np.clip(present[:_KNOT_ROWS], low, low + 1), _BEND_GAIN
-        ramps.append((source, low, low + 1, heights.mean(), gain, heights.var() * gain**2, True))
+        heights = np.clip(present[:_KNOT_ROWS], low, low + 1)
+        ramps.append((source, low, low + 1, heights.mean(), 1, heights.var(), True))
     return list(ramps)
 
 

@@ -54,7 +54,7 @@ class Learner:
                 sample = unit_rows(np.asarray(sample, np.float64), categorical)[0]
             found = {False: Basis.of(sample, categorical, unit, 1, stage(progress, 0, 0.5))}
             if 0 < (n_numeric := int(np.sum(~categorical))) <= _MAX_CURVED_COLUMNS:
-                n_pieces = int(min(np.clip(len(rows) ** 0.5 / 4, 4, 32), _MAX_RAMPS / n_numeric))
+                n_pieces = int(min(np.clip(len(rows) ** 0.5 / 3.5, 4, 32), _MAX_RAMPS / n_numeric))
                 curved = Basis.of(sample, categorical, unit, n_pieces, stage(progress, 0.5, 1))
                 found |= {True: curved} if curved.bends.any() else {}
             may_mix = learn == "anything" and len(categorical) > 1

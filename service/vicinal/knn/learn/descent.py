@@ -44,11 +44,10 @@ class Descent(NamedTuple):
     widths: Ints
     decay: Singles
     rates: Singles
-    sparsity: float
-    knee: float
+    sparsity: float  # the slope of the penalty on a small column
+    knee: float  # the size at which that slope has halved
     doubt: float
-    anchor: SingleMatrix  # what the weights decay toward; this and the next four have one shape
-    weights: Out[SingleMatrix]
+    weights: Out[SingleMatrix]  # this and the next three have one shape
     gradient: Out[SingleMatrix]
     mean: Out[SingleMatrix]
     power: Out[SingleMatrix]
@@ -131,10 +130,11 @@ def _falloff(distance: np.float32) -> np.float32:
 
 
 @kernel
-def _pull(descent: Descent, rows: Ints, batch: Batch) -> None:
+def _pull(descent: Descent, rows: Ints, batch: Batch) -> float:
     """Fill `pulls`, for the loss −log(doubt + the softmax(−distance) share of a row's class).
 
-    The pairs are symmetric, so each row's sums are taken down its column.
+    Gives the mean share of other classes. The pairs are symmetric,
+    so each row's sums are taken down its column.
     """
     norms, labels, total, own = batch.norms, batch.labels, batch.total, batch.own
     multiply(batch.points, batch.axes, batch.pairs)
@@ -151,10 +151,12 @@ def _pull(descent: Descent, rows: Ints, batch: Batch) -> None:
             total[other] += weight
             own[other] += weight if labels[other] == label else _F(0)
             pairs[other] = weight / distance
+    missed = 0.0
     # From here on `own` is how hard a row draws its own class, and `total` how hard it repels all.
     for row in range(len(norms)):
         if row < len(rows) and own[row] > 0:
             weight = descent.row_weights[rows[row]] / len(rows)
+            missed += weight * max(0.0, 1 - own[row] / total[row])
             draw = weight / (own[row] + descent.doubt * total[row])
             own[row], total[row] = draw, draw * (own[row] / total[row])
         else:
@@ -173,6 +175,7 @@ def _pull(descent: Descent, rows: Ints, batch: Batch) -> None:
         axis, pulls = batch.axes[at], batch.pulls[at]
         for row in range(len(axis)):
             pulls[row] = sums[row] * axis[row] - pulls[row]
+    return missed
 
 
 @kernel
@@ -204,11 +207,12 @@ def _trace_back(features: Features, descent: Descent, rows: Ints, batch: Batch) 
 
 
 @kernel
-def _adam(features: Features, descent: Descent, step: int, n_steps: int) -> None:
+def _adam(features: Features, descent: Descent, missed: float, step: int, n_steps: int) -> None:
     """One step, of a length that falls to 0 along a cosine, with the penalties' gradients."""
     rate = (1 + np.cos(np.pi * step / n_steps)) / 2
     rate *= np.sqrt(1 - _MEMORY ** (step + 1.0)) / (1 - _MOMENTUM ** (step + 1.0))
-    sizes = descent.sizes
+    # As in the scaled lasso (Sun and Zhang 2012): with less noise, less can pass for signal.
+    sparsity, sizes = descent.sparsity * np.sqrt(min(1.0, 4 * missed)), descent.sizes
     sizes[:] = 1e-4
     for line in range(len(features.column)):
         weights, square = descent.weights[line], _F(0)
@@ -217,15 +221,16 @@ def _adam(features: Features, descent: Descent, step: int, n_steps: int) -> None
         sizes[features.column[line]] += features.variance[line] * square
     for line in range(len(features.column)):
         weights, gradient = descent.weights[line], descent.gradient[line]
-        mean, power, anchor = descent.mean[line], descent.power[line], descent.anchor[line]
+        mean, power = descent.mean[line], descent.power[line]
         size = np.sqrt(sizes[features.column[line]])
-        shrink = _F(descent.sparsity * features.variance[line] / (size * (1 + size / descent.knee)))
+        shrink = _F(sparsity * features.variance[line] / (size * (1 + size / descent.knee)))
         decay, length = descent.decay[line], _F(rate * descent.rates[line])
         for at in range(descent.widths[line]):
-            slope = gradient[at] + shrink * weights[at] + decay * (weights[at] - anchor[at])
+            slope = gradient[at] + (shrink + decay) * weights[at]
             mean[at] += (_F(1) - _MOMENTUM) * (slope - mean[at])
             power[at] += (_F(1) - _MEMORY) * (slope * slope - power[at])
-            weights[at] -= length * mean[at] / (np.sqrt(power[at]) + _F(1e-7))
+            # The trace keeps a weight that decays for good from turning subnormal, which is slow.
+            weights[at] -= length * mean[at] / (np.sqrt(power[at]) + _F(1e-7)) + _F(1e-10)
 
 
 def locate(features: Features, descent: Descent, rows: Ints, batch: Batch) -> None:
@@ -242,6 +247,6 @@ def descend(
     for step in range(len(rows)):
         _read(features, rows[step], batch)
         _place(features, descent, rows[step], batch)
-        _pull(descent, rows[step], batch)
+        missed = _pull(descent, rows[step], batch)
         _trace_back(features, descent, rows[step], batch)
-        _adam(features, descent, first + step, n_steps)
+        _adam(features, descent, missed, first + step, n_steps)

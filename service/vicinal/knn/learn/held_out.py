@@ -30,7 +30,7 @@ def folds_of(labels: Ints, rng: np.random.Generator) -> list[Ints]:
     """Stratified fifths of the rows: as many, and as much of each, as make up `MAX_ROWS`."""
     shuffled = rng.permutation(len(labels)).astype(np.int32)
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    n_folds = min(_N_FOLDS, -(-MAX_ROWS * _N_FOLDS // len(labels)))
+    n_folds = min(_N_FOLDS, max(1, round(MAX_ROWS * _N_FOLDS / len(labels))))
     stride = max(_N_FOLDS, len(labels) // MAX_ROWS)
     return [
         rng.permutation(by_class[fold::stride])[: MAX_ROWS // n_folds] for fold in range(n_folds)

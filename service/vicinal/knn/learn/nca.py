@@ -2,7 +2,11 @@
 
 It is trained on small batches and with the plain distance, as in Ye, Yin, Zhan and Chao,
 "Revisiting nearest neighbor for tabular data" (2024), so its cost hardly grows with the rows.
+Two penalties fade as the rows grow: decay of each weight, and a concave one on each column's size,
+which switches noise off (Yuan and Lin 2006; Candès, Wakin and Boyd 2008).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,25 +17,31 @@ from vicinal.knn.learn.product import TILE_COLUMNS, TILE_ROWS, SingleMatrix, rou
 from vicinal.knn.learn.transform import Transform
 from vicinal.knn.progress import Progress, batches_of
 
-P = dict(
-    batch=480,
-    frac=0.5,
-    steps=200,
-    rate=0.05,
-    crate=0.05,
-    brate=0.5,
-    decay=1.0,
-    bdecay=4.0,
-    cdecay=2.0,
-    sparsity=0.05,
-    knee=1.0,
-    doubt=0.01,
-    radius=2.0,
-    anchor=0.0,
-    width=32,
-    wwidth=128,
-    noise=0.05,
-)
+# A batch is a small share of the rows, which keeps a fit from leaning on single neighbors.
+_BATCH_SHARE, _MIN_BATCH, _MAX_BATCH = 0.12, 64, 736
+# In multiplications. These bound the batch and the steps where the columns are many.
+_MAX_STEP_WORK, _MAX_WORK = 6e7, 5e10
+_STEPS_A_REPORT = 10
+_RATE, _BEND_RATE = 0.08, 0.3
+_DECAY, _BEND_DECAY, _CATEGORY_DECAY = 0.08, 4.0, 1.0
+_SPARSITY, _KNEE = 0.8, 0.15
+# Added to the right class's share, so that a row deep in another class stops pulling.
+_DOUBT = 0.01
+# How far points start from their centre.
+_RADIUS = 2.0
+_MAX_WIDTH, _MIN_WIDTH = 128, 32
+_AXIS_ROWS = 2048
+
+
+class _Map(NamedTuple):
+    weights: Matrix  # (n_lines, the widest run)
+    starts: Ints  # by column
+    widths: Ints
+    by_column: bool
+
+    @property
+    def width(self) -> int:
+        return int((self.starts + self.widths).max())
 
 
 def fit(
@@ -43,105 +53,119 @@ def fit(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Transform:
-    """Fit to some rows of the basis's sample. `labels` and `row_weights` are of the whole sample."""
-    n_columns, column, n_rows = len(basis.knots), basis.features.column, len(rows)
+    """Fit to some rows of the basis's sample. `labels` and `row_weights` are of all of it."""
     n_classes = len(np.unique(labels[rows]))
-    sizes = np.array([len(knots) for knots in basis.knots])
-    widths = np.where(basis.categorical, np.clip(np.minimum(sizes, n_classes) - 1, 1, 2), 1).astype(
-        np.int32
-    )
-    starts = np.cumsum(widths, dtype=np.int32) - widths
-    weights = _start(basis, widths, rows, labels, rng)
-    size = min(P["batch"], max(min(n_rows, 64), int(n_rows * P["frac"])))
-    n_steps = P["steps"]
-
-    def begin(by_column, weights, starts, widths):
-        width = int((starts + widths).max())
-        padded = np.zeros(
-            (
-                rounded_up(len(weights) + 1, TILE_ROWS),
-                weights.shape[1] if by_column else rounded_up(width, TILE_COLUMNS),
-            ),
-            "f4",
-        )
-        padded[: len(weights), : weights.shape[1]] = weights
-        decay = (
-            np.where(
-                basis.bends,
-                P["bdecay"],
-                np.where(basis.categorical[column], P["cdecay"], P["decay"]),
-            )
-            / n_rows
-        )
-        rates = np.where(basis.bends, P["brate"], 1.0) * (
-            P["crate"] if by_column else P["rate"] * min(1, 32 / n_columns) ** 0.5
-        )
-        return Descent(
-            frozen(labels),
-            frozen(row_weights.astype("f4")),
-            by_column,
-            frozen(starts[column]),
-            frozen(widths[column]),
-            frozen(decay.astype("f4")),
-            frozen(rates.astype("f4")),
-            P["sparsity"] / n_rows**0.5,
-            P["knee"],
-            P["doubt"],
-            frozen(padded * np.float32(P["anchor"])),
-            padded,
-            *(np.zeros_like(padded) for _ in range(3)),
-            np.zeros(n_columns, "f4"),
-        )
-
-    weights *= P["radius"] / np.sqrt(max(1e-9, basis.features.variance @ (weights**2).sum(axis=1)))
+    start = _scaled(basis, rows, labels, n_classes, rng)
     if not by_column:
-        total = int(widths.sum())
-        width = min(total, P["width"] if n_columns <= 64 else P["wwidth"])
-        turn = np.eye(total, width)
-        if width < total:
-            some = rng.permutation(rows)[:2048]
-            batch = _batch(basis, len(some), total, True, pairs=False)
-            locate(basis.features, begin(True, weights, starts, widths), some, batch)
-            points = batch.points[: len(some), :total]
-            points = points - points.mean(axis=0)
-            turn = rng.standard_normal((total, width), "f4")
-            for _ in range(3):
-                turn = np.linalg.qr(points.T @ (points @ turn))[0]
-        weights = sum(
-            weights[:, [n]] * turn[np.minimum(starts[column] + n, total - 1)]
-            for n in range(weights.shape[1])
+        some = rng.permutation(rows)[:_AXIS_ROWS]
+        start = _mixed(
+            basis, start, _begin(basis, start, len(rows), labels, row_weights), some, rng
         )
-        starts, widths = np.zeros(n_columns, np.int32), np.full(n_columns, width, np.int32)
-    descent = begin(by_column, weights, starts, widths)
-    batch = _batch(basis, size, int((starts + widths).max()), by_column)
+    descent = _begin(basis, start, len(rows), labels, row_weights)
+    size, n_steps = _schedule(len(rows), n_classes, start, len(basis.features.source))
+    batch = _batch(basis, size, start, size)
     drawn = _draw(rows, labels, size, n_steps, 4 if n_classes > size / 8 else 1, rng)
-    for first, last, part in batches_of(n_steps, 10, progress):
+    for first, last, part in batches_of(n_steps, _STEPS_A_REPORT, progress):
         descend(basis.features, descent, batch, drawn[first:last], first, n_steps)
         part(1.0)
-    return basis.transform(
-        descent.weights[: len(column), : widths.max()].astype(float), starts, widths
-    )
+    weights = descent.weights[: len(start.weights), : start.weights.shape[1]]
+    return basis.transform(weights.astype(np.float64), start.starts, start.widths)
 
 
-def _start(
-    basis: Basis, widths: Ints, rows: Ints, labels: Ints, rng: np.random.Generator
-) -> Matrix:
-    """Numbers start as they are scaled, and categories by their classes (Stanfill and Waltz 1986)."""
-    features, widest = basis.features, int(widths.max())
-    weights = np.zeros((len(features.column), widest))
+def _schedule(n_rows: int, n_classes: int, start: _Map, n_ramps: int) -> tuple[int, int]:
+    """The rows of a batch, and the number of steps."""
+
+    def work(size: int) -> int:
+        return size * start.width * (size + (0 if start.by_column else n_ramps))
+
+    size = min(max(int(_BATCH_SHARE * n_rows), 4 * n_classes, _MIN_BATCH), _MAX_BATCH)
+    # An odd number of tiles keeps a column of the pairs from crowding one set of the cache.
+    size = (size // TILE_COLUMNS | 1) * TILE_COLUMNS if size > 256 else size
+    while size >= 2 * _MIN_BATCH and work(size) > _MAX_STEP_WORK:
+        size -= _MIN_BATCH
+    n_steps = max(min(500, 80_000 // size), 200, n_rows // 60)
+    most = int(_MAX_WORK / work(size) / (4 if start.by_column else 1))
+    return min(size, n_rows), min(n_steps, max(most, 100))
+
+
+def _scaled(
+    basis: Basis, rows: Ints, labels: Ints, n_classes: int, rng: np.random.Generator
+) -> _Map:
+    """Numbers as they are scaled, and categories by their classes (Stanfill and Waltz 1986)."""
+    features, n_knots = basis.features, np.array([len(knots) for knots in basis.knots])
+    widths = np.clip(np.minimum(n_knots, n_classes - 1), 1, 1 + basis.categorical).astype(np.int32)
+    weights = np.zeros((len(features.column), widths.max()))
     weights[basis.first_line[~basis.categorical], 0] = 1
-    marks = rng.standard_normal((labels.max() + 1, widest))[labels[rows]]
+    marks = rng.standard_normal((labels.max() + 1, widths.max()))[labels[rows]]
     marks = (marks - marks.mean(axis=0)) / (marks.std(axis=0) + 1e-9)
     for place, column in enumerate(np.flatnonzero(basis.categorical)):
         first, last = basis.first_line[column], basis.last_line[column]
         lines = features.categories[rows, place] - first
         counts = np.bincount(lines, minlength=last - first)
         for at in range(widths[column]):
+            # Categories that start together stay together, though they may matter in pairs.
+            jitter = 0.2 * counts * rng.standard_normal(last - first)
             sums = np.bincount(lines, marks[:, at], last - first)
-            weights[first:last, at] = (
-                3 * sums + 0.2 * counts * rng.standard_normal(last - first)
-            ) / (counts + 20)
-    return weights
+            weights[first:last, at] = (3 * sums + jitter) / (counts + 20)
+    # So does a blank that tells, in a column whose numbers do not.
+    weights[basis.last_line[basis.blank & ~basis.categorical] - 1, 0] = 0.5
+    weights *= _RADIUS / np.sqrt(np.sum(features.variance[:, None] * weights**2) + 1e-9)
+    return _Map(weights, np.cumsum(widths, dtype=np.int32) - widths, widths, True)
+
+
+def _mixed(
+    basis: Basis, apart: _Map, descent: Descent, rows: Ints, rng: np.random.Generator
+) -> _Map:
+    """The same points as a full map, on their principal axes if they have too many."""
+    n_columns, n_axes = len(basis.knots), apart.width
+    width = min(
+        n_axes, int(np.clip(n_columns // 3 // TILE_COLUMNS * TILE_COLUMNS, _MIN_WIDTH, _MAX_WIDTH))
+    )
+    turn = np.eye(n_axes, width)
+    if width < n_axes:
+        batch = _batch(basis, len(rows), apart, 0)
+        locate(basis.features, descent, rows, batch)
+        points = batch.points[: len(rows), :n_axes]
+        points -= points.mean(axis=0)
+        turn = rng.standard_normal((n_axes, width))
+        for _ in range(3):
+            turn = np.linalg.qr(points.T @ (points @ turn.astype(np.float32)))[0]
+    starts = apart.starts[basis.features.column]
+    weights = np.zeros((len(starts), width))
+    for at, along in enumerate(apart.weights.T):
+        weights += along[:, None] * turn[np.minimum(starts + at, n_axes - 1)]
+    return _Map(weights, np.zeros(n_columns, np.int32), np.full(n_columns, width, np.int32), False)
+
+
+def _begin(basis: Basis, start: _Map, n_rows: int, labels: Ints, row_weights: Vector) -> Descent:
+    (n_lines, widest), column = start.weights.shape, basis.features.column
+    room = widest if start.by_column else rounded_up(widest, TILE_COLUMNS)
+    weights, gradient, mean, power = (
+        _aligned(rounded_up(n_lines, TILE_ROWS), room) for _ in "wgmp"
+    )
+    weights[:n_lines, :widest] = start.weights
+    decay = np.select(
+        [basis.bends, basis.categorical[column]], [_BEND_DECAY, _CATEGORY_DECAY], _DECAY
+    )
+    # A coordinate of a map takes a step from every column, so each must be shorter.
+    rate = _RATE * (1 if start.by_column else min(1, 24 / len(basis.knots)) ** 0.5)
+    return Descent(
+        labels=frozen(labels),
+        row_weights=frozen(row_weights.astype(np.float32)),
+        by_column=start.by_column,
+        starts=frozen(start.starts[column]),
+        widths=frozen(start.widths[column]),
+        decay=frozen((decay / n_rows).astype(np.float32)),
+        rates=frozen((rate * np.where(basis.bends, _BEND_RATE, 1)).astype(np.float32)),
+        sparsity=_SPARSITY / n_rows**0.5 * min(1, 64 / len(basis.knots)),
+        knee=_KNEE,
+        doubt=_DOUBT,
+        weights=weights,
+        gradient=gradient,
+        mean=mean,
+        power=power,
+        sizes=np.zeros(len(basis.knots), np.float32),
+    )
 
 
 def _draw(
@@ -159,17 +183,17 @@ def _draw(
     return np.vstack(passes)[:n_steps]
 
 
-def _batch(basis: Basis, size: int, width: int, by_column: bool, pairs: bool = True) -> Batch:
-    n, n_axes = rounded_up(size, TILE_COLUMNS), rounded_up(width, TILE_ROWS)
+def _batch(basis: Basis, size: int, start: _Map, n_paired: int) -> Batch:
+    n, n_axes = rounded_up(size, TILE_COLUMNS), rounded_up(start.width, TILE_ROWS)
     n_ramps = rounded_up(len(basis.features.source), TILE_ROWS)
     return Batch(
         positions=_aligned(basis.features.positions.shape[1], n),
         ramps=_aligned(n_ramps, n),
-        turned=_aligned(0 if by_column else n_axes, n_ramps),
+        turned=_aligned(0 if start.by_column else n_axes, n_ramps),
         axes=_aligned(n_axes, n),
         pulls=_aligned(n_axes, n),
-        points=_aligned(n, rounded_up(width, TILE_COLUMNS)),
-        pairs=_aligned(n if pairs else 0, n),
+        points=_aligned(n, rounded_up(start.width, TILE_COLUMNS)),
+        pairs=_aligned(rounded_up(n_paired, TILE_COLUMNS), n),
         labels=np.zeros(n, np.int32),
         norms=_aligned(1, n)[0],
         total=_aligned(1, n)[0],
