@@ -20,13 +20,13 @@ from vicinal.knn.compiled import IntMatrix, Ints, Mask, Matrix, Vector
 from vicinal.knn.progress import Progress, batches_of, unwatched
 from vicinal.knn.search import Neighbors, Space
 from vicinal.knn.training import TrainingSet
-from vicinal.knn.vote import Votes, VoteRule, probabilities, vote
+from vicinal.knn.vote import VoteRule, Votes, probabilities, vote
 
 # With this many rows, a rate of 90% is known to about half a point.
 MAX_ROWS = 3000
 _MIN_DEPTH, _MAX_DEPTH = 16, 64
 # Strangeness is the mean distance to this many neighbors.
-_N_NEAR = 4
+N_NEAR = 4
 # The weight of a class's nearness in its score: enough only to order equal probabilities.
 _NEARNESS = 1e-6
 _BATCH_CELLS = 2_000_000
@@ -114,7 +114,7 @@ class Calibration:
 
 
 def strangeness(distances: Matrix, space: Space) -> Vector:
-    nearest = space.true_distance(distances[:, :_N_NEAR])
+    nearest = space.true_distance(distances[:, :N_NEAR])
     mean: Vector = sum(nearest.T) / nearest.shape[1]
     return mean
 
@@ -144,7 +144,8 @@ def _scores(
         both = rival + plain[:, rank]
         share = np.divide(rival, both, out=np.full(len(both), 0.5), where=both > 0)
         nearness[queries, labels[:, rank]] = share
-    return probabilities(totals, rule) + _NEARNESS * nearness
+    # Smoothing would rank unanimous votes by their weight, which differs from one fit to the next.
+    return probabilities(totals, replace(rule, smoothing=0.0)) + _NEARNESS * nearness
 
 
 def _lots(points: Matrix) -> Vector:

@@ -11,8 +11,9 @@ batches (`nca.py`, with its kernels in `descent.py` and `product.py`).
 
 Leaving one out after a fit flatters it. So `tuning.py` fits without some rows (`held_out.py`),
 scores every vote on those (`scoring.py`), and keeps the simplest model that is not clearly worse
-than the best. That one is fitted again to all the rows. The held-out rows' neighbors are kept, as
-the evidence from which `knn/calibration.py` draws label sets and rejects strangers.
+than the best. Unless the rows are many, that one is fitted again to all of them (`refit.py`). The
+held-out rows' neighbors are kept, as the evidence from which `knn/calibration.py` draws label
+sets and rejects strangers.
 
 `importance.py` says which columns matter, and `inverse.py` leads from points back to rows.
 """

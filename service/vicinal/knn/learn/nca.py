@@ -27,8 +27,8 @@ _DECAY, _BEND_DECAY, _CATEGORY_DECAY = 0.08, 4.0, 1.0
 _SPARSITY, _KNEE = 0.8, 0.15
 # Added to the right class's share, so that a row deep in another class stops pulling.
 _DOUBT = 0.01
-# How far points start from their centre.
-_RADIUS = 2.0
+# How far points start from their centre. With many columns, near and far rows differ less.
+_MIN_RADIUS, _MAX_RADIUS = 2.0, 8.0
 _MAX_WIDTH, _MIN_WIDTH = 128, 32
 _AXIS_ROWS = 2048
 
@@ -109,7 +109,8 @@ def _scaled(
             weights[first:last, at] = (3 * sums + jitter) / (counts + 20)
     # So does a blank that tells, in a column whose numbers do not.
     weights[basis.last_line[basis.blank & ~basis.categorical] - 1, 0] = 0.5
-    weights *= _RADIUS / np.sqrt(np.sum(features.variance[:, None] * weights**2) + 1e-9)
+    radius = np.clip(0.4 * len(widths) ** 0.5, _MIN_RADIUS, _MAX_RADIUS)
+    weights *= radius / np.sqrt(np.sum(features.variance[:, None] * weights**2) + 1e-9)
     return _Map(weights, np.cumsum(widths, dtype=np.int32) - widths, widths, True)
 
 
@@ -148,7 +149,7 @@ def _begin(basis: Basis, start: _Map, n_rows: int, labels: Ints, row_weights: Ve
         [basis.bends, basis.categorical[column]], [_BEND_DECAY, _CATEGORY_DECAY], _DECAY
     )
     # A coordinate of a map takes a step from every column, so each must be shorter.
-    rate = _RATE * (1 if start.by_column else min(1, 24 / len(basis.knots)) ** 0.5)
+    rate = _RATE * (1 if start.by_column else min(1, 24 / len(basis.knots)))
     return Descent(
         labels=frozen(labels),
         row_weights=frozen(row_weights.astype(np.float32)),

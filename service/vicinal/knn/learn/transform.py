@@ -153,7 +153,7 @@ class Transform:
         shapes: dict[str, tuple[int, ...]] = {
             **dict.fromkeys(("categorical", "starts", "widths"), (n_columns,)),
             **dict.fromkeys(("missing", "unseen"), (n_columns, widest)),
-            **{"offsets": (n_columns + 1,), "knots": (n_knots,), "unit": ()},
+            "offsets": (n_columns + 1,), "knots": (n_knots,), "unit": (),
         }
         for name, shape in shapes.items():
             _require(getattr(self, name).shape == shape, name, f"of shape {shape}")

@@ -13,6 +13,7 @@ from vicinal.knn.compiled import Ints, Mask, Vector
 from vicinal.knn.learn.candidates import Learn, Learner
 from vicinal.knn.learn.held_out import Measure, folds_of, joined, neighbors_of, space_of
 from vicinal.knn.learn.importance import column_importance
+from vicinal.knn.learn.refit import evidence_for
 from vicinal.knn.learn.scoring import MAX_K, Scores, excess
 from vicinal.knn.learn.together import together
 from vicinal.knn.learn.transform import Transform, Values
@@ -91,11 +92,13 @@ def tune(
     row_weights = 1 / np.bincount(truth)[truth] if balanced else np.ones(len(held))
     spaces = {name: space_of(space) for name, space in plain.items()}
     spaces |= dict.fromkeys(learner.bases, Space.plain(1))
+    fits: dict[str, list[Transform]] = {name: [] for name in learner.bases}
 
     def search(name: str, rows: Ints, part: Progress) -> Evidence:
         measure: Measure | None = plain.get(name)
         if measure is None:
             measure, part = learner.fit(name, rows, seed, stage(part, 0, 0.8)), stage(part, 0.8, 1)
+            fits[name].append(measure)
         return neighbors_of(rows, measure, values, labels, min(MAX_K, len(values) - 1), part)
 
     def score(name: str, evidence: Evidence) -> Scores:
@@ -116,16 +119,15 @@ def tune(
         for name, found in scores.items()
     }
     chosen = _choose(finishers, row_weights)[0]
-    rule = candidates[chosen].rule
-
-    def finish(part: Progress) -> tuple[Transform | None, Vector]:
-        transform = None
-        if chosen not in plain:
-            transform = learner.fit(chosen, held[:0], seed, stage(part, 0, 0.8))
-        measure = transform or plain[chosen]
-        return transform, column_importance(measure, values, labels, rng, stage(part, 0.8, 1))
-
-    transform, importance = finish(stage(progress, 0.8, 0.95))
+    found, transform = scores[chosen], fits[chosen][0] if chosen in fits else None
+    # With one fold the rows are many, and the fit that was measured is worth more than the rest.
+    if transform and len(folds) > 1:
+        transform = learner.fit(chosen, held[:0], seed, stage(progress, 0.8, 0.88))
+        fitted, part = list(zip(folds, fits[chosen], strict=True)), stage(progress, 0.88, 0.92)
+        found = score(chosen, evidence_for(transform, fitted, values, labels, MAX_K, rng, part))
+    rule = found.smoothed(found.best(row_weights), n_classes, row_weights)[0]
+    part = stage(progress, 0.92, 0.95)
+    importance = column_importance(transform or plain[chosen], values, labels, rng, part)
     measure, old_rule = current
     old_rule = replace(old_rule, k=min(old_rule.k, len(values) - 1))
     old = neighbors_of(held, measure, values, labels, old_rule.k, stage(progress, 0.95, 1))
@@ -140,7 +142,7 @@ def tune(
         old.vote(n_classes, old_rule, space_of(measure)).winners,
         after,
         importance,
-        scores[chosen].evidence.first(depth_for(rule.k, len(values) - 1)),
+        found.evidence.first(depth_for(rule.k, found.evidence.depth)),
     )
 
 
