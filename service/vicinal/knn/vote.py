@@ -54,7 +54,7 @@ def neighbor_weights(distances: Matrix, rule: VoteRule, space: Space) -> Matrix:
 
 
 def probabilities(totals: Matrix, rule: VoteRule) -> Matrix:
-    """Each class's share of `Votes.totals`, after every class is given an equal part of `smoothing`.
+    """Each class's share of `Votes.totals`, after each is given an equal part of `smoothing`.
 
     So the classes keep their order, and a vote that few neighbors carry is the least sure.
     """

@@ -13,7 +13,7 @@ import numpy as np
 from vicinal.knn.compiled import Ints, Mask, Matrix, Vector, frozen
 from vicinal.knn.learn.descent import Features
 from vicinal.knn.learn.product import SingleMatrix
-from vicinal.knn.learn.transform import Transform
+from vicinal.knn.learn.transform import Transform, Values
 from vicinal.knn.progress import Progress
 
 _KNOT_ROWS = 8192
@@ -43,19 +43,20 @@ class Basis:
 
     @classmethod
     def of(
-        cls, sample: Matrix, categorical: Mask, unit: bool, n_pieces: int, progress: Progress
+        cls, sample: Values, categorical: Mask, unit: bool, n_pieces: int, progress: Progress
     ) -> Self:
         """With `n_pieces` of 1, columns cannot bend."""
         n_rows, n_columns = sample.shape
         blank = np.isnan(sample).any(axis=0) | categorical
-        positions = np.empty((np.sum(~categorical) + np.sum(blank & ~categorical), n_rows), "f4")
+        n_sources = int(np.sum(~categorical) + np.sum(blank & ~categorical))
+        positions = np.empty((n_sources, n_rows), np.float32)
         categories = np.empty((n_rows, categorical.sum()), np.int32)
         knots, spans = [np.empty(0)] * n_columns, np.zeros((2, n_columns), np.int32)
         ramps: list[tuple[float, ...]] = []
         source = 0
         for column in np.flatnonzero(~categorical):
             progress(column / n_columns)
-            cells, spans[0, column] = sample[:, column].copy(), len(ramps)
+            cells, spans[0, column] = sample[:, column].astype(np.float64), len(ramps)
             knots[column] = _knots(cells[cells == cells], n_pieces)
             positions[source] = _positions(cells, knots[column])
             ramps += _ramps(positions[source], source, len(knots[column]))
@@ -70,7 +71,7 @@ class Basis:
         for place, column in enumerate(np.flatnonzero(categorical)):
             progress(1.0)
             most = max(_FEW_CATEGORIES, _MAX_CATEGORY_LINES // categories.shape[1])
-            knots[column], lines = _categories(sample[:, column], most)
+            knots[column], lines = _categories(sample[:, column].astype(np.float64), most)
             categories[:, place] = n_lines + lines
             variances.append(np.bincount(lines, minlength=len(knots[column]) + 2) / n_rows)
             spans[:, column] = n_lines, n_lines + len(variances[-1])
@@ -144,7 +145,8 @@ def _positions(cells: Vector, knots: Vector) -> Vector:
     piece = np.searchsorted(knots[1:-1], cells, "right")
     with np.errstate(over="ignore"):
         along = (cells - knots[piece]) / np.diff(knots)[piece]
-    return piece + np.clip(along, -_OVERSHOOT, 1 + _OVERSHOOT)
+    positions: Vector = np.clip(along, -_OVERSHOOT, 1 + _OVERSHOOT) + piece
+    return positions
 
 
 def _ramps(positions: SingleMatrix, source: int, n_knots: int) -> list[tuple[float, ...]]:

@@ -53,7 +53,8 @@ def neighbors_of(
         indices = np.hstack([indices, found.indices + start])
         distances = np.hstack([distances, found.distances])
         order = np.argsort(distances, axis=1, kind="stable")[:, :depth]
-        indices, distances = (np.take_along_axis(a, order, axis=1) for a in (indices, distances))
+        indices = np.take_along_axis(indices, order, axis=1)
+        distances = np.take_along_axis(distances, order, axis=1)
     return Evidence(labels[held], labels[indices], distances)
 
 

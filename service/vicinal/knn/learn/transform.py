@@ -115,7 +115,7 @@ class Transform:
         return parts
 
     def weighted(self, column_weights: Vector) -> Self:
-        """With each column's lines times the root of its weight, and so its part times the weight."""
+        """With each column's lines times the root of its weight, which multiplies its part."""
         weights = np.asarray(column_weights, np.float64)
         if weights.shape != self.starts.shape or not (np.isfinite(weights) & (weights >= 0)).all():
             raise Invalid("Each column needs one weight, which is finite and not negative.")
@@ -153,7 +153,9 @@ class Transform:
         shapes: dict[str, tuple[int, ...]] = {
             **dict.fromkeys(("categorical", "starts", "widths"), (n_columns,)),
             **dict.fromkeys(("missing", "unseen"), (n_columns, widest)),
-            "offsets": (n_columns + 1,), "knots": (n_knots,), "unit": (),
+            "offsets": (n_columns + 1,),
+            "knots": (n_knots,),
+            "unit": (),
         }
         for name, shape in shapes.items():
             _require(getattr(self, name).shape == shape, name, f"of shape {shape}")
@@ -165,7 +167,7 @@ class Transform:
         room = min(_MAX_WIDTH, int(self.widths.sum()))
         _require(self.starts.min() >= 0 and self.width <= room, "starts", f"of runs within {room}")
         _require((abs(self.knots) <= 4 * MAX_MAGNITUDE).all(), "knots", "in the range of values")
-        same_column = np.diff(np.repeat(np.arange(n_columns), counts)) == 0
+        same_column = ~np.isin(np.arange(1, n_knots), self.offsets)
         _require((np.diff(self.knots)[same_column] > 0).all(), "knots", "rising in each column")
         for name in ("lines", "missing", "unseen"):
             _require((abs(getattr(self, name)) <= _MAX_LINE).all(), name, f"within ±{_MAX_LINE:g}")
