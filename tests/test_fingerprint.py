@@ -20,7 +20,9 @@ def table_of(numbers, text_ids):
     ids = np.array(list(map(str, numbers)), object) if text_ids else np.array(numbers, np.int64)
     about = pl.DataFrame({"note": [f"n{number}" for number in numbers]}, {"note": pl.String})
     values = np.array(numbers, np.float32)[:, None]
-    return Table(COLUMNS, values, Labels.of([number % 3 for number in numbers]), ids, metadata=about)
+    return Table(
+        COLUMNS, values, Labels.of([number % 3 for number in numbers]), ids, metadata=about
+    )
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -33,19 +35,25 @@ def test_any_history_gives_the_fingerprint_of_its_outcome(seed, monkeypatch):
     plan = plan_whole(table, model, Origin(), "create")
     version, seen = Version.of(plan.record.description, table, model), set()
     for step in range(1, 40):
-        deleted, relabelled, annotated = (rng.permutation(len(version))[: rng.integers(3)] for _ in range(3))
+        deleted, relabelled, annotated = (
+            rng.permutation(len(version))[: rng.integers(3)] for _ in range(3)
+        )
         change = Change(
             table_of(range(100 * step, 100 * step + rng.integers(4)), seed % 2),
             relabelled=relabelled,
             new_labels=Labels.of([step] * len(relabelled)),
             deleted=np.union1d(deleted, [0]) if step % 3 == 0 else deleted,
             annotated=annotated,
-            annotations=pl.DataFrame({"note": [f"step {step}"] * len(annotated)}, {"note": pl.String}),
+            annotations=pl.DataFrame(
+                {"note": [f"step {step}"] * len(annotated)}, {"note": pl.String}
+            ),
         )
         before, plan = version.table(), plan_change(version, plan.record, change, 0, LIMITS)
         version, found = plan.version, plan.record.description.fingerprint
         widened = replace(version.table(), values=version.segments.values())
-        assert found == plan_whole(widened, model, Origin(), "create").record.description.fingerprint
+        assert (
+            found == plan_whole(widened, model, Origin(), "create").record.description.fingerprint
+        )
         assert found not in seen or before.metadata.equals(widened.metadata)
         seen.add(found)
     assert version.segments.stored().dtype == np.float32

@@ -20,6 +20,7 @@ _BOX = {"box": "-1,-1,4,4"}
 _PARAMETERS: dict[str, Json] = {
     "import_file": {"name": "fruit", "label": "fruit"},
     "delete_dataset": {"name": "fruit"},
+    "tune": {"name": "fruit"},
     "list_datasets": {"limit": 1},
     "list_rows": {"limit": 2},
     "export_dataset": {"format": "csv"},
@@ -34,7 +35,8 @@ _PARAMETERS: dict[str, Json] = {
     "list_keys": {"account": "research"},
 }
 _FILES = {
-    "import_file": "width,height,fruit\n7.1,7.3,apple\n7.6,7.5,apple\n6,8.4,lemon\n5.9,8.1,lemon\n",
+    "import_file": "width,height,fruit\n"
+    + "".join(f"7.{at},7.{9 - at},apple\n5.{9 - at},8.{at},lemon\n" for at in range(5)),
     "classify_file": "1,1\n3,2\n",
 }
 

@@ -31,14 +31,25 @@ def ids(api, *where):
 
 
 def test_metadata_is_kept_listed_and_never_measured(api, fruit):
-    assert fruit["metadata_columns"] == {"customer": "text", "year": "integer", "note": "text", "paid": "boolean", "price": "number"}
+    assert fruit["metadata_columns"] == {
+        "customer": "text",
+        "year": "integer",
+        "note": "text",
+        "paid": "boolean",
+        "price": "number",
+    }
     whole = [dict.fromkeys(fruit["metadata_columns"]) | each for each in METADATA]
     assert [row["metadata"] for row in api.rows("fruit")] == whole
     api.create("bare", ROWS, "aabc", ids=list("wxyz"))
     answer = api.classify("fruit", ROWS[:2], k=3, include=["metadata", "trace"])
     found = answer["neighbors"].pop("metadata")
-    assert answer["neighbors"] == api.classify("bare", ROWS[:2], k=3, include=["neighbors"])["neighbors"]
-    assert found == [[whole[index] for index in indices] for indices in answer["neighbors"]["index"]]
+    assert (
+        answer["neighbors"]
+        == api.classify("bare", ROWS[:2], k=3, include=["neighbors"])["neighbors"]
+    )
+    assert found == [
+        [whole[index] for index in indices] for indices in answer["neighbors"]["index"]
+    ]
     assert [row["metadata"] for row in answer["traces"][0]["rows"]] == whole
 
     job = api.run("fruit", "condense", into="small")
@@ -85,10 +96,22 @@ def test_conditions_in_a_url(api, fruit):
 
 @pytest.mark.parametrize(
     "where",
-    [{"colour": 1}, {"year": "2020"}, {"customer": 1}, {"paid": 1}, {"size": True}, {"year": {}}, {"year": {"lt": None}}, {"picked": "soon"}, {"year": {"like": 1}}],
+    [
+        {"colour": 1},
+        {"year": "2020"},
+        {"customer": 1},
+        {"paid": 1},
+        {"size": True},
+        {"year": {}},
+        {"year": {"lt": None}},
+        {"picked": "soon"},
+        {"year": {"like": 1}},
+    ],
 )
 def test_an_unknown_column_or_a_wrong_type_is_refused(api, fruit, where):
-    problem = refused(api.post("/v1/datasets/fruit/classify", json={"queries": ROWS[:1], "where": where}), 422)
+    problem = refused(
+        api.post("/v1/datasets/fruit/classify", json={"queries": ROWS[:1], "where": where}), 422
+    )
     assert problem["errors"][0]["pointer"].startswith(f"/where/{next(iter(where))}")
     refused(api.start("fruit", "audit", where=where), 422)
 
@@ -102,16 +125,22 @@ def test_filtered_neighbors_equal_the_reference_through_appends_and_deletes(api,
     api.create("set", rows[:850], ranks[:850] % 3, metric=metric, metadata=about[:850])
     api.classify("set", queries)
     api.change("set", delete=list(range(0, 850, 9)))
-    api.change("set", append={"rows": rows[850:].tolist(), "labels": [0] * 50, "metadata": about[850:]})
+    api.change(
+        "set", append={"rows": rows[850:].tolist(), "labels": [0] * 50, "metadata": about[850:]}
+    )
     api.change("set", delete_where={"rank": {"gte": 880}})
     left = np.array([row["id"] for row in api.rows("set")])
     assert left.tolist() == [it for it in range(900) if (it % 9 or it >= 850) and ranks[it] < 880]
     for limit in (0, 3, 40, 500, 900):
         passed, where = np.flatnonzero(ranks[left] < limit), {"rank": {"lt": limit}}
-        answer = api.classify("set", queries, k=5, where=where, include=["neighbors", "trace", "probabilities"])
+        answer = api.classify(
+            "set", queries, k=5, where=where, include=["neighbors", "trace", "probabilities"]
+        )
         found, expected = answer["neighbors"], ([[]] * 7, [[]] * 7)
         if len(passed):
-            indices, distances = reference.nearest(rows[left[passed]] * 1.0, queries * 1.0, min(5, len(passed)), metric)
+            indices, distances = reference.nearest(
+                rows[left[passed]] * 1.0, queries * 1.0, min(5, len(passed)), metric
+            )
             expected = passed[indices].tolist(), distances.tolist()
         assert (found["index"], found["distance"]) == expected
         assert (None in answer["labels"]) == (not len(passed))
@@ -127,7 +156,9 @@ def test_requests_with_different_filters_never_share_an_answer(api):
     api.create("set", [0] * 20, range(20), metadata=[{"owner": owner} for owner in range(20)])
 
     def ask(owner):
-        return api.classify("set", [0], where={"owner": owner % 20} if owner % 3 else None)["labels"]
+        return api.classify("set", [0], where={"owner": owner % 20} if owner % 3 else None)[
+            "labels"
+        ]
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(ask, range(90))) == [[it % 20 if it % 3 else 0] for it in range(90)]
@@ -141,20 +172,36 @@ def test_a_job_works_on_the_rows_that_pass_and_names_them_as_the_source_does(api
     for kind in ("edit", "audit", "cell-errors"):
         job, alone = api.run("all", kind, where={"odd": True}), api.run("odd", kind)
         found, expected = api.job_rows(job), api.job_rows(alone)
-        assert [(row["index"], row["id"]) for row in found] == [(2 * row["index"] + 1,) * 2 for row in expected]
+        assert [(row["index"], row["id"]) for row in found] == [
+            (2 * row["index"] + 1,) * 2 for row in expected
+        ]
         assert [row.get("kept") for row in found] == [row.get("kept") for row in expected]
-        assert all(near["index"] == near["id"] for row in found for near in row.get("neighbors", []))
+        assert all(
+            near["index"] == near["id"] for row in found for near in row.get("neighbors", [])
+        )
     assert api.get(f"/v1/jobs/{job['id']}/picture.svg").is_success
     sets = api.classify("all", rows, where={"odd": True}, coverage=0.9)["label_sets"]
     assert len(sets) == 200
 
 
 def test_annotating_sets_and_clears_values_and_leaves_the_rest(api, fruit):
-    changes = [{"id": "w", "metadata": {"note": None, "price": 1.5}}, {"id": "z", "metadata": {"new": "x" * 50_000}}]
+    changes = [
+        {"id": "w", "metadata": {"note": None, "price": 1.5}},
+        {"id": "z", "metadata": {"new": "x" * 50_000}},
+    ]
     changed = api.change("fruit", annotate=changes)
     assert changed["fingerprint"] != fruit["fingerprint"]
     first, *_, last = (row["metadata"] for row in api.rows("fruit"))
-    assert (first["customer"], first["note"], first["price"], len(last["new"])) == ("acme", None, 1.5, 50_000)
-    for metadata, words in (({"paid": "yes"}, "boolean"), ({"size": 1}, "'size'"), ({"note": "x" * 2**20}, "1,000,000")):
+    assert (first["customer"], first["note"], first["price"], len(last["new"])) == (
+        "acme",
+        None,
+        1.5,
+        50_000,
+    )
+    for metadata, words in (
+        ({"paid": "yes"}, "boolean"),
+        ({"size": 1}, "'size'"),
+        ({"note": "x" * 2**20}, "1,000,000"),
+    ):
         body = {"annotate": [{"id": "w", "metadata": metadata}]}
         refused(api.post("/v1/datasets/fruit/changes", json=body), 422, words)

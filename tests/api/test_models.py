@@ -5,7 +5,9 @@ import pytest
 
 from tests.api.caller import expect, refused
 
-FRUIT = [{"width": w, "weight": 10 * g, "skin": s} for w, g, s in ((1, 9, "a"), (2, 1, "b"), (6, 2, "a"))]
+FRUIT = [
+    {"width": w, "weight": 10 * g, "skin": s} for w, g, s in ((1, 9, "a"), (2, 1, "b"), (6, 2, "a"))
+]
 
 
 def distances(api, name, query, version=None):
@@ -22,7 +24,9 @@ def test_an_app_sends_only_its_queries_and_its_own_options_win(api):
     changed = api.change("line", model={"defaults": {"k": 3, "weights": "gaussian", "gamma": 0.1}})
     assert changed["defaults"] == {"k": 3, "weights": "gaussian", "gamma": 0.1}
     assert api.classify("line", [0])["labels"] == ["B"]
-    assert api.classify("line", [0], k=1)["labels"] == api.classify("line", [0], 1)["labels"] == ["A"]
+    assert (
+        api.classify("line", [0], k=1)["labels"] == api.classify("line", [0], 1)["labels"] == ["A"]
+    )
     assert api.classify("line", [0], weights="distance")["labels"] == ["A"]
     assert 3 in [score["k"] for score in api.run("line", "evaluate")["result"]["scores"]]
 
@@ -58,7 +62,10 @@ def test_a_new_model_shares_the_rows_and_a_restore_brings_all_back(api):
     first = api.create("set", rows, np.arange(3000) % 2)
     used = storage(api)
     scaled = api.change("set", model={"scaling": "standard"})
-    assert scaled["fingerprint"] == api.create("own", rows, np.arange(3000) % 2, scaling="standard")["fingerprint"]
+    assert (
+        scaled["fingerprint"]
+        == api.create("own", rows, np.arange(3000) % 2, scaling="standard")["fingerprint"]
+    )
     expect(api.delete("/v1/datasets/own"), 204)
     assert api.change("set", restore=1)["fingerprint"] == first["fingerprint"]
     assert storage(api) < used + 3000

@@ -14,7 +14,11 @@ COLOURS = ["red", "green", "blue", "grey"]
 def orchard(n_rows, seed):
     """The class lies in a band of one column and in a pair of colours. The rest is loud noise."""
     rng = np.random.default_rng(seed)
-    band, colours, noise = rng.normal(size=n_rows), rng.integers(4, size=n_rows), rng.normal(0, 50, (n_rows, 6))
+    band, colours, noise = (
+        rng.normal(size=n_rows),
+        rng.integers(4, size=n_rows),
+        rng.normal(0, 50, (n_rows, 6)),
+    )
     labels = np.where(abs(band) < 0.7, "in", np.where(colours < 2, "warm", "cold"))
     labels = np.where(rng.random(n_rows) < 0.1, rng.permutation(labels), labels)
     rows = [
@@ -55,7 +59,9 @@ def test_it_adds_a_version_whose_errors_are_those_of_new_rows(tuned):
     [chosen] = [each["name"] for each in result["candidates"] if each["chosen"]]
     assert expect(api.get("/v1/datasets/set"), 200)["learned"] == chosen
 
-    evaluated = api.run("set", "evaluate", ks=[result["defaults"]["k"]], compare={"scalings": ["none"]})["result"]
+    evaluated = api.run(
+        "set", "evaluate", ks=[result["defaults"]["k"]], compare={"scalings": ["none"]}
+    )["result"]
     assert evaluated["method"] == "cross_validation"
     assert evaluated["scores"][0]["error"] == pytest.approx(error_of(api, "set"), abs=0.025)
     assert evaluated["comparisons"][0]["error"] > 0.4
@@ -72,7 +78,9 @@ def point_by_hand(model, values):
         else:
             at = max([0, *(at for at, knot in enumerate(knots[:-1]) if knot <= value)])
             t = (value - knots[at]) / (knots[at + 1] - knots[at])
-            line = [low + t * (high - low) for low, high in zip(lines[at], lines[at + 1], strict=True)]
+            line = [
+                low + t * (high - low) for low, high in zip(lines[at], lines[at + 1], strict=True)
+            ]
         for place, number in enumerate(line, learned["start"]):
             point[place] += number
     return point
@@ -83,11 +91,16 @@ def test_a_trace_can_be_checked_by_hand_from_the_model(tuned):
     model = expect(api.get("/v1/datasets/set/model"), 200)
     queries = [QUERIES[0], QUERIES[1] | {"band": None, "colour": "pink"}, QUERIES[2] | {"band": 99}]
     for trace in api.classify("set", queries, include=["trace"])["traces"]:
-        query, rows = point_by_hand(model, trace["query"]), {row["index"]: row for row in trace["rows"]}
+        query, rows = (
+            point_by_hand(model, trace["query"]),
+            {row["index"]: row for row in trace["rows"]},
+        )
         assert query == trace["prepared_query"]
         for row in rows.values():
             pairs = zip(query, point_by_hand(model, row["values"]), strict=True)
-            assert sum((q - x) * (q - x) for q, x in pairs) == pytest.approx(row["distance"], rel=1e-15)
+            assert sum((q - x) * (q - x) for q, x in pairs) == pytest.approx(
+                row["distance"], rel=1e-15
+            )
         nearest = math.sqrt(rows[trace["nearest"][0]]["distance"])
         for each in trace["contributions"]:
             distance = rows[each["index"]]["distance"]
@@ -113,14 +126,19 @@ def test_label_sets_and_rejection_hold_their_rates(tuned, version):
     assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
     assert answer["labels"].count(None) / len(QUERIES) == pytest.approx(0.1, abs=0.03)
     stranger = QUERIES[0] | {"band": 40}
-    [trace] = api.classify("set", [stranger], version, reject_rate=0.05, include=["trace"])["traces"]
+    [trace] = api.classify("set", [stranger], version, reject_rate=0.05, include=["trace"])[
+        "traces"
+    ]
     assert (trace["label"], trace["abstained"]) == (None, "reject_rate")
     assert expect(api.post("/v1/datasets/set/verify", json={"trace": trace}), 200)["valid"]
 
 
 def test_what_was_learned_follows_categories_through_exports_deletes_and_replacements(tuned):
     api, _ = tuned
-    assert copy_of(api, "copy")["fingerprint"] == expect(api.get("/v1/datasets/set"), 200)["fingerprint"]
+    assert (
+        copy_of(api, "copy")["fingerprint"]
+        == expect(api.get("/v1/datasets/set"), 200)["fingerprint"]
+    )
     first = api.rows("set", limit=10_000)[0]["values"][1]
     queries = [query for query in QUERIES[:40] if query["colour"] != first]
     traces = api.classify("set", queries, include=["trace"])["traces"]
@@ -132,7 +150,11 @@ def test_what_was_learned_follows_categories_through_exports_deletes_and_replace
         later = api.classify("copy", queries, include=["trace"], coverage=0.9)["traces"]
         assert [it["prepared_query"] for it in later] == [it["prepared_query"] for it in traces]
     plain = api.change("copy", model={"scaling": "standard"})
-    assert (plain["learned"], plain["defaults"], plain["warnings"][-1]["code"]) == (None, {}, "model_dropped")
+    assert (plain["learned"], plain["defaults"], plain["warnings"][-1]["code"]) == (
+        None,
+        {},
+        "model_dropped",
+    )
 
 
 def test_every_other_job_and_picture_works_on_it(tuned):
@@ -145,7 +167,11 @@ def test_every_other_job_and_picture_works_on_it(tuned):
     assert api.run("small", "evaluate")["result"]["scores"][0]["error"] < 0.15
     assert api.run("set", "audit")["result"]["n_flagged"] > 50
     cells = api.run("set", "cell-errors", test="test")
-    for path in (f"jobs/{cells['id']}/picture.svg", "datasets/set/decision.svg", "datasets/few/voronoi.svg"):
+    for path in (
+        f"jobs/{cells['id']}/picture.svg",
+        "datasets/set/decision.svg",
+        "datasets/few/voronoi.svg",
+    ):
         assert api.get(f"/v1/{path}").text.startswith("<svg")
 
     diagram = expect(api.get("/v1/datasets/few/voronoi", params={"box": "-2,-50,2,50"}), 200)
@@ -155,7 +181,9 @@ def test_every_other_job_and_picture_works_on_it(tuned):
     for cell in (cell for cell in diagram["cells"] if cell["area"] > 20):
         query = list(diagram["through"])
         query[0], query[2] = np.mean(cell["polygon"], axis=0)
-        assert api.classify("few", [query], k=1, include=["neighbors"])["neighbors"]["index"] == [[cell["index"]]]
+        assert api.classify("few", [query], k=1, include=["neighbors"])["neighbors"]["index"] == [
+            [cell["index"]]
+        ]
 
 
 def test_a_column_that_was_left_out_stays_out(tuned):
@@ -189,5 +217,7 @@ def test_an_export_with_a_damaged_model_is_refused(tuned):
     ):
         manifest = json.loads(table.schema.metadata[b"vicinal"])
         damage(manifest["provenance"]["preparation"]["learned"])
-        pq.write_table(table.replace_schema_metadata({"vicinal": json.dumps(manifest)}), file := BytesIO())
+        pq.write_table(
+            table.replace_schema_metadata({"vicinal": json.dumps(manifest)}), file := BytesIO()
+        )
         refused(api.post("/v1/imports?name=bad", content=file.getvalue()), 422)

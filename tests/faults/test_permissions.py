@@ -54,6 +54,9 @@ TABLE = {
     "cell_errors": Row(READERS, {}),
     "evaluate": Row(READERS, {"ks": [1]}),
     "audit": Row(READERS, {}),
+    "tune": Row(WRITERS, {"learn": "nothing"}),
+    "erase": Row(OWNER, {"ids": [99]}),
+    "get_model": Row(READERS),
     "list_jobs": Row(ANYONE),
     "get_job": Row(STARTER),
     "cancel_job": Row(STARTER),
@@ -120,6 +123,8 @@ def lay_out(callers, path):
     owner.delete("/v1/datasets/six")
     owner.create("six", SIX_ROWS, list("AAABBB"))
     owner.change("six", relabel=[{"id": 0, "label": "A"}])
+    if path.endswith("tune"):
+        owner.change("six", append={"rows": SIX_ROWS, "labels": list("AAABBB")})
     owner.put("/v1/datasets/six/tags/live", json={"version": 2})
     share(owner, callers.writer.account, "writer")
     share(owner, callers.reader.account, "reader")

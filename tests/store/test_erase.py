@@ -9,18 +9,25 @@ import numpy as np
 import pytest
 
 from tests.api.caller import Api, expect, refused
-from tests.faults.support import ended, sql, start_job
-from tests.processes import Server, run, wait_for
+from tests.faults.support import ended, start_job
+from tests.processes import Server, run
 from vicinal.store.database import Database
 
-SECRET_ID, SECRET_TEXT, SECRET_CATEGORY, SECRET_CLASS = "person-Zq7", "lives at Xk9 lane", "Wv3-rare", "Yh5-alone"
+SECRET_ID, SECRET_TEXT, SECRET_CATEGORY, SECRET_CLASS = (
+    "person-Zq7",
+    "lives at Xk9 lane",
+    "Wv3-rare",
+    "Yh5-alone",
+)
 SECRET_NUMBER = 0.7310585786300049
 
 
 def people(first, n_rows):
     rng = np.random.default_rng(first)
     return {
-        "rows": [[x, ["red", "blue"][at % 2]] for at, x in enumerate(rng.normal(size=n_rows).tolist())],
+        "rows": [
+            [x, ["red", "blue"][at % 2]] for at, x in enumerate(rng.normal(size=n_rows).tolist())
+        ],
         "labels": ["ab"[label] for label in rng.integers(2, size=n_rows)],
         "ids": [f"p{at}" for at in range(first, first + n_rows)],
         "metadata": [{"note": f"note {at}"} for at in range(first, first + n_rows)],
@@ -37,15 +44,26 @@ def fill(api, guest):
     given = people(0, 300)
     given["rows"][0], given["labels"][0] = [SECRET_NUMBER, SECRET_CATEGORY], SECRET_CLASS
     given["ids"][0], given["metadata"][0] = SECRET_ID, {"note": SECRET_TEXT}
-    expect(api.post("/v1/datasets", json={"name": "set", **given}, headers={"Idempotency-Key": "one"}), 201)
+    expect(
+        api.post("/v1/datasets", json={"name": "set", **given}, headers={"Idempotency-Key": "one"}),
+        201,
+    )
     expect(api.put(f"/v1/datasets/set/grants/{guest.account}", json={"role": "writer"}), 200)
     guest.run(f"{api.account}:set", "condense", into="theirs")
     guest.run("theirs", "condense", into="hidden-name", prune=True)
     api.run("set", "prototypes", into="few", size=3, where={"label": {"in": ["a", "b"]}})
-    api.change("set", append=people(300, 5), relabel=[{"id": SECRET_ID, "label": "a"}, {"id": "p5", "label": "b"}])
+    api.change(
+        "set",
+        append=people(300, 5),
+        relabel=[{"id": SECRET_ID, "label": "a"}, {"id": "p5", "label": "b"}],
+    )
     jobs = [api.run("set", kind) for kind in ("audit", "edit")]
     api.run("set", "evaluate", where={"note": {"ne": SECRET_TEXT}})
-    api.change("set", annotate=[{"id": id_, "metadata": {"seen": 1}} for id_ in (SECRET_ID, "p7")], delete=["p3"])
+    api.change(
+        "set",
+        annotate=[{"id": id_, "metadata": {"seen": 1}} for id_ in (SECRET_ID, "p7")],
+        delete=["p3"],
+    )
     api.change("set", model={"defaults": {"k": 3}})
     api.change("set", delete=[SECRET_ID, "p9"])
     api.change("set", restore=3)
@@ -53,7 +71,9 @@ def fill(api, guest):
     return given, jobs
 
 
-@pytest.mark.parametrize("choice", [{"ids": [SECRET_ID]}, {"where": {"note": SECRET_TEXT}}], ids=["ids", "where"])
+@pytest.mark.parametrize(
+    "choice", [{"ids": [SECRET_ID]}, {"where": {"note": SECRET_TEXT}}], ids=["ids", "where"]
+)
 def test_a_row_leaves_every_version_subset_job_and_receipt(api, other, choice):
     given, jobs = fill(api, other)
     before = {number: rows_of(api, "set", number) for number in range(1, 7)}
@@ -65,26 +85,43 @@ def test_a_row_leaves_every_version_subset_job_and_receipt(api, other, choice):
     def rest(rows):
         return [row for row in rows if row["id"] != SECRET_ID]
 
-    assert {number: rows_of(api, "set", number) for number in before} == {number: rest(rows) for number, rows in before.items()}
+    assert {number: rows_of(api, "set", number) for number in before} == {
+        number: rest(rows) for number, rows in before.items()
+    }
     assert all(rows_of(other, name) == rest(rows) != rows for name, rows in derived.items())
     assert api.classify("set", [[SECRET_NUMBER, "red"]], "live", include=["trace"])["version"] == 2
     for number in before:
-        copy = api.upload(f"copy{number}", api.get(f"/v1/datasets/set/export?format=parquet&version={number}").content)
-        assert copy["fingerprint"] == expect(api.get(f"/v1/datasets/set?version={number}"), 200)["fingerprint"]
+        copy = api.upload(
+            f"copy{number}",
+            api.get(f"/v1/datasets/set/export?format=parquet&version={number}").content,
+        )
+        assert (
+            copy["fingerprint"]
+            == expect(api.get(f"/v1/datasets/set?version={number}"), 200)["fingerprint"]
+        )
 
     names = [row["id"] for row in rest(before[2])]
     assert [row["id"] for row in api.job_rows(jobs[0])] == [row["id"] for row in rest(audited)]
     for row in api.job_rows(jobs[0]):
         assert all(names[each["index"]] == each["id"] for each in [row, *row["neighbors"]])
     assert api.get(f"/v1/jobs/{jobs[1]['id']}/rows.csv").text.count("\n") == len(names) + 1
-    again = api.post("/v1/datasets", json={"name": "set", **given}, headers={"Idempotency-Key": "one"})
+    again = api.post(
+        "/v1/datasets", json={"name": "set", **given}, headers={"Idempotency-Key": "one"}
+    )
     assert expect(again, 201)["n_rows"] == 299
 
     result = job["result"]
-    assert result["rewritten"][0] == {"dataset": "set", "n_rows": 1, "versions": [1, 2, 3, 4, 6], "emptied": []}
+    assert result["rewritten"][0] == {
+        "dataset": "set",
+        "n_rows": 1,
+        "versions": [1, 2, 3, 4, 6],
+        "emptied": [],
+    }
     assert [each["dataset"] for each in result["rewritten"][1:]] == [None, None]
     assert {"dataset": "few", "what": "prototypes"} in result["not_undone"]
-    told = json.dumps([api.items("/v1/jobs"), other.items("/v1/jobs"), api.items("/v1/datasets"), again.json()])
+    told = json.dumps(
+        [api.items("/v1/jobs"), other.items("/v1/jobs"), api.items("/v1/datasets"), again.json()]
+    )
     assert not [secret for secret in (SECRET_ID, SECRET_TEXT, SECRET_CLASS) if secret in told]
     assert "hidden-name" not in json.dumps(job)
     assert other.run("hidden-name", "evaluate")["result"]["method"] == "cross_validation"
@@ -116,7 +153,9 @@ def test_a_version_of_erased_rows_alone_goes_but_never_the_whole_dataset(api):
 def secrets_in(folder):
     content = b"".join(file.read_bytes() for file in folder.iterdir())
     words = (SECRET_ID, SECRET_TEXT, SECRET_CATEGORY, SECRET_CLASS)
-    return [it for it in (*map(str.encode, words), struct.pack("<d", SECRET_NUMBER)) if it in content]
+    return [
+        it for it in (*map(str.encode, words), struct.pack("<d", SECRET_NUMBER)) if it in content
+    ]
 
 
 @pytest.mark.parametrize("pause", [None, 0.05, 0.2])

@@ -1,4 +1,4 @@
-"""A dataset's history and tags."""
+"""A dataset's history, models and tags."""
 
 from typing import Any
 
@@ -8,9 +8,12 @@ from vicinal.api.plumbing.route import CONDITIONAL, route
 from vicinal.errors import Conflict, Forbidden
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Tag, TagTarget, Version
-from vicinal.schemas.queries import PageQuery
+from vicinal.schemas.models import Model
+from vicinal.schemas.queries import PageQuery, VersionQuery
 from vicinal.store.access import Access
 from vicinal.versions import history
+from vicinal.versions.load import load
+from vicinal.versions.models import shown_model
 
 _WRITES: dict[str, Any] = {"errors": (Forbidden, Conflict), "headers": CONDITIONAL}
 
@@ -28,6 +31,13 @@ def delete_version(call: Call, access: Access, number: str) -> None:
     The latest version, a tagged one, and one that an unfinished job reads are kept, with a 409.
     """
     history.delete_version(call.service, access, int(number), call.preconditions)
+
+
+@route("GET", "/v1/datasets/{name}/model", Model)
+def get_model(call: Call, access: Access, query: VersionQuery) -> dict[str, Any]:
+    """Show all that is needed to compute a distance by hand."""
+    shown = shown_model(load(call.service, access))
+    return {"dataset": access.reference, "version": access.version, **shown}
 
 
 @route("GET", "/v1/datasets/{name}/tags/{tag}", Tag, headers=CONDITIONAL)

@@ -83,7 +83,9 @@ class Model(Answer):
 class TuneRequest(TestedRequest):
     """With `test`, the errors are measured on it. It plays no part in the choice."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"dry_run": True}]})
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"learn": "nothing", "dry_run": True}]}
+    )
 
     learn: Learn = "anything"
     """`columns` keeps a part of the distance for each column. `nothing` chooses only the scaling

@@ -29,7 +29,7 @@ class ClassifyBatcher:
         self, subject: Hashable, request: ClassifyRequest, classify: Classify
     ) -> Answer:
         """`classify` must do the same for all callers with an equal `subject`."""
-        if request.include or request.class_weights is not None:
+        if request.include or request.class_weights is not None or request.where is not None:
             return classify(request)
         loop = asyncio.get_running_loop()
         key = (subject, *(value for value in vars(request).values() if not isinstance(value, list)))

@@ -15,4 +15,10 @@ def check(request: EraseRequest, source: Version) -> None:
         raise Invalid("That would leave no rows. Append one first, or delete the dataset instead.")
 
 
-KIND = JobKind("erase", EraseRequest, lambda *_: None, None)
+KIND = JobKind(
+    "erase",
+    EraseRequest,
+    lambda *_: None,
+    None,
+    "Remove rows for good, from every version and subset.",
+)

@@ -159,4 +159,10 @@ def _score(truth: Labels, winners: Ints) -> TunedScore:
     )
 
 
-KIND = JobKind("tune", TuneRequest, check, run)
+KIND = JobKind(
+    "tune",
+    TuneRequest,
+    check,
+    run,
+    "Learn the distance and the vote, and add them as a new version.",
+)
