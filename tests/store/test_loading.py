@@ -9,7 +9,7 @@ from vicinal.accounts import manage, permissions
 from vicinal.errors import Corrupted
 from vicinal.schemas.accounts import NewAccount
 from vicinal.schemas.datasets import Changes, ImportOptions
-from vicinal.schemas.queries import RowsQuery
+from vicinal.schemas.queries import ExportQuery, RowsQuery
 from vicinal.service import Service
 from vicinal.settings import Settings
 from vicinal.store import codec
@@ -37,7 +37,7 @@ def stored(tmp_path):
 def test_only_a_search_builds_an_index_and_the_cache_then_counts_it(stored):
     service, latest = stored
     assert len(rows.list_rows(service, latest(), RowsQuery())["items"]) == 1000
-    assert b"".join(rows.export_dataset(service, latest(), "csv")).count(b"\n") == 5001
+    assert b"".join(rows.export_dataset(service, latest(), ExportQuery())).count(b"\n") == 5001
     for change in ({"relabel": [{"id": 0, "label": 9}]}, {"delete": [1]}):
         changes.change_rows(service, latest(), Changes(**change), Guards())
         assert load(service, latest()).n_unindexed >= 4999
