@@ -223,9 +223,9 @@ def speed(folder):
     comparisons("Tuning")
     splits = {name: divided(*read(folder, name), 0) for name in ("adult", "magic", "letter")}
     for name in ("adult", "magic"):
-        compare(
-            name, tuning(splits[name]), "grid search", fitting(peers.grid_search(), splits[name])
-        )
+        grids = peers.grid_search(), peers.grid_search("brute", n_jobs=None)
+        fastest = min(fitting(grid, splits[name]) for grid in grids)
+        compare(name, tuning(splits[name]), "grid search", fastest)
     for name in ("magic", "letter"):
         some = first(splits[name], 5000)
         compare(f"5,000 rows of {name}", tuning(some), "NCA", fitting(peers.nca(), some))

@@ -19,15 +19,14 @@ def one_hot(split):
     return values[: len(split.values)], values[len(split.values) :]
 
 
-def grid_search():
-    """Brute force uses every core by itself, and here is faster than the trees."""
+def grid_search(algorithm="auto", n_jobs=-1):
     grid = {
         "scale": ["passthrough", StandardScaler(), MinMaxScaler()],
         "vote__n_neighbors": [1, 3, 5, 11, 21, 41],
         "vote__weights": ["uniform", "distance"],
     }
-    steps = [("scale", "passthrough"), ("vote", KNeighborsClassifier(algorithm="brute"))]
-    return GridSearchCV(Pipeline(steps), grid, cv=3)
+    steps = [("scale", "passthrough"), ("vote", KNeighborsClassifier(algorithm=algorithm))]
+    return GridSearchCV(Pipeline(steps), grid, cv=3, n_jobs=n_jobs)
 
 
 def boosting():
