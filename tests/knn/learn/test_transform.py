@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from vicinal.errors import Invalid
-from vicinal.knn.learn import Transform, invert
+from vicinal.knn.learn import Transform
+from vicinal.knn.learn.inverse import invert
 from vicinal.knn.search import Index
 from vicinal.terms import MAX_MAGNITUDE
 

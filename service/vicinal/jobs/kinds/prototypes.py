@@ -1,5 +1,7 @@
 """The `prototypes` job."""
 
+from functools import partial
+
 import numpy as np
 
 from vicinal.dataset.description import Description
@@ -9,10 +11,11 @@ from vicinal.jobs.kinds.base import JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.jobs.kinds.reduction_report import summary
 from vicinal.knn.compiled import Mask, Matrix, Vector
-from vicinal.knn.learn import invert
+from vicinal.knn.learn import Follower
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.reduce import Prototypes, prototypes
 from vicinal.knn.reduce.kmeans import check_size
+from vicinal.knn.reduce.lvq import Settle
 from vicinal.knn.training import TrainingSet
 from vicinal.schemas.reductions import PrototypesOptions, PrototypesRequest, PrototypesResult
 from vicinal.settings import Limits
@@ -27,13 +30,13 @@ def check(options: PrototypesOptions, dataset: Description, limits: Limits) -> N
 
 
 def apply(
-    options: PrototypesOptions, training: TrainingSet, progress: Progress, dataset: Description
+    options: PrototypesOptions, training: TrainingSet, progress: Progress, dataset: Description, settle: Settle | None = None
 ) -> Prototypes:
     booleans = (
         np.zeros(dataset.n_coordinates, bool) if dataset.n_coordinates else _booleans(dataset)
     )
     return prototypes(
-        training, options.method, options.size, progress, seed=options.seed or 0, booleans=booleans
+        training, options.method, options.size, progress, seed=options.seed or 0, booleans=booleans, settle=settle
     )
 
 
@@ -44,8 +47,15 @@ def run(
     limits: Limits,
     progress: Progress,
 ) -> Outcome:
-    found = apply(request, source.training, stage(progress, 0, 0.9), source.description)
-    values = _values_of(found.points, source)
+    training, dataset, part = source.training, source.description, stage(progress, 0, 0.9)
+    if transform := source.distance.transform:
+        follower = Follower(transform, _booleans(dataset), partial(_nearest_rows, source))
+        found = apply(request, training, part, dataset, follower.settle)
+        values = follower.rows(found.points)
+    else:
+        found = apply(request, training, part, dataset)
+        values = _unscaled(found.points, source)
+    values = _as_cells(values, source, found.points)
     derived = Table(source.columns, values, Labels(source.classes, found.labels))
     result = PrototypesResult(**summary(request, source, derived, test, stage(progress, 0.9, 1)))
     return Outcome(result, derived=derived)
@@ -55,18 +65,22 @@ def _booleans(dataset: Description) -> Mask:
     return np.array([column.type == "boolean" for column in dataset.features])
 
 
-def _values_of(points: Matrix, source: Version) -> Matrix:
-    """Undo the model, and give each cell a value that its column can hold."""
-    space, transform = source.space, source.distance.transform
-    anchors = source.segments.values(source.training.index.nearest(points, 1).indices[:, 0])
-    numeric = ~space.categorical
-    if transform:
-        values = invert(transform, points, anchors, _booleans(source.description))
-    else:
-        if space.unit:
-            # A unit vector has lost its length, so it borrows that of the nearest row.
-            points = np.where(numeric, points * space.rows(anchors).lengths, points)
-        values = space.restore(points.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE))
+def _nearest_rows(source: Version, points: Matrix) -> Matrix:
+    return source.segments.values(source.training.index.nearest(points, 1).indices[:, 0])
+
+
+def _unscaled(points: Matrix, source: Version) -> Matrix:
+    space = source.space
+    if space.unit:
+        # A unit vector has lost its length, so it borrows that of the nearest row.
+        lengths = space.rows(_nearest_rows(source, points)).lengths
+        points = np.where(space.categorical, points, points * lengths)
+    return space.restore(points.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE))
+
+
+def _as_cells(values: Matrix, source: Version, points: Matrix) -> Matrix:
+    """Give each cell of the rows at these points a value that its column can hold."""
+    space = source.space
     values = values.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
     for position, column in enumerate(source.columns):
         cells = values[:, position]
@@ -78,8 +92,8 @@ def _values_of(points: Matrix, source: Version) -> Matrix:
             cells[:] = _as_dates(cells, source.segments.column(position))
     if space.unit:
         # Rounding can leave a zero vector, which has no direction.
-        hollow = (values == space.shift)[:, numeric & ~space.left_out].all(axis=1)
-        values[hollow] = anchors[hollow]
+        hollow = (values == space.shift)[:, ~space.categorical & ~space.left_out].all(axis=1)
+        values[hollow] = _nearest_rows(source, points)[hollow]
     return values
 
 

@@ -19,8 +19,7 @@ sets and rejects strangers.
 """
 
 from vicinal.knn.learn.candidates import Learn
-from vicinal.knn.learn.inverse import invert
+from vicinal.knn.learn.inverse import Follower
 from vicinal.knn.learn.transform import Transform
 from vicinal.knn.learn.tuning import MIN_ROWS, Candidate, Objective, Tuned, tune
 
-__all__ = ["MIN_ROWS", "Candidate", "Learn", "Objective", "Transform", "Tuned", "invert", "tune"]

@@ -4,14 +4,16 @@ A map need not reach every point, so the result is a row whose point lies near. 
 cell to the best place on its whole curve, and so is exact at once where columns are not mixed.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from vicinal.knn.compiled import Mask, Matrix, Out, Vector, inline, kernel
 from vicinal.knn.learn.transform import Tables, Transform, add_line, unit_rows
-from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.threads import spread
 
-_MAX_SWEEPS = 200
+_MAX_SWEEPS, _SWEEPS_A_STEP = 200, 4
 # A sweep that closes less than this share of the remaining distance is the last.
 _STALL = 1e-3
 
@@ -21,7 +23,7 @@ def invert(
     points: Matrix,
     start_values: Matrix,
     booleans: Mask | None = None,
-    progress: Progress = unwatched,
+    max_sweeps: int = _MAX_SWEEPS,
 ) -> Matrix:
     """Rows whose points are at least as near to these as those of `start_values` are.
 
@@ -37,9 +39,10 @@ def invert(
 
     def descend(start: int, stop: int) -> None:
         room = np.zeros((1, transform.width))
-        _descend(transform.tables, two_valued, values[start:stop], offsets[start:stop], room)
+        some = slice(start, stop)
+        _descend(transform.tables, two_valued, values[some], offsets[some], room, max_sweeps)
 
-    spread(descend, len(values), 1 + 100_000 // transform.lines.size, progress)
+    spread(descend, len(values), 1 + 100_000 // transform.lines.size)
     # Under cosine the cells are divided by their length again, which can undo the gain.
     if transform.unit:
         void = ~np.nan_to_num(values[:, ~transform.categorical]).any(axis=1)
@@ -48,6 +51,26 @@ def invert(
     worse = ((after - points) ** 2).sum(axis=1) > ((before - points) ** 2).sum(axis=1)
     values[worse] = start_values[worse]
     return values
+
+
+@dataclass
+class Follower:
+    """Rows that keep up with moving points. `first_rows` gives real ones near the first points."""
+
+    transform: Transform
+    booleans: Mask
+    first_rows: Callable[[Matrix], Matrix]
+    _values: Matrix | None = None
+
+    def rows(self, points: Matrix, max_sweeps: int = _MAX_SWEEPS) -> Matrix:
+        if self._values is None:
+            self._values, max_sweeps = self.first_rows(points), _MAX_SWEEPS
+        self._values = invert(self.transform, points, self._values, self.booleans, max_sweeps)
+        return self._values
+
+    def settle(self, points: Matrix) -> Matrix:
+        """The points of rows that lie near these, which have not moved far since the last call."""
+        return self.transform.apply(self.rows(points, _SWEEPS_A_STEP), "Row")
 
 
 @inline
@@ -82,11 +105,11 @@ def _nearest_on(tables: Tables, column: int, knot: int, offset: Vector) -> float
 
 @kernel
 def _descend(
-    tables: Tables, two_valued: Mask, values: Out[Matrix], offsets: Out[Matrix], room: Out[Matrix]
+    tables: Tables, two_valued: Mask, values: Out[Matrix], offsets: Out[Matrix], room: Out[Matrix], max_sweeps: int,
 ) -> None:
     for row in range(len(values)):
         cells, offset = values[row], offsets[row]
-        for _ in range(_MAX_SWEEPS):
+        for _ in range(max_sweeps):
             gained, remaining = 0.0, 0.0
             for column in range(len(cells)):
                 first, count = (

@@ -5,6 +5,7 @@ log of the share that goes to the row's own class. The softmax's width and the s
 of lengths found in the rows, so their units make no difference.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,9 @@ _DOUBT = 0.01
 _NEGLIGIBLE = 1e-5
 _MOMENTUM, _MEMORY = 0.9, 0.99
 
+# Moves each point to the nearest place that a row can have, where not all can.
+Settle = Callable[[Matrix], Matrix]
+
 
 class _Descent(NamedTuple):
     points: Out[Matrix]
@@ -52,6 +56,7 @@ def lvq(
     discrete: Mask,
     rng: np.random.Generator,
     progress: Progress,
+    settle: Settle | None = None,
 ) -> Prototypes:
     """Move the prototypes to lower the 1-NN error, or return `start` if that does not."""
     space = training.space.of_points()
@@ -71,6 +76,8 @@ def lvq(
         narrowed = descent._replace(width=descent.width * _NARROWING ** (first / _N_STEPS))
         _descend(narrowed, prototypes, queries, training.labels[rows], near, k, first, batch)
         descent.points[:] = onto_sphere(descent.points, space, start.points)
+        if settle:
+            descent.points[:] = settle(descent.points)
     moved = Prototypes(descent.points, start.labels)
     before = _n_wrong(training, start, stage(progress, 0.9, 0.95))
     return moved if _n_wrong(training, moved, stage(progress, 0.95, 1)) <= before else start

@@ -5,7 +5,7 @@ import numpy as np
 from vicinal.knn.compiled import Mask
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.reduce.kmeans import Prototypes, check_size, kmeans
-from vicinal.knn.reduce.lvq import lvq
+from vicinal.knn.reduce.lvq import Settle, lvq
 from vicinal.knn.training import TrainingSet
 from vicinal.terms import PrototypeMethod
 
@@ -20,6 +20,7 @@ def prototypes(
     *,
     seed: int = 0,
     booleans: Mask | None = None,
+    settle: Settle | None = None,
 ) -> Prototypes:
     """New points in the training set's space. Categories and `booleans` keep to their values.
 
@@ -33,7 +34,8 @@ def prototypes(
     check_size(size, len(np.unique(training.labels)), len(training))
     training = _without_strays(training, size, stage(progress, 0, 0.2))
     start = kmeans(training, size, discrete, rng, stage(progress, 0.2, 0.4))
-    return lvq(training, start, discrete, rng, stage(progress, 0.4, 1))
+    start = start._replace(points=settle(start.points)) if settle else start
+    return lvq(training, start, discrete, rng, stage(progress, 0.4, 1), settle)
 
 
 def _without_strays(training: TrainingSet, size: int, progress: Progress) -> TrainingSet:
