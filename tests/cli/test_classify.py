@@ -107,6 +107,33 @@ def test_an_abstention_is_an_empty_cell(vicinal):
     assert "No label for 1 row" in result.stderr
 
 
+def test_warnings_come_with_the_file(vicinal):
+    result = vicinal("classify six -", input="x,y\n1,\n3,2\n")
+    assert "Warning: 1 of 2 queries lack values" in result.stderr
+
+
+def test_labels_that_do_not_fit_the_encoding_change_it(vicinal):
+    vicinal("upload far -", input="x,label\n0,東\n1,西\n".encode())
+    result = vicinal("classify far -", input="id,x\nMüller,1\n".encode("cp1252"))
+    assert result.stdout_bytes == "id,x,label\nMüller,1,西\n".encode("utf-8-sig")
+    assert "the output is UTF-8" in result.stderr
+
+
+def test_an_ignored_column_comes_back(vicinal):
+    pd.DataFrame({"x": [1], "y": [1], "note": ["hi"]}).to_feather("in.feather")
+    assert vicinal("classify six in.feather --ignore note").stdout == "x,y,note,label\n1,1,hi,A\n"
+
+
+def test_every_command_that_votes_takes_all_the_settings(vicinal):
+    settings = """--class-weights '{"B": 9}' --max-distance 5 --min-share 0.5"""
+    assert vicinal(f"classify six --row 1,1 -k 5 {settings}").stdout == "B\n"
+    request = vicinal.json(f"evaluate six -k 3 {settings}")["request"]
+    assert (request["class_weights"], request["max_distance"]) == ({"B": 9}, 5)
+    pictures = [vicinal(f"plot six -k 5 -o - {each}").stdout for each in ("", settings)]
+    assert pictures[0] != pictures[1]
+    vicinal("evaluate six --class-weights B", code=2)
+
+
 def test_json_is_the_answer_of_the_api(vicinal):
     answer = vicinal.json("classify six --row 1,1 -k 3 --include neighbors")
     assert (answer["labels"], answer["neighbors"]["index"]) == (["A"], [[0, 1, 2]])

@@ -5,7 +5,6 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -46,12 +45,6 @@ def test_help_loads_nothing_slow():
 @pytest.mark.parametrize("queries", ["--row=1,1", "six.csv"])
 def test_classifying_loads_nothing_slow(vicinal, queries):
     assert packages_loaded_by(VICINAL, "classify", "six", queries) & {"httpx", *SLOW} == {"httpx"}
-
-
-def test_classifying_a_messy_file_loads_none_of_the_server(vicinal):
-    Path("messy.csv").write_text("Title\n\nx,y\n1,1\n")
-    loaded = packages_loaded_by(VICINAL, "classify", "six", "messy.csv")
-    assert loaded & {"polars", *SERVER} == {"polars"}
 
 
 def test_a_label_cannot_command_the_terminal(vicinal):

@@ -9,6 +9,7 @@ import pytest
 
 import vicinal
 from tests.api.caller import npy
+from vicinal.client.classifying import classify
 
 RNG = np.random.default_rng(0)
 ROWS, LABELS = RNG.normal(size=(100, 3)), RNG.integers(3, size=100)
@@ -42,6 +43,35 @@ def test_pieces_join_to_the_whole_answer(client, strict_client, form):
         answers.append(answer.model_dump(exclude={"warnings"}))
     assert len(answers[0]["labels"]) == 130
     assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (MESSY.encode(), {}),
+        (FRAME.to_csv(header=False, index=False).encode(), {}),
+        (FRAME.assign(note='one,\n"two"').to_csv().encode() + b"Total,1\n", {"skip_footer": 1}),
+        (FORMS["npy"], {}),
+        (FORMS["parquet"], {"answer": "csv"}),
+        (FORMS["parquet"], {}),
+    ],
+    ids=["messy", "bare", "long cells and a footer", "npy", "parquet as csv", "parquet"],
+)
+def test_labelled_pieces_join_to_the_whole_file(client, strict_client, content, options):
+    files = []
+    for each in (client, strict_client):
+        each.upload("blobs", ROWS, LABELS, columns=list("abc"))
+        answer = classify(each.connection, "blobs", content, {"answer": "file", **options})
+        assert answer["n_rows"] == 130
+        file = answer["content"]
+        files.append(file if answer["encoding"] else pd.read_parquet(BytesIO(file)).to_csv())
+    assert files[0] == files[1]
+
+
+def test_other_files_are_not_split(strict_client):
+    strict_client.upload("blobs", ROWS, LABELS, columns=list("abc"))
+    with pytest.raises(vicinal.TooLarge):
+        strict_client.classify("blobs", FRAME.to_json(orient="records", lines=True).encode())
 
 
 def test_a_body_past_the_limit_is_split(strict_client):

@@ -1,13 +1,20 @@
 """The forms that rows and queries may take."""
 
+from datetime import date, timedelta
+from decimal import Decimal
+from io import BytesIO
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
 import vicinal
 from vicinal.client.bodies import npy_body
+from vicinal.client.frames import from_frame, from_rows
 
 TWO = np.array([[1, 1], [3, 2]])
 
@@ -111,6 +118,53 @@ def test_a_polars_frame_keeps_what_it_knows(client):
         (5, [None, "red"], 2),
         (9, [2.5, "null"], 1),
     ]
+
+
+TYPED = pa.table(
+    {
+        "color": pa.array(["red", None, "NA"]).dictionary_encode(),
+        "ripe": [True, None, False],
+        "day": [date(2024, 1, 31), None, date(2024, 3, 1)],
+        "seen": pa.array([0, None, 5], pa.timestamp("ms", "Asia/Tokyo")),
+        "wait": [timedelta(seconds=1.5), None, timedelta(seconds=2)],
+        "price": [Decimal("1.25"), None, Decimal("2.50")],
+        "code": [2**60 + 1, None, 2**60 + 2],
+        "half": np.array([0.5, 1, 2], np.float32),
+        "extra": [{"a": 1}, None, {"a": 2}],
+        "kind": ["A", "B", "A"],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "convert", [pa.table, pl.from_arrow, lambda table: table.to_pandas(types_mapper=pd.ArrowDtype)]
+)
+def test_a_frame_is_read_as_its_parquet_file_is(client, convert):
+    options = {"label": "kind", "ignore": "extra", "type": "code:categorical", "missing": ""}
+    pq.write_table(TYPED, file := BytesIO())
+    expected = client.upload("file", file.getvalue(), **options)
+    assert client.upload("frame", convert(TYPED), **options).columns == expected.columns
+    assert list(client.rows("frame")) == list(client.rows("file"))
+
+
+VECTORS = [[0.5, 1.0], None, [2.0, 3.0]]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        from_frame(pd.DataFrame({"v": VECTORS})),
+        from_frame(pd.DataFrame({"v": [each and np.float32(each) for each in VECTORS]})),
+        from_frame(pl.DataFrame({"v": VECTORS})),
+        from_frame(pl.DataFrame({"v": VECTORS}, {"v": pl.Array(pl.Float32, 2)})),
+        from_frame(pa.table({"v": VECTORS})),
+        from_frame(pa.table({"v": pa.array(VECTORS, pa.list_(pa.float32(), 2))})),
+        from_rows([{"v": each} for each in VECTORS], None),
+    ],
+)
+def test_vectors_travel_as_a_column_of_lists(frame):
+    (stream,) = frame.piece(1, 3)[0].parts
+    assert pa.ipc.open_stream(stream).read_all().to_pydict() == {"v": VECTORS[1:]}
 
 
 def test_a_path_is_read_as_a_file(client, tmp_path):

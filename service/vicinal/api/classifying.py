@@ -3,7 +3,7 @@
 from typing import Any
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.replies import Reply, reply
+from vicinal.api.plumbing.replies import BINARY, Reply, download, reply
 from vicinal.api.plumbing.route import route
 from vicinal.classify.answer import classify_rows, is_quick, label_file
 from vicinal.classify.verify import verify
@@ -35,14 +35,15 @@ async def classify(call: Call, access: Access, query: VersionQuery, body: Classi
 
 
 @route("POST", "/v1/datasets/{name}/classify-file", Classification)
-def classify_file(
-    call: Call, access: Access, query: ClassifyFileQuery, body: bytes
-) -> dict[str, Any]:
+def classify_file(call: Call, access: Access, query: ClassifyFileQuery, body: bytes) -> Reply:
     """Classify the rows of a file.
 
     The body is an `.npy` matrix, which is fastest, or any table that can be imported.
     """
-    return label_file(call.service, access, body, call.charset, query, call)
+    answer = label_file(call.service, access, body, call.charset, query, call)
+    if isinstance(answer, dict):
+        return reply(answer)
+    return download(iter([answer.content]), BINARY, f"labelled.{answer.format}", **answer.headers)
 
 
 @route("POST", "/v1/datasets/{name}/verify", Verdict)

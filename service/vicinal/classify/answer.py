@@ -11,6 +11,8 @@ from vicinal.dataset.table import Queries
 from vicinal.dataset.version import Version
 from vicinal.files.checks import check_limit
 from vicinal.files.faults import show
+from vicinal.files.grid import Context
+from vicinal.files.labelled import LabelledFile, labelled
 from vicinal.knn.compiled import Ints
 from vicinal.knn.vote import VoteRule
 from vicinal.schemas.base import Notice
@@ -52,11 +54,15 @@ def label_file(
     charset: str | None,
     options: ClassifyFileQuery,
     work: Work,
-) -> dict[str, Any]:
+) -> dict[str, Any] | LabelledFile:
     source, limits = load_indexed(service, access), service.settings
     options = FileDefaults(**source.description.file_defaults).fill(options)
     queries, warnings = files.read_queries(data, options, limits, source.signature, charset=charset)
-    return _classify(access, source, queries, options, warnings, limits, work)
+    answer = _classify(access, source, queries, options, warnings, limits, work)
+    if options.answer == "json":
+        return answer
+    context = Context(options, limits, source.signature, queries=True, charset=charset)
+    return labelled(data, context, answer, work.reserve)
 
 
 def _classify(

@@ -22,6 +22,13 @@ class _Group(click.Group):
             return super().invoke(ctx)
         except VicinalError as error:
             raise click.ClickException(error.detail) from None
+        except ModuleNotFoundError as error:
+            if self.commands.get(ctx.invoked_subcommand or "") not in operating.COMMANDS:
+                raise
+            raise click.ClickException(
+                f"`vicinal {ctx.invoked_subcommand}` needs the server's packages, and "
+                f"{error.name} is missing. Install them with: pip install 'vicinal[server]'"
+            ) from None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():

@@ -50,8 +50,7 @@ def _run(dataset: str, no_wait: bool, rows: Path | None = None, **request: Any) 
 @click.command()
 @options.dataset
 @click.option("-k", "ks", type=int, multiple=True, help="Repeatable. By default 1, 3, … 15.")
-@options.tie_break
-@options.weights
+@options.vote
 @options.test
 @click.option("--metric", type=options.one_of(Metric), multiple=True, help="Also try this one.")
 @click.option("--scaling", type=options.one_of(Scaling), multiple=True, help="Also try this one.")

@@ -1,6 +1,7 @@
 """Classifying a file or a row, and tracing a row."""
 
 import csv
+import gzip
 import io
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,14 @@ from vicinal.cli.remote import open_client, open_connection, remote, warn
 _LONG_BYTES = 1 << 20
 _ROW_HELP = "One query: 5.1,3.5,red or width=5.1,height=3.5,colour=red."
 _ROW_LAYOUT = {"format": "csv", "separator": "comma", "skip_rows": 0, "skip_footer": 0}
+# The format that an output's name asks for. Any other ending suits any.
+_ENDINGS = "csv jsonl parquet xlsx xls ods feather zip npy npz arff libsvm"
+_FORMATS = {f".{name}": name for name in _ENDINGS.split()}
+_FORMATS |= {".tsv": "csv", ".json": "jsonl", ".arrow": "feather"}
 
 _voting = options.together(
     click.option("-k", type=int, help="How many neighbors vote. By default 1."),
-    options.tie_break,
-    options.weights,
-    click.option("--class-weights", metavar="balanced|JSON", help="Factors for the votes."),
-    options.abstaining,
+    options.vote,
     options.version,
 )
 
@@ -64,24 +66,33 @@ def classify(
         raise click.UsageError(f"The output would replace {file}. Pass --overwrite to allow that.")
     content, layout = (options.read_input(file), {}) if file else _as_file(row or "")
     connection, asked = open_connection(), layout | options.chosen(asked)
+    name = Path(to.name.lower().removesuffix(".gz"))
+    wanted = _FORMATS.get(name.suffix)
+    if file and not output.wants_json():
+        asked |= {"answer": "csv" if wanted == "csv" else "file", "column": column}
     with output.progress_bar("Classifying", len(content) > _LONG_BYTES) as progress:
         answer = classifying.classify(connection, dataset, content, asked, progress)
 
     if output.wants_json():
         output.write([f"{output.as_json(answer)}\n".encode()], to)
         return
-    labels, asked["version"] = answer["labels"], answer["version"]
     if file is None:
-        output.write([f"{'' if labels[0] is None else labels[0]}\n".encode()], to)
+        (label,) = answer["labels"]
+        answer |= {"n_rows": 1, "n_abstained": int(label is None)}
+        output.write([f"{'' if label is None else label}\n".encode()], to)
+    elif wanted in (None, answer["format"]):
+        pack = gzip.compress if to.suffix.lower() == ".gz" else bytes
+        output.write([pack(answer["content"])], to, answer["encoding"])
     else:
-        from vicinal.cli.labelling import Labelling
-
-        Labelling(connection, dataset, content, asked, labels, column).write(to)
+        raise click.UsageError(
+            f"This file can only be written back as {answer['format']}, not {wanted}. "
+            f"Try -o {to.with_name(name.stem)}.{answer['format']}."
+        )
     warn([each["message"] for each in answer["warnings"]])
-    if n_abstained := labels.count(None):
+    if n_abstained := answer["n_abstained"]:
         output.remark(f"No label for {output.count(n_abstained, 'row')}: the vote abstained.")
     if to != options.STANDARD:
-        n_rows = output.count(len(labels), "row")
+        n_rows = output.count(answer["n_rows"], "row")
         output.remark(f"Wrote {to}: {n_rows} labelled by {dataset}, version {answer['version']}.")
 
 

@@ -86,9 +86,7 @@ def rows(job: str, file: Path, **selection: Any) -> None:
 @click.option("--at", metavar="COLUMN=VALUE", multiple=True, help="Where to cut another column.")
 @click.option("--view", help="Of a job: cells, distance, kept or k.")
 @click.option("-k", type=int, help="Draw the label of each point, and not the cells.")
-@options.tie_break
-@options.weights
-@options.abstaining
+@options.vote
 @options.version
 @remote
 def plot(dataset: str | None, job: str | None, file: Path, **asked: Any) -> None:

@@ -1,5 +1,6 @@
 """Options that several commands share. Each has the name of the API's own."""
 
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -49,12 +50,22 @@ seed = click.option("--seed", type=int, help="For what is drawn at random.")
 test = click.option("--test", metavar="DATASET", help="Labelled rows to measure the error on.")
 yes = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 
-weights = together(
+
+def _class_weights(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    try:
+        return text if text in (None, "balanced") else dict(json.loads(text or ""))
+    except (ValueError, TypeError):
+        raise click.BadParameter('Give balanced, or factors by label: {"rare": 3}.') from None
+
+
+# All settings of a vote but k, which each command takes in its own way.
+vote = together(
+    tie_break,
     click.option("--weights", type=one_of(Weights), help="By default, uniform."),
     click.option("--gamma", type=float, help="For gaussian weights."),
-)
-
-abstaining = together(
+    click.option(
+        "--class-weights", metavar="balanced|JSON", callback=_class_weights, help="Scales votes."
+    ),
     click.option("--max-distance", type=float, help="No label if the nearest row is farther."),
     click.option("--min-share", type=float, help="No label if the winner has less of the vote."),
 )

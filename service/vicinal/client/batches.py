@@ -51,7 +51,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class File:
-    """One piece, until `local.divided` has found its rows."""
+    """One piece, until `splitting.divided` has found its rows."""
 
     content: bytes
     nbytes: int = 0

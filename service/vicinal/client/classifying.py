@@ -1,15 +1,12 @@
 """Classifying a batch of any size, in as many requests as the server's limits call for."""
 
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vicinal.client.batches import Batch, File, batch_of
 from vicinal.client.bodies import Body, Options, Progress, given, json_body
 from vicinal.client.connection import Connection, route
 from vicinal.errors import Invalid, TooLarge
-
-if TYPE_CHECKING:
-    from vicinal.client.local import LocalFile
 
 Answer = dict[str, Any]
 
@@ -26,36 +23,35 @@ def classify(
     options: Options,
     progress: Progress | None = None,
 ) -> Answer:
-    """The server's JSON, as if it had answered all of the queries at once."""
+    """The server's JSON, as if it had answered all of the queries at once.
+
+    With `answer=file` or `csv`, it is the labelled file's report and its `content`.
+    """
     batch, options = batch_of(queries), given(options)
     if isinstance(options.get("include"), str):
         options["include"] = [options["include"]]
     try:
-        return _in_pieces(connection, dataset, batch, options, progress)
+        answers = _in_pieces(connection, dataset, batch, options, progress)
     except TooLarge:
         if not isinstance(batch, File):
             raise
-        from vicinal.client.local import divided
+        from vicinal.client.splitting import divided
 
-        rows = divided(read_locally(connection, dataset, batch.content, options))
-        if rows is None:
+        def count_rows(sample: Batch) -> int:
+            asked = options | {"answer": "json", "include": [], "skip_footer": 0}
+            return len(_ask(connection, dataset, sample, 0, len(sample), asked)["labels"])
+
+        if (rows := divided(batch.content, options, count_rows)) is None:
             raise
-    return _in_pieces(connection, dataset, rows, options, progress)
-
-
-def read_locally(
-    connection: Connection, dataset: str, content: bytes, options: Options
-) -> "LocalFile":
-    from vicinal.client.local import LocalFile
-
-    version = {"version": options.get("version")}
-    described = connection.call("GET", route("datasets", dataset), version)
-    return LocalFile(content, described, given(options))
+        batch, answers = rows, _in_pieces(connection, dataset, rows, options, progress)
+    if len(answers) == 1:
+        return answers[0]
+    return _joined_files(answers, batch) if "content" in answers[0] else _joined(answers)
 
 
 def _in_pieces(
     connection: Connection, dataset: str, batch: Batch, options: Options, progress: Progress | None
-) -> Answer:
+) -> list[Answer]:
     answers: list[Answer] = []
     start, size = 0, len(batch) if batch.nbytes < _SMALL_BYTES else _fitting(connection, batch)
     while start < len(batch) or not answers:
@@ -77,7 +73,7 @@ def _in_pieces(
         start, options = stop, options | {"version": answers[0]["version"]}
         if progress:
             progress(stop / len(batch))
-    return _joined(answers) if len(answers) > 1 else answers[0]
+    return answers
 
 
 def _fitting(connection: Connection, batch: Batch) -> int:
@@ -98,7 +94,21 @@ def _ask(
         fields = {name: value for name, value in options.items() if name != "version"}
         path, query = "classify", {"version": options.get("version")}
         body = json_body({"queries": piece, **fields})
+    if options.get("answer", "json") != "json":
+        return connection.post_for_file(route("datasets", dataset, path), query, body)
     return dict(connection.call("POST", route("datasets", dataset, path), query, body))
+
+
+def _joined_files(answers: list[Answer], batch: Batch) -> Answer:
+    from vicinal.client.splitting import joined
+
+    counts = {name: sum(each[name] for each in answers) for name in ("n_rows", "n_abstained")}
+    content = joined([each["content"] for each in answers], answers[0]["format"], batch)
+    return answers[0] | counts | {"warnings": _warnings(answers), "content": content}
+
+
+def _warnings(answers: list[Answer]) -> list[Any]:
+    return list({each["message"]: each for part in answers for each in part["warnings"]}.values())
 
 
 def _joined(answers: list[Answer]) -> Answer:
@@ -107,8 +117,8 @@ def _joined(answers: list[Answer]) -> Answer:
         return {name: list(chain.from_iterable(part[name] for part in parts)) for name in shared}
 
     whole = {name: answers[0][name] for name in ("dataset", "version")}
-    whole |= concatenated(answers, "labels", "vote_tied", "warnings", "ids", "traces")
-    whole["warnings"] = list({each["message"]: each for each in whole["warnings"]}.values())
+    whole |= concatenated(answers, "labels", "vote_tied", "ids", "traces")
+    whole["warnings"] = _warnings(answers)
     for name, lists in (("neighbors", ("index", "id", "distance")), ("probabilities", ("values",))):
         if name in answers[0]:
             parts = [answer[name] for answer in answers]

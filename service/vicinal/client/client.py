@@ -61,7 +61,7 @@ class Client(DatasetCalls, JobCalls, AccountCalls):
         self,
         dataset: str,
         queries: Any,
-        k: int = 1,
+        k: int | None = None,
         *,
         version: VersionName = None,
         include: Sequence[Include] = (),
@@ -75,7 +75,7 @@ class Client(DatasetCalls, JobCalls, AccountCalls):
         options |= {"k": k, "version": version, "include": include}
         return _trusted(classifying.classify(self.connection, dataset, queries, options, progress))
 
-    def trace(self, dataset: str, query: Any, k: int = 1, **options: Any) -> Trace:
+    def trace(self, dataset: str, query: Any, k: int | None = None, **options: Any) -> Trace:
         """How one query gets its label, in four steps that can be checked by hand."""
         traces = self.classify(dataset, query, k, include=["trace"], **options).traces or []
         if len(traces) != 1:

@@ -82,13 +82,18 @@ class Connection:
         headers = {} if if_match is None else {"If-Match": str(if_match)}
         if repeat == "with_key":
             headers["Idempotency-Key"] = os.urandom(16).hex()
-        if body is not None:
-            headers |= {"Content-Type": body.media_type, "Content-Length": str(len(body))}
         response = self._send(method, path, query, headers, repeat, body, progress)
         try:
             return orjson.loads(response.content) if response.content else None
         except orjson.JSONDecodeError:
             raise self._stranger(response) from None
+
+    def post_for_file(self, path: str, query: Mapping[str, Any], body: Body) -> dict[str, Any]:
+        """The report that comes with a file, and the file as its `content`."""
+        response = self._send("POST", path, query, {}, "freely", body)
+        if "Vicinal-Report" not in response.headers:
+            raise self._stranger(response)
+        return {**orjson.loads(response.headers["Vicinal-Report"]), "content": response.content}
 
     def download(self, path: str, query: Mapping[str, Any]) -> Iterator[bytes]:
         response = self._send("GET", path, query, {}, "freely", stream=True)
@@ -106,6 +111,8 @@ class Connection:
         progress: Progress | None = None,
         stream: bool = False,
     ) -> httpx.Response:
+        if body is not None:
+            headers |= {"Content-Type": body.media_type, "Content-Length": str(len(body))}
         parameters, attempts = _parameters(query or {}), count()
         while True:
             content = None if body is None else body.chunks(progress)

@@ -33,7 +33,7 @@ def packed(
         frame = frames.from_rows(data, columns)
         if is_new and columns is None and as_numbers(data) is not None:
             options = {"scaling": "none", **options}  # Coordinates, though they travel as a table.
-    return _parquet(frame, labels, ids, options)
+    return _table(frame, labels, ids, options)
 
 
 def _npz(matrix: Any, labels: Any, ids: Any) -> Body:
@@ -47,7 +47,7 @@ def _npz(matrix: Any, labels: Any, ids: Any) -> Body:
     return Body((file.getbuffer(),))
 
 
-def _parquet(frame: "Frame", labels: Any, ids: Any, options: Options) -> tuple[Body, Options]:
+def _table(frame: "Frame", labels: Any, ids: Any, options: Options) -> tuple[Body, Options]:
     options = given(frame.options) | options
     for role, values in (("label", labels), ("id", ids)):
         if values is not None:

@@ -24,14 +24,14 @@ class Pinned(FileColumn):
 def with_pins(grid: Grid) -> Grid:
     """An apostrophe before a name pins a column, which is how a CSV export defends one.
 
-    So does a name like `x0` in Parquet, which is how a program sends a matrix of mixed types.
+    So does a name like `x0` in Parquet or Arrow, which is how a program sends a mixed matrix.
     """
     format = grid.detected["format"]
 
     def pinned(cells: FileColumn) -> FileColumn:
         if format == "csv" and naming.is_pinned(cells.name):
             return Pinned(**vars(replace(cells, name=cells.name[1:])))
-        is_matrix = format == "parquet" and naming.is_generated(cells.name)
+        is_matrix = format in ("parquet", "feather") and naming.is_generated(cells.name)
         return Pinned(**vars(cells)) if is_matrix else cells
 
     return replace(grid, columns=list(map(pinned, grid.columns)))

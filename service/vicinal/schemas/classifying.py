@@ -33,7 +33,10 @@ class ClassifyRequest(ClassifyOptions):
 
 
 class ClassifyFileQuery(VersionQuery, FileOptions, VoteQuery, ClassifyOptions):
-    pass
+    answer: Literal["json", "file", "csv"] = "json"
+    """`file` answers the file itself with a column of labels added, and `csv` the same as CSV."""
+    column: Annotated[str, Field(pattern=r"^[^\r\n]{1,200}$")] = "label"
+    """The name of that column. A number is added if the file has the name already."""
 
 
 class TracePart(Answer):
