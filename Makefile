@@ -7,11 +7,11 @@ PORT ?= 8000
 .PHONY: run test lint format openapi sdk benchmark setup
 
 run: $(UV)
-	$(UV) sync --locked --inexact --no-dev
+	$(UV) sync --locked --inexact --extra server --no-dev
 	$(BIN)/vicinal serve --demo --host $(HOST) --port $(PORT)
 
 setup: $(UV)
-	$(UV) sync --locked --inexact
+	$(UV) sync --locked --inexact --extra server
 
 # Compile the kernels once, before the test processes all want them.
 test: setup
@@ -43,7 +43,7 @@ sdk: setup
 	cd "$(SDK)/typescript" && npm ci --prefer-offline && npm run build && npm pack --silent
 
 benchmark: $(UV)
-	$(UV) sync --locked --inexact --group benchmark
+	$(UV) sync --locked --inexact --extra server --group benchmark
 	$(BIN)/python -m tests.benchmarks $(DATA) $(ONLY)
 
 .tools/bin/uv:

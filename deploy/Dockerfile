@@ -4,9 +4,9 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/vicinal UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOAD
 RUN pip install --no-cache-dir uv==0.14.0
 WORKDIR /src
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --no-install-project
+RUN uv sync --frozen --no-dev --extra server --no-install-project
 COPY . .
-RUN uv sync --frozen --no-dev --no-editable
+RUN uv sync --frozen --no-dev --extra server --no-editable
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --no-create-home vicinal \
