@@ -18,7 +18,11 @@ HEADERS = {
     "X-Request-ID": _header("Names this request in the server's log."),
     "ETag": _header("Names this version, for a later `If-Match`."),
     "Location": _header("The job's path."),
-    "Content-Disposition": _header("A name for the file."),
+    "Content-Disposition": _header("A name for the file.", required=False),
+    "Vicinal-Report": _header(
+        "With a labelled file: its version, format, encoding, counts and warnings, as JSON.",
+        required=False,
+    ),
     "Vicinal-Version": _header("The version that the file holds.", "integer"),
     "WWW-Authenticate": _header("`Bearer`."),
     "Retry-After": _header("Seconds to wait before trying again.", "integer", required=False),
@@ -35,6 +39,8 @@ def success(operation: route, components: Components, answer: Json) -> Json:
         }
     elif operation.answer:
         response["content"] = {JSON: {"schema": components.reference(operation.answer)}}
+    if _may_answer_a_file(operation):
+        response["content"][BINARY] = {"schema": FILE}
     for media_type, example in answer.items():
         response["content"][media_type]["example"] = example
     return response
@@ -57,7 +63,13 @@ def _headers(*names: str) -> Json:
     return {name: {"$ref": f"#/components/headers/{name}"} for name in (*names, "X-Request-ID")}
 
 
+def _may_answer_a_file(operation: route) -> bool:
+    return "answer" in getattr(operation.takes.get("query"), "model_fields", ())
+
+
 def _success_headers(operation: route) -> Iterator[str]:
+    if _may_answer_a_file(operation):
+        yield from ("Content-Disposition", "Vicinal-Report")
     answer = operation.answer
     if isinstance(answer, type) and issubclass(answer, Dataset | Tag):
         yield "ETag"
