@@ -15,6 +15,8 @@ from vicinal.dataset import metadata
 from vicinal.dataset.table import Queries
 from vicinal.dataset.version import Version
 from vicinal.files.checks import check_limit
+from vicinal.files.grid import Context
+from vicinal.files.labelled import LabelledFile, labelled
 from vicinal.knn.compiled import IntMatrix, Ints, Matrix
 from vicinal.knn.search import Neighbors
 from vicinal.knn.vote import ABSTAIN, VoteRule, Votes, probabilities
@@ -62,12 +64,16 @@ def label_file(
     charset: str | None,
     options: ClassifyFileQuery,
     work: Work,
-) -> dict[str, Any]:
+) -> dict[str, Any] | LabelledFile:
     source, limits = load_indexed(service, access), service.settings
     options = FileDefaults(**source.description.file_defaults).fill(options)
     queries, warnings = files.read_queries(data, options, limits, source.signature, charset=charset)
     options = with_defaults(options, source.description)
-    return _classify(service, access, source, queries, options, options.where, warnings, work)
+    answer = _classify(service, access, source, queries, options, options.where, warnings, work)
+    if options.answer == "json":
+        return answer
+    context = Context(options, limits, source.signature, queries=True, charset=charset)
+    return labelled(data, context, answer, work.reserve)
 
 
 def _classify(

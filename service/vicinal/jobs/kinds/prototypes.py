@@ -30,13 +30,23 @@ def check(options: PrototypesOptions, dataset: Description, limits: Limits) -> N
 
 
 def apply(
-    options: PrototypesOptions, training: TrainingSet, progress: Progress, dataset: Description, settle: Settle | None = None
+    options: PrototypesOptions,
+    training: TrainingSet,
+    progress: Progress,
+    dataset: Description,
+    settle: Settle | None = None,
 ) -> Prototypes:
     booleans = (
         np.zeros(dataset.n_coordinates, bool) if dataset.n_coordinates else _booleans(dataset)
     )
     return prototypes(
-        training, options.method, options.size, progress, seed=options.seed or 0, booleans=booleans, settle=settle
+        training,
+        options.method,
+        options.size,
+        progress,
+        seed=options.seed or 0,
+        booleans=booleans,
+        settle=settle,
     )
 
 

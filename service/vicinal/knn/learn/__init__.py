@@ -22,4 +22,3 @@ from vicinal.knn.learn.candidates import Learn
 from vicinal.knn.learn.inverse import Follower
 from vicinal.knn.learn.transform import Transform
 from vicinal.knn.learn.tuning import MIN_ROWS, Candidate, Objective, Tuned, tune
-

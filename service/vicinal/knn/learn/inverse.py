@@ -105,7 +105,12 @@ def _nearest_on(tables: Tables, column: int, knot: int, offset: Vector) -> float
 
 @kernel
 def _descend(
-    tables: Tables, two_valued: Mask, values: Out[Matrix], offsets: Out[Matrix], room: Out[Matrix], max_sweeps: int,
+    tables: Tables,
+    two_valued: Mask,
+    values: Out[Matrix],
+    offsets: Out[Matrix],
+    room: Out[Matrix],
+    max_sweeps: int,
 ) -> None:
     for row in range(len(values)):
         cells, offset = values[row], offsets[row]
