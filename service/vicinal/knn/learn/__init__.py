@@ -22,3 +22,5 @@ from vicinal.knn.learn.candidates import Learn
 from vicinal.knn.learn.inverse import Follower
 from vicinal.knn.learn.transform import Transform
 from vicinal.knn.learn.tuning import MIN_ROWS, Candidate, Objective, Tuned, tune
+
+__all__ = ["MIN_ROWS", "Candidate", "Follower", "Learn", "Objective", "Transform", "Tuned", "tune"]
