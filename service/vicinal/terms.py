@@ -5,8 +5,11 @@ from typing import Literal
 Label = int | str
 RowId = int | str
 Value = bool | int | float | str | None
+FeatureValue = Value | list[float]
 
 ColumnType = Literal["numeric", "categorical", "boolean", "date"]
+# As a user sees a column. Inside, a vector is a run of numeric columns.
+FeatureType = Literal[ColumnType, "vector"]
 MetadataType = Literal["text", "integer", "number", "boolean", "date"]
 Metric = Literal["sqeuclidean", "manhattan", "cosine"]
 Scaling = Literal["none", "standard", "minmax"]

@@ -102,11 +102,6 @@ def test_a_test_dataset_meets_categories_and_labels_as_queries_do(api, trained, 
     assert api.run("train", "cell-errors", test="test")["result"]["error"] == 0
 
 
-def test_a_list_in_a_json_row_is_refused(api):
-    body = {"name": "set", "rows": [{"embedding": [0.1, 0.2]}], "labels": ["a"]}
-    refused(api.post("/v1/datasets", json=body), 422, "embedding")
-
-
 def test_a_spreadsheets_error_is_no_class_and_a_relabelling_takes_the_datasets_spelling(api):
     refused(
         api.post("/v1/imports?name=bad", content=b"x,label\n1,a\n2,#REF!\n3,b\n"), 422, "missing"
@@ -114,3 +109,30 @@ def test_a_spreadsheets_error_is_no_class_and_a_relabelling_takes_the_datasets_s
     api.create("old", [1, 2], ["1.0", "2.0"])
     changed = api.change("old", relabel=[{"id": 1, "label": 1}])
     assert changed["classes"] == [{"label": "1.0", "count": 2}]
+
+
+def test_later_files_follow_the_metadata_of_the_first(api):
+    first = b"id,who,a,b,kind\n1,007,1.5,2,cat\n1,008,3.5,4,dog\n"
+    made = api.upload("pets", first, metadata="who")
+    assert made["metadata_columns"] == {"id_2": "integer", "who": "text"}
+    for later, options in [
+        (b"kind,b,a,WHO,id\ncat,6,5.5,9,1\n", {}),
+        (b"1,10,7.5,8,dog\n", {}),
+        (b"a,b,age,kind\n9.5,10,3,cat\n", {"metadata": "age"}),
+    ]:
+        assert codes(api.upload("pets", later, mode="append", **options)) == codes(made)
+    about = [tuple(row["metadata"].values()) for row in api.rows("pets")[2:]]
+    assert about == [(1, "9", None), (1, "10", None), (None, None, 3)]
+
+    for queries in (
+        b"who,age,id,a,b\nx,y,1,1.5,2\nx,y,1,1.5,2\n",
+        b"1.5,2\n" * 2,
+        b"1,9,1.5,2\n" * 2,
+    ):
+        answer = expect(api.post("/v1/datasets/pets/classify-file", content=queries), 200)
+        assert (answer["labels"], codes(answer)) == (["cat", "cat"], [])
+    assert codes(api.classify("pets", [{"a": 1, "b": 2, "who": "x"}])) == []
+
+    again = b"who,a,b,kind\n1,1.5,2,cat\n2,3.5,4,dog\n"
+    assert api.upload("pets", again, mode="replace")["metadata_columns"] == {"who": "text"}
+    assert api.upload("pets", again, mode="replace", type="who:numeric")["n_features"] == 3

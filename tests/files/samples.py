@@ -12,6 +12,7 @@ import polars as pl
 import xlwt
 
 from vicinal.dataset.description import Lineage
+from vicinal.dataset.metadata import types_of
 from vicinal.dataset.model import Model
 from vicinal.dataset.provenance import Provenance
 from vicinal.files import Signature, read_queries, read_table, to_json_rows
@@ -69,7 +70,8 @@ def signature_of(imported):
     text_labels = isinstance(table.labels.classes[0], str)
     text_ids = table.ids is not None and table.ids.dtype == object
     names = reading.label_column, reading.id_column
-    return Signature(table.columns, *names, text_labels, text_ids, table.labels.classes)
+    about = types_of(table.metadata)
+    return Signature(table.columns, *names, text_labels, text_ids, table.labels.classes, about)
 
 
 def rows_of(table):

@@ -35,7 +35,7 @@ def test_ids_that_repeat_are_reported_or_refused():
     text = "id,v,label\n7,1,a\n7,2,b\n"
     imported = read(text)
     assert imported.table.ids is None
-    assert [(c.name, c.reason) for c in imported.reading.ignored_columns] == [("id", "id")]
+    assert [(c.name, c.reason) for c in imported.reading.metadata_columns] == [("id_2", "id")]
     assert rows_of(read(text, type=["id:numeric"]).table) == [[7, 1], [7, 2]]
     with pytest.raises(Invalid, match=r"Line 3.*earlier row"):
         read(text, id="id")
@@ -191,30 +191,6 @@ def test_a_number_means_missing_in_any_float_width(width):
 
 def test_a_number_means_missing_in_any_spelling():
     assert values_of(one_column(["1.5", "-999.0", "-999"], missing=["-999"])) == [1.5, None, None]
-
-
-@pytest.mark.parametrize(
-    "cell",
-    [
-        "[{}, 0.2]",
-        "[ {}  -0.2  1.  ...  3.5e-01]",
-        "[{} 0.2\n 0.3]",
-        "[[{}, 2, 3, 4, 5, 6]]",
-        "({}, 0.2)",
-        "{{{},0.2,0.3,0.4,0.5,0.6}}",
-        "tensor([{}, 0.2])",
-        "[np.float32({}), np.float32(0.2)]",
-        "{} 0.2 0.3",
-    ],
-)
-@pytest.mark.parametrize("n_different", [2, 40])
-def test_a_column_of_vectors_is_refused(cell, n_different):
-    rows = (f'"{cell.format(n % n_different + 0.5)}",{n},a\n' for n in range(0, 120, 3))
-    text = "e,v,label\n" + "".join(rows)
-    with pytest.raises(Invalid, match=r"Line 2, column 'e'.*list of numbers"):
-        read(text)
-    assert len(read(text, ignore=["e"]).table.columns) == 1
-    assert read(text, type=["e:categorical"]).table.columns[0].type == "categorical"
 
 
 def test_intervals_are_no_vectors():

@@ -52,7 +52,7 @@ def test_parquet_from_pandas():
         {
             "price": [Decimal("1.25"), None],
             "at": pd.to_datetime(["2024-01-15 10:00", None]).tz_localize("Europe/Paris"),
-            "nested": [[1], [2]],
+            "nested": [["u"], ["v"]],
             "label": pd.Categorical(["1", "2"]),
         },
         index=["a", "b"],

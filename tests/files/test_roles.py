@@ -31,8 +31,8 @@ def beside_sizes(name, cells):
     return csv(bool(name), **{name or "unnamed": cells}, size=SIZES, label=LABELS)
 
 
-def left_out(imported):
-    return [(column.index, column.reason) for column in imported.reading.ignored_columns]
+def as_metadata(imported):
+    return [(column.index, column.reason) for column in imported.reading.metadata_columns]
 
 
 @pytest.mark.parametrize(
@@ -68,17 +68,17 @@ def test_serial_numbers_and_names_become_the_ids(name, cells):
         ("Comments", ["No blood was taken", None, None] * 20, "free_text"),
     ],
 )
-def test_those_that_cannot_be_ids_are_left_out_unless_given_a_type(name, cells, reason):
+def test_those_that_cannot_be_ids_are_metadata_unless_given_a_type(name, cells, reason):
     text = beside_sizes(name, cells)
     imported = read(text)
-    assert (imported.table.ids, left_out(imported)) == (None, [(0, reason)])
+    assert (imported.table.ids, as_metadata(imported)) == (None, [(0, reason)])
     assert "type= keeps" in imported.warnings[0].message
     assert len(read(text, type=["0:categorical"]).table.columns) == 2
 
 
-def test_a_serial_number_beside_an_index_is_left_out():
+def test_a_serial_number_beside_an_index_is_metadata():
     text = ",Serial No.,score,label\n0,1,0.5,a\n1,2,7.5,b\n2,3,3.5,a\n"
-    assert left_out(read(text)) == [(1, "serial_number")]
+    assert as_metadata(read(text)) == [(1, "serial_number")]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,8 @@ def test_a_role_that_the_file_declares_holds_unless_a_type_is_given(role, reason
         grid.columns[2] = replace(grid.columns[2], role=role)
         return assign_roles(grid, context)
 
-    assert (roles().label, roles().features, roles().ignored) == (1, [0], {2: reason})
+    aside = roles().ignored if role == "ignore" else roles().metadata
+    assert (roles().label, roles().features, aside) == (1, [0], {2: reason})
     assert roles(type=["w:numeric"]).features == [0, 2]
 
 
@@ -176,7 +177,7 @@ def test_the_last_column_is_taken_and_any_doubt_is_stated(text, codes):
 
 def test_remarks_after_the_labels_are_not_taken_for_them():
     imported = read(csv(w=SIZES, sort=LABELS, Remarks=["ok", "checked"] * 30))
-    assert (imported.reading.label_column, left_out(imported)) == ("sort", [(2, "free_text")])
+    assert (imported.reading.label_column, as_metadata(imported)) == ("sort", [(2, "free_text")])
 
 
 @pytest.mark.parametrize("values", [RNG.normal(size=N).round(3).tolist(), SHUFFLED])

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.dataset.signature import is_vector_head
 from vicinal.files import looks, naming, numbers
 from vicinal.files.grid import Context, FileColumn, Grid
 from vicinal.files.places import Roles
@@ -26,6 +27,7 @@ _WHY: dict[Aside, str] = {
     "declared": "as the file says that they are no features",
     "weight": "as row weights, which are not used",
 }
+_REMEDY = "(type= keeps a column as a feature)"
 _MOSTLY = 0.8
 # How many rows it takes to tell: with a name that suggests it, with no name, and with any other.
 _MIN_ROWS_IF_HINTED, _MIN_ROWS_IF_UNNAMED, _MIN_ROWS = 3, 10, 20
@@ -36,7 +38,14 @@ _MIN_KAPPA = 0.2
 
 
 def set_aside(roles: Roles, grid: Grid, context: Context, kept: set[int]) -> None:
-    """Take such columns out of the features. The first that can be the id becomes it."""
+    """Make metadata of such columns. The first that can be the id becomes it."""
+    unwanted = (at for at in roles.features if at not in kept and grid.columns[at].role == "ignore")
+    leave_out(roles, grid, dict.fromkeys(unwanted, "declared"))
+    if vectors := _vectors(roles, grid, context):
+        if looks.is_table(grid):
+            others = [at for at in roles.features if at not in kept and at not in vectors]
+            roles.keep(others, "beside_vector")
+        return
     labels = None if roles.label is None else grid.columns[roles.label]
     judged = (at for at in roles.features if at not in kept)
     found = {at: aside for at in judged if (aside := aside_of(grid, at, context, labels))}
@@ -52,15 +61,30 @@ def set_aside(roles: Roles, grid: Grid, context: Context, kept: set[int]) -> Non
         roles.id = next((at for at in names if looks.is_unique(grid.columns[at], context)), None)
         if roles.id is not None:
             why = _WHY[found.pop(roles.take(roles.id))]
-            roles.tell(grid, [roles.id], f"{why}, and used as the ids (type= keeps a column)")
-    leave_out(roles, grid, found)
+            roles.tell(grid, [roles.id], f"{why}, and used as the ids {_REMEDY}")
+    for aside, why in _WHY.items():
+        positions = [at for at in found if found[at] == aside]
+        roles.keep_and_tell(grid, positions, aside, f"{why} {_REMEDY}")
+
+
+def _vectors(roles: Roles, grid: Grid, context: Context) -> set[int]:
+    types = context.types_at([cells.name for cells in grid.columns])
+
+    def is_vector(at: int) -> bool:
+        if at in types:
+            return types[at] == "vector"
+        if at in roles.inherited:
+            return is_vector_head(roles.inherited[at])
+        return looks.is_vector(grid.columns[at])
+
+    return set(filter(is_vector, roles.features))
 
 
 def leave_out(roles: Roles, grid: Grid, found: dict[int, Aside]) -> None:
     for aside, why in _WHY.items():
         if positions := [at for at in found if found[at] == aside]:
             roles.ignore(positions, aside)
-            roles.tell(grid, positions, f"{why} (type= keeps a column)")
+            roles.tell(grid, positions, f"{why} {_REMEDY}")
 
 
 def declared_aside(cells: FileColumn) -> Aside | None:
@@ -81,6 +105,8 @@ def aside_of(
 
 
 def _text_aside(cells: FileColumn, context: Context) -> Aside | None:
+    if (cells.series.str.len_chars() > context.limits.max_text_length).any():
+        return "free_text"
     missing = list(missing_words(context.options))
     head = looks.sample(cells)
     head = head.filter(~head.is_in(missing))

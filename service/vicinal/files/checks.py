@@ -27,6 +27,10 @@ VECTOR = (
     rf"|^[({{]?{_FRACTION}([,;|\s]+{_FRACTION}){{2}}"
 )
 
+VECTOR_RULE = (
+    "A vector column has equally many numbers in every row. Correct it, or leave the column out."
+)
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _STRAY_SHARE = 0.05
 _FEW_LEVELS = 12
@@ -85,11 +89,40 @@ def check_texts(values: Iterable[object], limits: Limits, locate: Locate) -> Non
                 [locate(at, f"{show(text)} has {len(text):,} characters")],
                 f"Text may have {limits.max_text_length:,} (VICINAL_MAX_TEXT_LENGTH).",
             )
-        if _UNSTORABLE.search(text):
-            raise refusal(
-                [locate(at, f"{show(text)} holds a NUL or half a surrogate pair")],
-                "Such text cannot be stored.",
-            )
+        check_storable(text, at, locate)
+
+
+def check_storable(text: str, at: int, locate: Locate) -> None:
+    if _UNSTORABLE.search(text):
+        raise refusal(
+            [locate(at, f"{show(text)} holds a NUL or half a surrogate pair")],
+            "Such text cannot be stored.",
+        )
+
+
+def is_bracketed_vector(text: str) -> bool:
+    return text.startswith("[") and text.endswith("]") and re.match(VECTOR, text) is not None
+
+
+def check_widths(lengths: NDArray[Any], width: int | None, locate: Locate) -> int:
+    """The width of vectors with these lengths, where a missing one has 0. `width` settles it."""
+    rule = VECTOR_RULE if width is None else f"The column's vectors have {width:,} numbers."
+    width = width or int(lengths[np.argmax(lengths > 0)])
+
+    def fault(row: int) -> Fault:
+        if not lengths[row]:
+            return locate(row, "the vector is missing or empty")
+        return locate(row, f"the vector has {lengths[row]:,} numbers, not {width:,}")
+
+    if len(wrong := np.flatnonzero((lengths != width) | (lengths == 0))):
+        raise refusal(map(fault, map(int, wrong)), rule)
+    return width
+
+
+def check_whole_vectors(missing: NDArray[np.bool_], locate: Locate) -> None:
+    if len(rows := np.flatnonzero(missing.any(axis=1))):
+        faults = (locate(int(row), "a number of the vector is missing or NaN") for row in rows)
+        raise refusal(faults, "A vector has no gaps.")
 
 
 def check_names(names: Sequence[str]) -> None:
@@ -167,12 +200,6 @@ def are_spoiled(numbers: NDArray[np.float64], n_others: int, n_different_others:
     if len(numbers) > n_others and (numbers != np.floor(numbers)).any():
         return True
     return n_different_others <= min(_FEW_LEVELS, len(np.unique(numbers)) // 2)
-
-
-def vector_refusal(fault: Fault, remedy: str) -> Invalid:
-    return refusal(
-        [fault], f"A cell holds a single value: give each number a column of its own, {remedy}."
-    )
 
 
 def mixed_column(name: str, kind: str, example: object) -> Notice:

@@ -3,7 +3,6 @@
 import io
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,16 @@ import polars as pl
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from vicinal.dataset import metadata
 from vicinal.dataset.provenance import Provenance
+from vicinal.dataset.signature import runs_of
 from vicinal.dataset.table import Column, Table
 from vicinal.files.categories import meaning_of
 from vicinal.files.formats.parquet import to_natural
-from vicinal.files.json_rows import decoder_of
-from vicinal.files.manifest import NPZ_MEMBER, PARQUET_KEY, Manifest, StoredColumn
-from vicinal.files.pins import names_to_pin
+from vicinal.files.json_values import decoder_of
+from vicinal.files.manifest import NPZ_MEMBER, NPZ_METADATA, PARQUET_KEY, Manifest, StoredColumn
+from vicinal.files.naming import unused
+from vicinal.files.pins import Writer, feature_cells, is_mistakable, names_to_pin
 from vicinal.files.text import FORMULA, as_text, looks_typed, mark, spell
 from vicinal.terms import ExportFormat
 
@@ -31,19 +33,17 @@ def export(
     label_column: str | None,
     id_column: str | None,
 ) -> Iterator[bytes]:
-    taken = {column.name for column in table.columns}
-    label_name = _unused(label_column or "label", taken)
-    id_name = None if table.ids is None else _unused(id_column or "id", {*taken, label_name})
+    taken = {*(column.title for column in table.columns), *table.metadata.columns}
+    label_name = unused(label_column or "label", taken)
+    id_name = None if table.ids is None else unused(id_column or "id", {*taken, label_name})
     if format == "csv":
         return _export_csv(table, label_name, id_name)
     manifest = Manifest(
-        columns=[
-            StoredColumn(name=column.name, type=column.type, categories=list(column.categories))
-            for column in table.columns
-        ],
+        columns=list(map(StoredColumn.of, runs_of(table.columns))),
         label_column=label_name,
         id_column=id_name,
         provenance=provenance,
+        metadata=metadata.types_of(table.metadata),
     )
     return _write_parquet(table, manifest) if format == "parquet" else _write_npz(table, manifest)
 
@@ -64,26 +64,44 @@ def _write_csv(frames: Iterable[pl.DataFrame], pinned: Collection[str] = ()) -> 
 
 
 def _export_csv(table: Table, label_name: str, id_name: str | None) -> Iterator[bytes]:
-    writers = [
-        _csv_writer(column, table.values[:, at].astype(float))
-        for at, column in enumerate(table.columns)
-    ]
+    writers = _writers(table, _csv_writer, as_text)
+    about = pl.DataFrame([_csv_metadata(series) for series in table.metadata])
     classes = _csv_keys(table.labels.classes)
     ids = None if table.ids is None else _csv_keys(table.ids)
 
     def frame(rows: slice) -> pl.DataFrame:
         cells = {} if ids is None or id_name is None else {id_name: ids[rows]}
-        for column, write, values in zip(table.columns, writers, table.values[rows].T, strict=True):
-            cells[column.name] = write(pl.Series(values, nan_to_null=True))
+        cells |= _features(table, writers, rows) | metadata.taken(about, rows).to_dict()
         return pl.DataFrame({**cells, label_name: classes.gather(table.labels.codes[rows])})
 
     pinned = names_to_pin(table, writers, classes, label_name)
     yield from _write_csv(map(frame, _pieces(*table.values.shape)), pinned)
 
 
-def _csv_writer(column: Column, values: NDArray[np.float64]) -> Callable[[pl.Series], pl.Series]:
-    if column.type == "numeric":
-        return as_text
+def _writers(
+    table: Table, writer_of: Callable[[Column, NDArray[np.float64]], Writer], numeric: Writer
+) -> dict[str, Writer]:
+    return {
+        column.title: numeric
+        if column.type == "numeric"
+        else writer_of(column, table.values[:, at].astype(float))
+        for at, column in enumerate(table.columns)
+    }
+
+
+def _features(table: Table, writers: dict[str, Writer], rows: slice) -> dict[str, pl.Series]:
+    return {head.name: writers[head.name](cells) for head, cells in feature_cells(table, rows)}
+
+
+def _csv_metadata(series: pl.Series) -> pl.Series:
+    if series.dtype != pl.String:
+        return metadata.readable(series.to_frame()).to_series()
+    mistakable = is_mistakable(series)
+    texts = [None if text is None else mark(text, mistakable) for text in series]
+    return pl.Series(series.name, texts, pl.String)
+
+
+def _csv_writer(column: Column, values: NDArray[np.float64]) -> Writer:
     used, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     own = list(map(decoder_of(column), used.tolist()))
     # Where most of the text looks like numbers or dates, an import would take it for them.
@@ -103,18 +121,14 @@ def _csv_keys(keys: Any) -> pl.Series:
 
 
 def _write_parquet(table: Table, manifest: Manifest) -> Iterator[bytes]:
-    writers = [
-        to_natural(column, table.values[:, at].astype(float))
-        for at, column in enumerate(table.columns)
-    ]
+    writers = _writers(table, to_natural, lambda cells: cells)
     classes = pl.Series(table.labels.classes)
     sink, writer = _Sink(), None
     for rows in _pieces(*table.values.shape):
         cells = {}
         if table.ids is not None and manifest.id_column is not None:
             cells[manifest.id_column] = pl.Series(table.ids[rows].tolist())
-        for column, write, values in zip(table.columns, writers, table.values[rows].T, strict=True):
-            cells[column.name] = write(pl.Series(values, nan_to_null=True))
+        cells |= _features(table, writers, rows) | metadata.taken(table.metadata, rows).to_dict()
         cells[manifest.label_column] = classes.gather(table.labels.codes[rows])
         piece = pl.DataFrame(cells).to_arrow().rename_columns(list(cells))
         if writer is None:
@@ -144,11 +158,15 @@ def _write_npz(table: Table, manifest: Manifest) -> Iterator[bytes]:
                     member.write(piece.astype(dtype, copy=False).tobytes())
                     yield sink.drain()
 
-        yield from write("X", table.values, np.float64)
+        yield from write("X", table.values, table.values.dtype)
         yield from write("y", table.labels.codes, classes.dtype, codes=True)
         if (ids := table.ids) is not None:
             dtype = f"U{max(1, *map(len, ids))}" if ids.dtype == object else ids.dtype
             yield from write("ids", ids, dtype)
+        if table.metadata.width:
+            # An array of text would give every row the room of the longest.
+            table.metadata.write_parquet(about := io.BytesIO())
+            archive.writestr(zipfile.ZipInfo(NPZ_METADATA), about.getvalue())
         archive.writestr(zipfile.ZipInfo(NPZ_MEMBER), manifest.model_dump_json())
     yield sink.drain()
 
@@ -180,8 +198,3 @@ def _pieces(n_rows: int, n_columns: int) -> Iterator[slice]:
     """At least one, so that an empty table still gets its header."""
     step = max(_CELLS_PER_PIECE // max(n_columns, 1), 1)
     return (slice(start, start + step) for start in range(0, max(n_rows, 1), step))
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    options = (name if n == 1 else f"{name}_{n}" for n in count(1))
-    return next(option for option in options if option not in taken)

@@ -1,4 +1,4 @@
-"""Reading a file's column as a feature of a given type, with float64 values."""
+"""Reading a file's column as a feature of a given type, with the values that are stored."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from vicinal.dataset.table import Category, Column
-from vicinal.files import categories, checks, dates, numbers, spellings
+from vicinal.dataset.signature import Run, is_vector_head
+from vicinal.dataset.table import Category, Column, vector_columns
+from vicinal.files import categories, checks, dates, numbers, spellings, vectors
 from vicinal.files.faults import refusal, show
 from vicinal.files.grid import FileColumn
-from vicinal.files.json_rows import decoder_of
+from vicinal.files.json_values import decoder_of
 from vicinal.files.source import Source
 from vicinal.files.text import Distinct, as_text, distinct, missing_words, spell
 from vicinal.schemas.base import Notice
@@ -26,16 +27,24 @@ _TRUTH_WHEN_TOLD = {
 class Feature:
     column: Column
     values: pl.Series
-    """Float64. A missing cell is null or NaN."""
+    """Floats, or arrays of them for a vector. A missing cell is null or NaN."""
     notices: Sequence[Notice] = ()
     decimal_comma: bool = False
 
+    @property
+    def run(self) -> Run:
+        width = vectors.width_of(self.values)
+        return (self.column,) if width is None else vector_columns(self.column.name, width)
 
-def read_feature(source: Source, wanted: Column) -> Feature:
+
+def read_feature(source: Source, wanted: Column, width: int | None = None) -> Feature:
+    """`width` is what a vector must have."""
     cells = source.cells
-    if stored := cells.stored:
+    if is_vector_head(wanted):
+        return Feature(wanted, vectors.read_vectors(source, width))
+    if (stored := cells.stored) and not is_vector_head(stored):
         if wanted.type == stored.type and not wanted.categories:
-            return Feature(replace(stored, name=wanted.name), cells.series)
+            return Feature(replace(stored, name=wanted.name, vector=wanted.vector), cells.series)
         return _convert_stored(source, stored, wanted)
     if wanted.type == "numeric":
         return _numeric(source, wanted)
@@ -65,7 +74,7 @@ def parse(source: Source, text: pl.Series) -> numbers.Parsed:
 def _numeric(source: Source, column: Column) -> Feature:
     series = source.cells.series
     if series.dtype.is_numeric():
-        values = series.cast(pl.Float64)
+        values = series if series.dtype == pl.Float32 else series.cast(pl.Float64)
         numbers.check_sizes(values, series if series.dtype.is_integer() else values, source.locate)
         return Feature(column, values)
     text = trimmed(source)

@@ -56,10 +56,25 @@ def follow_names(
     if roles.id is None and (found := free(dataset.id_column)):
         _take_id(roles, grid, context, found[0])
     layout = context.options.inherited.layout
+    headers = {each.name: each.header for each in layout.metadata_columns} if layout else {}
+    for name in sorted(dataset.metadata, key=lambda name: name not in names):
+        found = naming.find(name, names) + naming.find(headers.get(name) or name, names)
+        for at in found:
+            if at not in roles.metadata_names and at not in kept and _claim(roles, at, name):
+                break
     for column in layout.ignored_columns if layout else ():
         # Ids that did not suit the rows may still name the queries.
         if not (context.queries and naming.is_id_name(column.name or "")):
             roles.ignore(free(column.name), column.reason)
+
+
+def _claim(roles: Roles, position: int, name: str) -> bool:
+    """Make a column the dataset's metadata of that name, unless it has another role."""
+    if position in roles.features:
+        roles.keep([position], "dataset")
+    if position in roles.metadata:
+        roles.metadata_names[position] = name
+    return position in roles.metadata
 
 
 def follow_positions(roles: Roles, grid: Grid, context: Context, dataset: Signature) -> None:
@@ -71,8 +86,9 @@ def follow_positions(roles: Roles, grid: Grid, context: Context, dataset: Signat
     if layout is None or not looks.is_table(grid):
         return
     others = {column.index: column.reason for column in layout.ignored_columns}
-    width = len(dataset.columns) + len(others) + 1 + (layout.id_index is not None)
-    if context.queries and width == len(dataset.columns) + 1:
+    about = {column.index: column.name for column in layout.metadata_columns}
+    width = len(dataset.heads) + len(others) + len(about) + 1 + (layout.id_index is not None)
+    if context.queries and width == len(dataset.heads) + 1:
         return  # One number too many in a query is as likely a mistake as a label.
     places = list(range(width))
     if context.queries and len(grid.columns) == width - 1:
@@ -83,8 +99,9 @@ def follow_positions(roles: Roles, grid: Grid, context: Context, dataset: Signat
     label = position.get(layout.label_index)
     id = None if layout.id_index is None else position[layout.id_index]
     ignored = {position[place]: reason for place, reason in others.items()}
+    named = {position[place]: name for place, name in about.items()}
     told = set(range(len(places))) - set(roles.features)
-    if roles.label not in (None, label) or not told <= {label, id, *ignored}:
+    if roles.label not in (None, label) or not told <= {label, id, *ignored, *named}:
         return  # The options describe another layout.
     typed = {at for name in context.types for at in naming.matches(name, [""] * len(places))}
     free = set(roles.features) - typed
@@ -94,19 +111,23 @@ def follow_positions(roles: Roles, grid: Grid, context: Context, dataset: Signat
         _take_id(roles, grid, context, id)
     for at in free & ignored.keys():
         roles.ignore([at], ignored[at])
+    for at in named.keys() - typed:
+        _claim(roles, at, named[at])
 
 
 def _may_end_in_labels(roles: Roles, grid: Grid, dataset: Signature, layout: FileLayout) -> bool:
     """Features and their labels are as many columns as a serial number and the features."""
-    has_spare = layout.ignored_columns or layout.id_index is not None
-    if not has_spare or len(grid.columns) != len(dataset.columns) + 1:
+    spares = [] if layout.id_index is None else [layout.id_index]
+    spares += [each.index for each in layout.ignored_columns]
+    spares += [each.index for each in layout.metadata_columns]
+    if not spares or len(grid.columns) != len(dataset.heads) + 1:
         return False
     if is_spare_text(roles, grid, dataset, len(grid.columns) - 1):
         return True
     known = Vocabulary(dataset.classes)
     if any(known.find(text) is None for text in looks.sample(grid.columns[-1])):
         return False
-    spare = layout.ignored_columns[0].index if layout.id_index is None else layout.id_index
+    spare = spares[0]
     text = looks.sample(grid.columns[spare - (spare > layout.label_index)])
     is_number = text.cast(pl.Float64, strict=False).is_not_null()
     is_long = text.str.contains(rf"^\d{{{_MIN_DIGITS_OF_SERIAL},}}$")
@@ -125,10 +146,10 @@ def fit_target(roles: Roles, grid: Grid, signature: Signature, by_name: dict[str
     """Leave the features that the target has, in its order, if they can be told."""
     free = set(roles.features) - set(by_name.values())
     declared = {at: asides.declared_aside(grid.columns[at]) for at in sorted(free)}
-    if by_name or len(roles.features) > len(signature.columns):
+    if by_name or len(roles.features) > len(signature.heads):
         asides.leave_out(roles, grid, {at: aside for at, aside in declared.items() if aside})
     if grid.header and (by_name or not signature.unnamed):
-        if absent := [column.name for column in signature.columns if column.name not in by_name]:
+        if absent := [column.name for column in signature.heads if column.name not in by_name]:
             raise Invalid(
                 f"The file lacks the dataset's columns {show_all(absent)}. It has "
                 f"{show_all(cells.name for cells in grid.columns)}. To match columns by "
@@ -138,7 +159,7 @@ def fit_target(roles: Roles, grid: Grid, signature: Signature, by_name: dict[str
         roles.ignore(extra, "not_in_dataset")
         roles.tell(grid, extra, "as the dataset has no such column")
         roles.features = list(by_name.values())
-    elif (n_extra := len(roles.features) - len(signature.columns)) > 0:
+    elif (n_extra := len(roles.features) - len(signature.heads)) > 0:
         empty = [at for at in roles.features if not looks.n_filled(grid.columns[at])]
         roles.ignore(empty[-n_extra:], "empty")
 
@@ -148,7 +169,7 @@ def fit_replaced(
 ) -> None:
     """Put the features that the earlier version had first, and in its order."""
     is_unrecorded = context.options.inherited.layout is None and like.label_column is not None
-    if is_unrecorded and grid.header and len(roles.inherited) == len(like.columns):
+    if is_unrecorded and grid.header and len(roles.inherited) == len(like.heads):
         # Nothing tells a column that was left out from a new one, and queries hold neither.
         extra = [at for at in roles.features if at not in kept]
         roles.ignore(extra, "not_in_dataset")

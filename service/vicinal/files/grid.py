@@ -18,7 +18,7 @@ from vicinal.files.faults import Locate
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import DecimalMark, FileOptions, ReadOptions, SkipReason
 from vicinal.settings import Limits
-from vicinal.terms import ColumnType
+from vicinal.terms import FeatureType
 
 Role = Literal["meta", "weight", "ignore"]
 Lines = Sequence[int] | NDArray[np.int64]
@@ -35,19 +35,28 @@ class Context:
     queries: bool = False
     charset: str | None = None
     """The encoding that the sender claims, which counts for less than `options.encoding`."""
+    spelled: frozenset[int] = frozenset()
+    """The columns of separated text that must not be parsed as numbers."""
 
     @property
     def label(self) -> str | None:
         return self.options.label if isinstance(self.options, ReadOptions) else None
 
     @property
+    def metadata(self) -> list[str]:
+        return self.options.metadata if isinstance(self.options, ReadOptions) else []
+
+    @property
     def types(self) -> dict[str, str]:
         overrides = self.options.type if isinstance(self.options, ReadOptions) else []
         return dict(override.rpartition(":")[::2] for override in overrides)
 
+    def types_at(self, names: Sequence[str]) -> dict[int, str]:
+        return {naming.resolve(name, names, "type"): kind for name, kind in self.types.items()}
+
     def is_feature(self, name: str) -> bool:
         """Whether the dataset has this column, which counts for more than what a file declares."""
-        columns = self.signature.columns if self.signature else ()
+        columns = self.signature.heads if self.signature else ()
         return bool(naming.find(name, [column.name for column in columns]))
 
     def is_overridden(self, position: int, names: Sequence[str]) -> bool:
@@ -69,11 +78,11 @@ class FileColumn:
     name: str = ""
     strings: Literal["written", "text", "verbatim"] = "written"
     """Strings may spell any type; or are text, to be trimmed; or are text, to be left alone."""
-    declared: ColumnType | None = None
+    declared: FeatureType | None = None
     role: Role | None = None
     """Set when the file itself says that the column is no feature."""
     stored: Column | None = None
-    """The column of an export. `series` then holds its float64 cells."""
+    """The column of an export. `series` then holds its stored cells."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,8 @@ class Grid:
     label: int | None = None
     id: int | None = None
     """Like `label`, a position that the format itself fixes."""
+    metadata: tuple[int, ...] = ()
+    """The metadata columns of an export."""
     provenance: Provenance | None = None
 
     def __len__(self) -> int:

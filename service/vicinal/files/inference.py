@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from vicinal.dataset.signature import is_vector_head, vector_head
 from vicinal.dataset.table import Column
 from vicinal.errors import Invalid
 from vicinal.files import checks, dates, features, looks, naming, numbers
@@ -23,9 +24,10 @@ _MIN_UNNAMED_SERIALS = 4
 
 def infer_feature(source: Source, name: str) -> Feature:
     cells = source.cells
+    is_vector = is_vector_head(cells.stored) if cells.stored else looks.is_vector(cells)
+    if is_vector or cells.declared == "vector":
+        return read_feature(source, vector_head(name))
     if kind := cells.stored.type if cells.stored else cells.declared:
-        if kind == "categorical" and not looks.is_settled(cells):
-            _refuse_vectors(source)
         return read_feature(source, Column(name, kind))
     if cells.series.dtype.is_numeric():
         return _numbers_or_serials(source, read_feature(source, Column(name)))
@@ -48,24 +50,13 @@ def infer_feature(source: Source, name: str) -> Feature:
     are_most = 2 * n_dates > text.count() or 3 * sum(is_date) > 2 * len(present)
     if checks.are_strays(text.count() - n_dates, n_dates) or (are_most and not is_pinned):
         return features.dated(source, Column(name, "date"), found)
-    if not is_pinned:
-        _refuse_vectors(source)
-        if (measured := _measurements(source, name, text, parsed, others)) is not None:
-            return measured
+    measured = None if is_pinned else _measurements(source, name, text, parsed, others)
+    if measured is not None:
+        return measured
 
     feature = features.categorical(source, Column(name, "categorical"), found)
     doubts = [] if is_pinned else _doubts(source, feature.column, text, others, n_dates)
     return replace(feature, notices=[*doubts, *feature.notices])
-
-
-def _refuse_vectors(source: Source) -> None:
-    if looks.holds_vectors(source.cells):
-        series = source.cells.series.str.strip_chars()
-        row = int(series.str.contains(checks.VECTOR).arg_true()[0])
-        raise checks.vector_refusal(
-            source.locate(row, f"{show(series[row])} is a list of numbers"),
-            f"leave it out with ignore={source.title}, or pass type={source.title}:categorical",
-        )
 
 
 def _measurements(

@@ -30,9 +30,13 @@ def with_metadata(
         detail = f"metadata has {len(objects)} objects, but there are {len(table)} rows."
         raise Invalid(detail, [Fault(detail, f"{pointer}/metadata")])
     signature = signature or Signature(table.columns, None, None, False, False)
-    return replace(
-        table, metadata=metadata_from_json(objects, signature, limits, pointer + "/metadata/{}")
-    )
+    given = metadata_from_json(objects, signature, limits, pointer + "/metadata/{}")
+    if twice := [name for name in given.columns if name in table.metadata]:
+        detail = f"The metadata {show(twice[0])} is also in the rows. Send it in one place."
+        raise Invalid(detail, [Fault(detail, f"{pointer}/metadata")])
+    columns = [*table.metadata, *given]
+    checks.check_limit(len(columns), "metadata columns", limits, "max_metadata_columns")
+    return replace(table, metadata=pl.DataFrame(columns))
 
 
 def metadata_from_json(

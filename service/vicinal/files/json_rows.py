@@ -1,32 +1,28 @@
 """Rows as JSON holds them. Values are taken as typed: text is never trimmed or read as a number."""
 
-import math
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vicinal.dataset.signature import Signature, all_numeric, generated_name
-from vicinal.dataset.table import Column, Labels, Queries, Table
+from vicinal.dataset.signature import Run, Signature, generated_name
+from vicinal.dataset.table import Column, Labels, Queries, Table, vector_columns
 from vicinal.errors import Fault, pointer_step
-from vicinal.files import categories, checks
-from vicinal.files.dates import format_date, parse_iso
+from vicinal.files import categories, checks, json_cells
 from vicinal.files.faults import Locate, refusal, show, show_all
+from vicinal.files.json_cells import plain_matrix
+from vicinal.files.json_metadata import metadata_from_json
+from vicinal.knn.compiled import Matrix
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import ColumnSpec
 from vicinal.settings import Limits
-from vicinal.terms import MAX_EXACT_INTEGER, MAX_MAGNITUDE, ColumnType, Label, RowId, Value
+from vicinal.terms import FeatureValue, Label, RowId, Value
 
-Row = Sequence[Value] | Mapping[str, Value]
-Matrix = NDArray[np.float64]
-
-_NUMBERS = {int, float}
-_N_JUDGED = 1000
-_EXPECTED = {"numeric": "a number", "boolean": "true or false", "date": "an ISO 8601 date"}
+Row = Sequence[FeatureValue] | Mapping[str, FeatureValue]
+Cells = dict[str, Sequence[Any]]
+Encoded = tuple[tuple[Column, ...], Matrix, list[Notice]]
 
 
 @dataclass(frozen=True)
@@ -37,9 +33,16 @@ class _Rows:
     pointer: str
     limits: Limits
     queries: bool = False
+    may_be_bare: bool = False
+    """Whether a row may be the one vector itself."""
+
+    def is_bare(self, row: Row) -> bool:
+        return self.may_be_bare and isinstance(row, list) and not (row and isinstance(row[0], list))
 
     def in_column(self, position: int, name: str) -> Locate:
         def locate(row: int, detail: str) -> Fault:
+            if self.is_bare(self.rows[row]):
+                return Fault(detail, pointer=f"{self.pointer}/{row}", column=name)
             step = pointer_step(name) if isinstance(self.rows[row], Mapping) else position
             return Fault(detail, pointer=f"{self.pointer}/{row}/{step}", column=name)
 
@@ -64,9 +67,9 @@ def table_from_json(
             raise refusal([Fault(detail, f"{pointer}/{field}")], "Each row needs exactly one.")
 
     if signature:
-        found, values, notices = _fit(source, signature)
+        (found, values, notices), others = _fit(source, signature)
     else:
-        found, values, notices = _infer(source, columns, _items(f"{pointer}/columns"))
+        (found, values, notices), others = _infer(source, columns, _items(f"{pointer}/columns"))
 
     text_labels, text_ids = (
         (signature.text_labels, signature.text_ids) if signature else (None, None)
@@ -82,7 +85,15 @@ def table_from_json(
     checks.check_limit(len(coded.classes), "classes", limits, "max_classes")
     notices += categories.case_notices("`labels`", coded.classes, known)
     row_ids = checks.unique_ids(ids, text_ids, limits, _items(f"{pointer}/ids")) if ids else None
-    return Table(found, values, coded, row_ids), notices
+    table = Table(found, values, coded, row_ids)
+    if others:
+        objects = [
+            dict(zip(others, row, strict=True)) for row in zip(*others.values(), strict=True)
+        ]
+        target = signature or Signature(found, None, None, False, False)
+        about = metadata_from_json(objects, target, limits, source.pointer + "/{}")
+        table = replace(table, metadata=about)
+    return table, notices
 
 
 def queries_from_json(
@@ -90,67 +101,35 @@ def queries_from_json(
 ) -> tuple[Queries, list[Notice]]:
     checks.check_shape(len(rows), len(signature.columns), limits, queries=True)
     if (
-        signature.all_numeric
-        and (values := _plain_matrix(rows, len(signature.columns))) is not None
+        signature.takes_matrix
+        and (values := plain_matrix(rows, len(signature.columns))) is not None
     ):
         return Queries(signature.columns, values), []
     source = _Rows(rows, "/queries", limits, queries=True)
     _check_not_empty(source)
-    columns, values, notices = _fit(source, signature)
+    (columns, values, notices), _ = _fit(source, signature)
     checks.check_not_blank(values, _items(source.pointer))
     return Queries(columns, values), notices
 
 
-def to_json_rows(columns: Sequence[Column], values: Matrix) -> list[list[Value]]:
-    """The user's own values: null if missing, whole numbers as integers, dates in ISO 8601."""
-    rows = values.tolist()
-    if all_numeric(tuple(columns)):
-        return [list(map(_number, row)) for row in rows]
-    decoders = [decoder_of(column) for column in columns]
-    return [[decode(cell) for decode, cell in zip(decoders, row, strict=True)] for row in rows]
-
-
-def decoder_of(column: Column) -> Callable[[float], Value]:
-    """The function from a stored cell of this column to the user's own value."""
-    match column.type:
-        case "numeric":
-            return _number
-        case "boolean":
-            return lambda cell: bool(cell) if cell in (0, 1) else _number(cell)
-        case "date":
-            return lambda cell: None if math.isnan(cell) else format_date(cell)
-        case "categorical":
-            return lambda cell: None if math.isnan(cell) else column.categories[int(cell)]
-
-
-def _number(cell: float) -> Value:
-    if cell.is_integer():
-        return int(cell) if abs(cell) <= MAX_EXACT_INTEGER else cell
-    return None if cell != cell else cell
-
-
-def _plain_matrix(rows: Sequence[Any], width: int) -> Matrix | None:
-    """The usual request, lists of ordinary numbers, without a Python step for each value."""
-    if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
-        return None
-    if not set(map(type, chain.from_iterable(rows))) <= _NUMBERS:
-        return None
-    try:
-        values = np.array(rows, np.float64)
-    except OverflowError:
-        return None
-    largest = max(map(abs, rows[0])) if len(rows) == 1 else np.abs(values).max()
-    return values if largest < MAX_EXACT_INTEGER else None
-
-
-def _fit(source: _Rows, signature: Signature) -> tuple[tuple[Column, ...], Matrix, list[Notice]]:
-    cells = _transpose(source, [column.name for column in signature.columns])
-    return _encode_all(source, signature.columns, cells)
+def _fit(source: _Rows, signature: Signature) -> tuple[Encoded, Cells]:
+    """The features, and the cells of any metadata among them."""
+    source = replace(source, may_be_bare=signature.is_one_vector)
+    names = [column.name for column in signature.heads]
+    checks.check_shape(len(source.rows), len(signature.columns), source.limits, source.queries)
+    others: list[str] = []
+    if signature.has_vector or signature.metadata:
+        keys, features = _keys_in(source), set(names)
+        is_open = signature.has_vector and not source.queries
+        others = [it for it in keys if it not in features and (is_open or it in signature.metadata)]
+        checks.check_limit(len(others), "metadata columns", source.limits, "max_metadata_columns")
+    cells = _transpose(source, names, others)
+    return _encode_all(source, signature.runs, cells), _single_values(source, cells, others)
 
 
 def _infer(
     source: _Rows, specs: Sequence[ColumnSpec] | None, locate_spec: Locate
-) -> tuple[tuple[Column, ...], Matrix, list[Notice]]:
+) -> tuple[Encoded, Cells]:
     names = [spec.name for spec in specs] if specs else _names_in(source)
     if not names:
         raise refusal([Fault("the row is empty", f"{source.pointer}/0")], "A row needs a value.")
@@ -159,130 +138,106 @@ def _infer(
     checks.check_names(names)
     types = [spec.type for spec in specs] if specs else [None] * len(names)
     if set(types) <= {None, "numeric"}:
-        values = _plain_matrix(source.rows, len(names))
+        values = plain_matrix(source.rows, len(names))
         if values is not None:
-            return tuple(map(Column, names)), values, []
+            return (tuple(map(Column, names)), values, []), {}
 
-    cells = _transpose(source, names)
-    mixed: list[Notice] = []
-    columns = [
-        Column(name, kind or _guess_type(name, column, mixed, source.in_column(at, name)))
-        for at, (name, kind, column) in enumerate(zip(names, types, cells, strict=True))
+    source = replace(source, may_be_bare=types == ["vector"])
+    cells = _transpose(source, names, [])
+    types = [
+        kind or ("vector" if list in set(map(type, cells[name])) else None)
+        for name, kind in zip(names, types, strict=True)
     ]
-    found, values, notices = _encode_all(source, columns, cells)
-    return found, values, mixed + notices
+    is_named = bool(specs) or isinstance(source.rows[0], Mapping)
+    has_metadata = is_named and "vector" in types
+    runs, others, mixed, n_features = list[Run](), list[str](), list[Notice](), 0
+    for at, (name, kind) in enumerate(zip(names, types, strict=True)):
+        locate = source.in_column(at, name)
+        if kind == "vector":
+            width = json_cells.width_of(cells[name], None, locate)
+            checks.check_shape(len(source.rows), n_features := n_features + width, source.limits)
+            runs.append(vector_columns(name, width))
+        elif kind is None and has_metadata:
+            others.append(name)
+        else:
+            checks.check_shape(len(source.rows), n_features := n_features + 1, source.limits)
+            guessed = kind or json_cells.guess_type(name, cells[name], mixed, locate)
+            runs.append((Column(name, guessed),))
+    found, values, notices = _encode_all(source, runs, cells)
+    checks.check_names([column.name for column in found])
+    return (found, values, mixed + notices), _single_values(source, cells, others)
+
+
+def _single_values(source: _Rows, cells: Cells, names: list[str]) -> Cells:
+    for name in names:
+        json_cells.refuse_vectors(cells[name], source.in_column(0, name))
+    return {name: cells[name] for name in names}
+
+
+def _keys_in(source: _Rows) -> list[str]:
+    objects = (row for row in source.rows if isinstance(row, Mapping))
+    return list(dict.fromkeys(chain.from_iterable(objects)))
 
 
 def _names_in(source: _Rows) -> list[str]:
     if isinstance(source.rows[0], Mapping):
-        objects = (row for row in source.rows if isinstance(row, Mapping))
-        return list(dict.fromkeys(chain.from_iterable(objects)))
+        return _keys_in(source)
     checks.check_shape(1, len(source.rows[0]), source.limits)
     return [generated_name(at) for at in range(len(source.rows[0]))]
 
 
-def _transpose(source: _Rows, names: list[str]) -> list[Sequence[Value]]:
-    checks.check_shape(len(source.rows), len(names), source.limits, source.queries)
-    known = set(names)
+def _transpose(source: _Rows, names: list[str], optional: list[str]) -> Cells:
+    """Only a row that is an object can have the optional columns."""
+    keys, absent = names + optional, [None] * len(optional)
+    checks.check_shape(len(source.rows), len(keys), source.limits, source.queries)
+    known = set(keys)
 
-    def listed(at: int, row: Row) -> Iterable[Value]:
+    def listed(at: int, row: Row) -> Iterable[Any]:
         if isinstance(row, Mapping):
             if row.keys() <= known:
-                return list(map(row.get, names))
+                return list(map(row.get, keys))
             key = next(key for key in row if key not in known)
             pointer = f"{source.pointer}/{at}/{pointer_step(key)}"
             fault = Fault(f"there is no column {show(key)}", pointer)
             raise refusal([fault], f"The columns are {show_all(names)}.")
+        if source.is_bare(row):
+            return [row, *absent]
         if len(row) != len(names):
             fault = Fault(f"the row has {len(row)} values", f"{source.pointer}/{at}")
             raise refusal([fault], f"Each needs {len(names)}, one for each column.")
-        return row
+        return [*row, *absent] if absent else row
 
-    return list(zip(*(listed(at, row) for at, row in enumerate(source.rows)), strict=True))
-
-
-def _guess_type(
-    name: str, cells: Sequence[Value], notices: list[Notice], locate: Locate
-) -> ColumnType:
-    """Measurements with faults get their own type, so that the faults are refused."""
-    present = [cell for cell in cells if cell is not None]
-    others = [cell for cell in present if type(cell) not in _NUMBERS]
-    if not others or checks.are_strays(len(others), len(present) - len(others)):
-        return "numeric"
-    if len(others) < len(present):
-        if checks.are_spoiled(_measurable(present), len(others), len(set(others))):
-            return "numeric"
-        notices.append(checks.mixed_column(name, "numbers", others[0]))
-    if all(isinstance(cell, bool) for cell in present):
-        return "boolean"
-    texts = [cell for cell in present if isinstance(cell, str)]
-    if 2 * sum(parse_iso(text) is not None for text in texts) > len(present):
-        return "date"
-    head = texts[:_N_JUDGED]
-    vectors = [text for text in head if re.match(checks.VECTOR, text)]
-    if 2 * len(vectors) > len(head):
-        fault = locate(cells.index(vectors[0]), f"{show(vectors[0])} is a list of numbers")
-        raise checks.vector_refusal(fault, "or give the column's type as categorical")
-    spelled = _measurable(map(categories.meaning_of, head))
-    is_fractional = len(spelled) == len(head) and (spelled != spelled.round()).any()
-    return "numeric" if is_fractional and checks.are_measured(spelled) else "categorical"
+    columns = zip(*(listed(at, row) for at, row in enumerate(source.rows)), strict=True)
+    return dict(zip(keys, columns, strict=True))
 
 
-def _measurable(cells: Iterable[Any]) -> NDArray[np.float64]:
-    numbers = (cell for cell in cells if type(cell) in _NUMBERS and abs(cell) <= MAX_MAGNITUDE)
-    return np.fromiter(numbers, np.float64)
-
-
-def _encode_all(
-    source: _Rows, columns: Sequence[Column], cells: list[Sequence[Value]]
-) -> tuple[tuple[Column, ...], Matrix, list[Notice]]:
-    values = np.empty((len(source.rows), len(columns)))
-    found, notices = list(columns), []
-    for at, column in enumerate(columns):
-        locate = source.in_column(at, column.name)
-        if column.type == "categorical":
-            checks.check_texts(cells[at], source.limits, locate)
-            checks.check_numbers(_floats_in(cells[at]), locate)
+def _encode_all(source: _Rows, runs: Sequence[Run], named: Cells) -> Encoded:
+    found, notices = list(chain.from_iterable(runs)), []
+    values, end = np.empty((len(source.rows), len(found))), 0
+    positions = {name: position for position, name in enumerate(named)}
+    for run in runs:
+        column, at, end = run[0], end, end + len(run)
+        cells, locate = named[column.title], source.in_column(positions[column.title], column.title)
+        if column.vector is not None:
+            values[:, at:end] = json_cells.vectors_in(cells, len(run), locate)
+        elif column.type == "categorical":
+            json_cells.refuse_vectors(cells, locate)
+            checks.check_texts(cells, source.limits, locate)
+            checks.check_numbers(_floats_in(cells), locate)
             known, what = categories.vocabulary_of(column), f"Column {show(column.name)}"
-            meant = known.respell(cells[at], source.queries) if column.categories else cells[at]
+            meant = known.respell(cells, source.queries) if column.categories else cells
             found[at], values[:, at] = categories.encode(column, meant)
             new = found[at].categories[len(column.categories) :]
-            notices += categories.merged_notices(what, cells[at], meant)
+            notices += categories.merged_notices(what, cells, meant)
             notices += categories.case_notices(what, new, known)
             notices += categories.unseen_notices(column, found[at]) if source.queries else []
         else:
-            values[:, at] = _measure(column.type, cells[at], locate)
+            values[:, at] = json_cells.measure(column.type, cells, locate)
     return tuple(found), values, notices
 
 
 def _floats_in(cells: Sequence[Value]) -> Iterable[tuple[int, float]]:
     return ((at, cell) for at, cell in enumerate(cells) if isinstance(cell, float))
-
-
-def _measure(kind: ColumnType, cells: Sequence[Value], locate: Locate) -> list[float]:
-    convert = _CONVERTERS[kind]
-    numbers = [math.nan if cell is None else convert(cell) for cell in cells]
-    if None in numbers:
-        raise refusal(
-            (
-                locate(at, f"{show(cells[at])} is not {_EXPECTED[kind]}")
-                for at, number in enumerate(numbers)
-                if number is None
-            ),
-            f"The column is {kind}: send null for a missing value, "
-            "or create the dataset with this column's type as categorical.",
-        )
-    measured = cast("list[float]", numbers)
-    large = ((at, cell) for at, cell in enumerate(measured) if abs(cell) > MAX_EXACT_INTEGER)
-    checks.check_numbers(large, locate)
-    return measured
-
-
-_CONVERTERS: dict[ColumnType, Callable[[Any], float | None]] = {
-    "numeric": lambda cell: cell if type(cell) in _NUMBERS else None,
-    "boolean": lambda cell: cell if cell in (0, 1) else None,
-    "date": lambda cell: parse_iso(cell) if isinstance(cell, str) else None,
-}
 
 
 def _check_not_empty(source: _Rows) -> None:

@@ -25,7 +25,7 @@ def find_label(roles: Roles, grid: Grid, context: Context, matched: set[int]) ->
         if at not in matched and grid.columns[at].role in (None, "meta")
     }
     signature = context.signature
-    if signature and len(roles.features) <= len(signature.columns) and not matched:
+    if signature and len(roles.features) <= len(signature.heads) and not matched:
         free = {}
     last = next((at for at in reversed(free) if _may_be_last(grid, at, context)), None)
 
@@ -87,6 +87,8 @@ def _is_pinned(grid: Grid, position: int) -> bool:
 
 def _may_be_last(grid: Grid, position: int, context: Context) -> bool:
     cells = grid.columns[position]
+    if looks.is_vector(cells):
+        return False
     if naming.is_remark_name(cells.name) and asides.aside_of(grid, position, context, None):
         return False
     if cells.role:
@@ -97,8 +99,8 @@ def _may_be_last(grid: Grid, position: int, context: Context) -> bool:
 def is_spare_text(roles: Roles, grid: Grid, signature: Signature, position: int) -> bool:
     """Whether the last column of a query file that is one too wide can only be its labels."""
     return (
-        len(roles.features) == len(signature.columns) + 1
-        and signature.columns[-1].type != "categorical"
+        len(roles.features) == len(signature.heads) + 1
+        and signature.heads[-1].type != "categorical"
         and not any(map(looks_typed, looks.sample(grid.columns[position])))
     )
 

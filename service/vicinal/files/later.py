@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from vicinal.dataset.description import Description
-from vicinal.dataset.signature import Signature
-from vicinal.files import naming
+from vicinal.dataset.signature import Signature, generated_name
+from vicinal.files import looks, naming
 from vicinal.files.categories import fold
 from vicinal.files.formats import read_grid
 from vicinal.files.grid import Context, Grid
@@ -21,7 +21,16 @@ def signature_of(version: Description) -> Signature:
         text_labels=isinstance(classes[0], str),
         text_ids=False,
         classes=classes,
+        metadata=version.metadata_columns,
     )
+
+
+def as_laid_out(dataset: Signature, grid: Grid) -> Signature:
+    """For a dataset that is one vector, a bare matrix has a column for each coordinate."""
+    is_bare = not grid.header or generated_name(1) in (cells.name for cells in grid.columns)
+    if dataset.is_one_vector and is_bare and not any(map(looks.holds_vectors, grid.columns)):
+        return replace(dataset, spread=True)
+    return dataset
 
 
 def read_later(data: bytes, context: Context, dataset: Signature) -> Grid:
@@ -48,7 +57,8 @@ def _ignored(context: Context, dataset: Signature) -> list[str]:
     if layout is None or not layout.ignored_columns:
         return []
     used = [dataset.label_column, dataset.id_column, context.label, context.options.id]
-    used += [*context.types, *(column.name for column in dataset.columns)]
+    used += [*context.types, *context.metadata, *(column.name for column in dataset.heads)]
+    used += dataset.metadata
     if any(plain_integer(name) is not None for name in filter(None, used)):
         return []  # A position may mean any of them.
     taken = {fold(name) for name in used if name}
@@ -68,7 +78,9 @@ def _spelled(context: Context, like: Signature) -> dict[str, str]:
     names = [like.label_column, like.id_column]
     if like.unnamed and not like.all_numeric:
         layout = context.options.inherited.layout
-        width = len(like.columns) + 2 + len(layout.ignored_columns if layout else ())
+        width = (
+            len(like.heads) + 2 + len(like.metadata) + len(layout.ignored_columns if layout else ())
+        )
         names += map(str, range(width))
     types: dict[str, str] = dict.fromkeys(filter(None, names), "categorical")
     return types | {each.name: each.type for each in like.columns if each.type != "numeric"}

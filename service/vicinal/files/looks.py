@@ -63,10 +63,18 @@ def has_fractions(cells: FileColumn) -> bool:
 
 
 def holds_vectors(cells: FileColumn) -> bool:
-    if cells.series.dtype != pl.String:
+    if cells.declared == "vector" or cells.series.dtype == pl.Array:
+        return True
+    if cells.series.dtype != pl.String or cells.strings == "verbatim":
         return False
     text = sample(cells)
     return 2 * text.str.contains(VECTOR).sum() > len(text)
+
+
+def is_vector(cells: FileColumn) -> bool:
+    """Whether the column is read as a vector unless an option says otherwise."""
+    is_pinned_text = isinstance(cells, Pinned) and cells.series.dtype == pl.String
+    return not (cells.role or is_pinned_text) and holds_vectors(cells)
 
 
 def is_unique(cells: FileColumn, context: Context) -> bool:
@@ -76,7 +84,7 @@ def is_unique(cells: FileColumn, context: Context) -> bool:
 
 def classes_in(cells: FileColumn, context: Context) -> set[str]:
     """The column's values if they could be classes, and else none."""
-    if has_fractions(cells) or holds_vectors(cells):
+    if holds_vectors(cells) or has_fractions(cells):
         return set()
     classes = set(filter(None, distinct(cells, context.options).texts))
     n_rows = len(cells.series)

@@ -1,12 +1,13 @@
 """What a Parquet or npz export says about itself, so that it reads back as the same table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import polars as pl
 from pydantic import (
     Field,
+    PositiveInt,
     StrictBool,
     StrictFloat,
     StrictInt,
@@ -16,11 +17,13 @@ from pydantic import (
 )
 from pydantic_core import to_json
 
+from vicinal.dataset.metadata import DTYPES
 from vicinal.dataset.model import Model
 from vicinal.dataset.provenance import Key, Provenance
+from vicinal.dataset.signature import Run, vector_head
 from vicinal.dataset.table import Column
 from vicinal.errors import Fault, Invalid
-from vicinal.files import checks, dates
+from vicinal.files import checks, dates, vectors
 from vicinal.files.categories import key_of
 from vicinal.files.faults import show
 from vicinal.files.grid import FileColumn
@@ -30,10 +33,11 @@ from vicinal.knn.search.weights import checked
 from vicinal.schemas.base import Request
 from vicinal.schemas.vote import Defaults
 from vicinal.settings import Limits
-from vicinal.terms import MAX_MAGNITUDE, ColumnType, Label, LearnedKind
+from vicinal.terms import MAX_MAGNITUDE, ColumnType, FeatureType, Label, LearnedKind, MetadataType
 
 PARQUET_KEY = "vicinal"
 NPZ_MEMBER = "vicinal.json"
+NPZ_METADATA = "metadata.parquet"
 
 _MAX_LINEAGE_BYTES = 65_536
 _CLASSES = TypeAdapter(tuple[Key, ...])
@@ -41,11 +45,28 @@ _CLASSES = TypeAdapter(tuple[Key, ...])
 
 class StoredColumn(Request):
     name: str
-    type: ColumnType
+    type: FeatureType
     categories: list[StrictBool | StrictInt | StrictFloat | StrictStr] = Field([], fail_fast=True)
+    width: PositiveInt = 1
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        first = run[0]
+        kind: FeatureType = first.type if first.vector is None else "vector"
+        return cls(name=first.title, type=kind, categories=list(first.categories), width=len(run))
 
     def column(self) -> Column:
+        if self.type == "vector":
+            return vector_head(self.name)
         return Column(self.name, self.type, tuple(self.categories))
+
+    def cells(self, values: pl.Series) -> FileColumn:
+        """An export's cells, once they are known to be valid for their column."""
+        if vectors.width_of(values) != (self.width if self.type == "vector" else None):
+            raise damaged(f"column {show(self.name)} has another width")
+        if self.type != "vector":
+            _check_cells(self.column(), values)
+        return FileColumn(values, self.name, stored=self.column())
 
 
 class Manifest(Request):
@@ -54,6 +75,7 @@ class Manifest(Request):
     label_column: str
     id_column: str | None
     provenance: Provenance
+    metadata: dict[str, MetadataType] = {}
 
     @classmethod
     def read(cls, data: bytes, limits: Limits) -> Self:
@@ -64,19 +86,31 @@ class Manifest(Request):
         except ValidationError as error:
             first = error.errors()[0]
             raise damaged(f"{show('.'.join(map(str, first['loc'])))}: {first['msg']}") from error
-        checks.check_shape(0, len(manifest.columns), limits)
+        checks.check_shape(0, manifest.n_features, limits)
         for column in manifest.columns:
             _check_column(column, limits)
         _check_provenance(manifest.provenance)
+        types = [kind for it in manifest.columns for kind in [it.column().type] * it.width]
         try:
-            _check_model(manifest.provenance.model, [column.type for column in manifest.columns])
+            _check_model(manifest.provenance.model, types)
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
             raise damaged(f"its model cannot be read: {show(str(error))}") from None
         return manifest
 
+    @property
+    def n_features(self) -> int:
+        return sum(column.width for column in self.columns)
 
-def stored_cells(column: Column, values: pl.Series) -> FileColumn:
-    """An export's float64 cells, once they are known to be valid for their column."""
+    def metadata_cells(self, columns: Mapping[str, pl.Series]) -> list[FileColumn]:
+        for name, kind in self.metadata.items():
+            if name not in columns or not (
+                columns[name].dtype == DTYPES[kind] or columns[name].is_null().all()
+            ):
+                raise damaged(f"there is no {kind} metadata {show(name)}")
+        return [FileColumn(columns[name], name, "verbatim") for name in self.metadata]
+
+
+def _check_cells(column: Column, values: pl.Series) -> None:
     if column.type != "numeric":
         present = values.drop_nulls().drop_nans().to_numpy()
         match column.type:
@@ -92,8 +126,7 @@ def stored_cells(column: Column, values: pl.Series) -> FileColumn:
                 low, high, present_ok = 0.0, 1.0, np.isfinite(present)
         if not (present_ok & (low <= present) & (present <= high)).all():
             raise damaged(f"column {show(column.name)} holds values that are not {column.type}")
-    check_sizes(values, values, lambda row, detail: Fault(detail, line=row + 1, column=column.name))
-    return FileColumn(values, column.name, stored=column)
+    check_sizes(values, values, vectors.in_rows(column.name))
 
 
 def damaged(problem: str) -> Invalid:
@@ -106,6 +139,8 @@ def _check_column(column: StoredColumn, limits: Limits) -> None:
     )
     if column.categories and column.type != "categorical":
         raise damaged(f"the {column.type} column {show(column.name)} has categories")
+    if column.width != 1 and column.type != "vector":
+        raise damaged(f"the {column.type} column {show(column.name)} has a width")
     if len(set(map(key_of, column.categories))) < len(column.categories):
         raise damaged(f"column {show(column.name)} lists a category twice")
 

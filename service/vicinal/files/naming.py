@@ -1,7 +1,8 @@
 """What a column's name says about it, and which column an option means."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import count
 
 from vicinal.files.categories import fold
 from vicinal.files.faults import bad_option, show, show_all
@@ -100,6 +101,11 @@ def is_index_name(name: str, position: int) -> bool:
     """Whether pandas or R would head a row index like this, at this position."""
     written_by_pandas = name == "__index_level_0__" or name.startswith("Unnamed: 0")
     return written_by_pandas or (position == 0 and _ROW_INDEX.fullmatch(name) is not None)
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    options = (name if n == 1 else f"{name}_{n}" for n in count(1))
+    return next(option for option in options if option not in taken)
 
 
 def find(name: str, names: Sequence[str]) -> list[int]:

@@ -122,7 +122,7 @@ def without_codes(numbers: pl.Series, words: Sequence[str]) -> pl.Series:
         return numbers
     wide = numbers.cast(pl.Float64)
     if numbers.dtype.is_float() and wide.equals(wide.cast(pl.Float32).cast(pl.Float64)):
-        # Readers widen float32, whose -99.9 is -99.90000152587891.
+        # In float32, -99.9 is -99.90000152587891.
         codes = codes.cast(pl.Float32).cast(pl.Float64)
     return numbers.set(wide.is_in(codes.to_list()).fill_null(False), None)
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from vicinal.dataset.description import Description
 from vicinal.dataset.provenance import Provenance
-from vicinal.dataset.signature import Signature, generated_name
+from vicinal.dataset.signature import Signature, generated_name, is_vector_head, vector_head
 from vicinal.dataset.table import Column, Queries, Table
 from vicinal.errors import Fault, Invalid
-from vicinal.files import checks, later, looks, naming, numbers, reports
+from vicinal.files import checks, later, looks, numbers, reports, vectors
 from vicinal.files.faults import bad_option, show
 from vicinal.files.features import Feature, read_feature
 from vicinal.files.formats import arrays, read_grid
@@ -21,9 +21,11 @@ from vicinal.files.grid import Context, FileColumn, Grid
 from vicinal.files.inference import infer_feature
 from vicinal.files.keys import read_ids, read_labels
 from vicinal.files.label_choice import refuse_measurements
+from vicinal.files.metadata_cells import read_metadata
 from vicinal.files.places import Roles
 from vicinal.files.roles import assign_roles
 from vicinal.files.source import Source
+from vicinal.knn.compiled import Values
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import FileDefaults, FileOptions, Reading, ReadOptions
 from vicinal.settings import Limits
@@ -54,46 +56,49 @@ def read_table(
     """Rows for a new dataset, to append to a `signature`, or to replace the version `like`."""
     context = Context(options, limits, signature, charset=charset)
     if like is None:
-        return _import(_read_cells(data, context, signature), context, None)
+        grid = _read_cells(data, context, signature)
+        return _import(data, grid, _laid_out(context, grid), None)
     before = later.signature_of(like)
     grid = _read_cells(data, context, before)
+    laid_out = before if context.types else later.as_laid_out(before, grid)
     imported = None
     if grid.header:
-        imported = _import(grid, context, None if grid.provenance else before)
-    elif before.unnamed:
+        imported = _import(data, grid, context, None if grid.provenance else before)
+    elif laid_out.unnamed or laid_out.has_vector:
         # Only its width says that the file has the same columns, so its cells may disprove it.
         with suppress(Invalid):
-            imported = _import(grid, context, before)
-    imported = imported or _import(grid, context, None)
+            imported = _import(data, grid, context, laid_out)
+    imported = imported or _import(data, grid, context, None)
     changed = reports.changed_columns(before.columns, imported.table.columns)
     return replace(imported, warnings=imported.warnings + changed)
 
 
-def _import(grid: Grid, context: Context, like: Signature | None) -> Imported:
+def _import(data: bytes, grid: Grid, context: Context, like: Signature | None) -> Imported:
     options, signature = cast("ReadOptions", context.options), context.signature
     roles = assign_roles(grid, context, like)
     assert roles.label is not None, "only queries may go without labels"
+    grid = _with_spelling(data, grid, roles, context, signature or like)
     grid, labels, notices = read_labels(grid, roles.label, context, options.skip_unlabeled, like)
     if signature is None:
         refuse_measurements(roles, grid, labels)
     ids = None if roles.id is None else read_ids(grid, roles.id, context)
     features = _read_features(grid, roles, context)
-    columns = tuple(feature.column for feature in features)
-    values, missing = _stack(features)
+    columns = _columns_of(features)
+    values, missing = _stack(features, grid)
+    metadata = read_metadata(grid, roles, context, like)
 
-    reading = reports.describe(grid, roles, features, missing)
+    reading = reports.describe(grid, roles, features, missing, metadata)
     warnings = reports.notices_of(grid, roles, features, context) + notices
     warnings += reports.empty_columns(reading)
     warnings += [] if signature else reports.row_counter(grid, roles, features[0])
     provenance = grid.provenance
-    if provenance and columns != tuple(cells.stored for cells in grid.columns if cells.stored):
+    stored = [cells.stored for cells in grid.columns if cells.stored]
+    if provenance and [feature.column for feature in features] != stored:
         provenance = None
         message = "The export's preparation is not used, as its columns are read in another way."
         warnings += [] if signature else [Notice(code="preparation_dropped", message=message)]
-    table, defaults = (
-        Table(columns, values, labels, ids),
-        reports.file_defaults(grid, roles, context),
-    )
+    table = Table(columns, values, labels, ids, metadata=metadata)
+    defaults = reports.file_defaults(grid, roles, context, reading)
     return Imported(table, reading, warnings, provenance, looks.is_table(grid), defaults)
 
 
@@ -109,15 +114,32 @@ def read_queries(
     if (matrix := arrays.plain_queries(data, context, signature)) is not None:
         return Queries(signature.columns, matrix), []
     grid = _read_cells(data, context, signature)
+    context = _laid_out(context, grid)
     roles = assign_roles(grid, context)
     ids = None if roles.id is None else read_ids(grid, roles.id, context)
     features = _read_features(grid, roles, context)
-    values, _ = _stack(features)
+    values = np.asarray(_stack(features, grid)[0], np.float64)
     checks.check_not_blank(values, grid.locate(None))
     if roles.label is not None:
         roles.tell(grid, [roles.label], "as labels")
-    columns = tuple(feature.column for feature in features)
-    return Queries(columns, values, ids), reports.notices_of(grid, roles, features, context)
+    notices = reports.notices_of(grid, roles, features, context)
+    return Queries(_columns_of(features), values, ids), notices
+
+
+def _laid_out(context: Context, grid: Grid) -> Context:
+    dataset = context.signature
+    return replace(context, signature=dataset and later.as_laid_out(dataset, grid))
+
+
+def _with_spelling(
+    data: bytes, grid: Grid, roles: Roles, context: Context, dataset: Signature | None
+) -> Grid:
+    """Parse separated text again if some numbers turn out to be metadata, where 007 is not 7."""
+    parsed = frozenset(at for at in roles.metadata if grid.columns[at].series.dtype.is_float())
+    if not parsed or grid.detected["format"] != "csv":
+        return grid
+    again = _read_cells(data, replace(context, spelled=parsed), dataset)
+    return again if again.header == grid.header and len(again) == len(grid) else grid
 
 
 def _read_cells(data: bytes, context: Context, dataset: Signature | None) -> Grid:
@@ -137,34 +159,52 @@ def _read_features(grid: Grid, roles: Roles, context: Context) -> list[Feature]:
     checks.check_shape(len(grid), len(roles.features), context.limits, context.queries)
     names = [cells.name for cells in grid.columns]
     checks.check_texts(names, context.limits, lambda _, detail: Fault(detail, line=1))
-    types = {naming.resolve(name, names, "type"): kind for name, kind in context.types.items()}
+    types = context.types_at(names)
     if unused := types.keys() - set(roles.features):
         raise bad_option("type", f"`type`: {show(grid.title(min(unused)))} is not a feature.")
 
-    features = []
+    features, n_features = [], 0
     for order, at in enumerate(roles.features):
         cells = grid.columns[at]
         name = cells.name if cells.name or cells.stored else generated_name(order)
-        wanted = roles.inherited.get(at)
+        wanted, width = roles.inherited.get(at), None
         if at in types:
-            wanted = Column(wanted.name if wanted else name, cast("ColumnType", types[at]))
-        if context.signature:
-            fixed = context.signature.columns[order]
-            if wanted and wanted.type != fixed.type:
-                raise bad_option("type", f"The dataset's column {show(name)} stays {fixed.type}.")
+            name = wanted.name if wanted else name
+            is_vector = types[at] == "vector"
+            wanted = vector_head(name) if is_vector else Column(name, cast("ColumnType", types[at]))
+        if signature := context.signature:
+            fixed, width = signature.heads[order], len(signature.runs[order])
+            kind = "vector" if is_vector_head(fixed) else fixed.type
+            if types.get(at, kind) != kind:
+                raise bad_option("type", f"The dataset's column {show(name)} stays {kind}.")
             wanted = fixed
         source = Source.of(grid, at, context)
-        features.append(read_feature(source, wanted) if wanted else infer_feature(source, name))
+        feature = read_feature(source, wanted, width) if wanted else infer_feature(source, name)
+        features.append(feature)
+        n_features += vectors.width_of(feature.values) or 1
+        checks.check_shape(len(grid), n_features, context.limits, context.queries)
     checks.check_names([feature.column.name for feature in features])
     return features
 
 
-def _stack(features: list[Feature]) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
-    """The values in C order, and where they are missing if any are."""
-    frame = pl.DataFrame({str(at): feature.values for at, feature in enumerate(features)})
-    values = np.ascontiguousarray(frame.to_numpy(order="c", writable=True))
+def _columns_of(features: list[Feature]) -> tuple[Column, ...]:
+    columns = tuple(column for feature in features for column in feature.run)
+    checks.check_names([column.name for column in columns])
+    return columns
+
+
+def _stack(features: list[Feature], grid: Grid) -> tuple[Values, NDArray[np.bool_] | None]:
+    """The values in C order, as float32 if all are, and where they are missing if any are."""
+    blocks = [feature.values for feature in features]
+    if any(map(vectors.width_of, blocks)):
+        values = vectors.side_by_side(blocks)
+    else:
+        frame = pl.DataFrame({str(at): block for at, block in enumerate(blocks)})
+        values = np.ascontiguousarray(frame.to_numpy(order="c", writable=True))
     if not np.isnan(values.max()):
         return values, None
     missing = np.isnan(values)
+    in_vector = [column.vector is not None for column in _columns_of(features)]
+    checks.check_whole_vectors(missing[:, in_vector], grid.locate(None))
     values[missing] = np.nan  # NaNs differ in their bits, and a fingerprint would see that.
     return values, missing

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.dataset.metadata import types_of
 from vicinal.dataset.table import Column
 from vicinal.files import looks
 from vicinal.files.faults import show_all
@@ -18,6 +20,7 @@ from vicinal.schemas.reading import (
     FileDefaults,
     FileLayout,
     IgnoredColumn,
+    MetadataColumn,
     Reading,
     SkippedLine,
 )
@@ -49,7 +52,8 @@ def row_counter(grid: Grid, roles: Roles, first: Feature) -> list[Notice]:
     """A bare array is all coordinates, even if its first column looks like an index."""
     if looks.is_table(grid) or roles.features[0] != 0 or len(grid) < _MIN_COUNTED_ROWS:
         return []
-    if first.column.type != "numeric" or not (np.diff(first.values.to_numpy()) == 1).all():
+    is_number = first.column.type == "numeric" and first.column.vector is None
+    if not is_number or not (np.diff(first.values.to_numpy()) == 1).all():
         return []
     message = "Column 0 counts the rows, and is read as a feature. Pass id=0 if it is an index."
     return [Notice(code="row_counter", message=message)]
@@ -58,7 +62,7 @@ def row_counter(grid: Grid, roles: Roles, first: Feature) -> list[Notice]:
 def changed_columns(before: Sequence[Column], after: Sequence[Column]) -> list[Notice]:
     if [(each.name, each.type) for each in before] == [(each.name, each.type) for each in after]:
         return []
-    names = show_all(column.name for column in after)
+    names = show_all(dict.fromkeys(column.title for column in after))
     message = f"The columns or their types differ from the version before. They are now {names}."
     return [Notice(code="columns_changed", message=message)]
 
@@ -69,10 +73,13 @@ def empty_columns(reading: Reading) -> list[Notice]:
     return [Notice(code="empty_column", message=message)] if empty else []
 
 
-def file_defaults(grid: Grid, roles: Roles, context: Context) -> FileDefaults:
+def file_defaults(grid: Grid, roles: Roles, context: Context, reading: Reading) -> FileDefaults:
     assert roles.label is not None
     layout = FileLayout(
-        label_index=roles.label, id_index=roles.id, ignored_columns=_ignored(grid, roles)
+        label_index=roles.label,
+        id_index=roles.id,
+        ignored_columns=_ignored(grid, roles),
+        metadata_columns=reading.metadata_columns,
     )
     # A point between commas says nothing of the sender's habits, as there is no other choice.
     is_telling = grid.detected.get("separator") not in (None, ",")
@@ -90,13 +97,18 @@ def _ignored(grid: Grid, roles: Roles) -> list[IgnoredColumn]:
 
 
 def describe(
-    grid: Grid, roles: Roles, features: list[Feature], missing: NDArray[np.bool_] | None
+    grid: Grid,
+    roles: Roles,
+    features: list[Feature],
+    missing: NDArray[np.bool_] | None,
+    metadata: pl.DataFrame,
 ) -> Reading:
     def name_of(position: int | None) -> str | None:
         return None if position is None else grid.columns[position].name or None
 
     counts = [] if missing is None else missing.sum(axis=0).tolist()
-    gaps = ((each.column.name, n) for each, n in zip(features, counts, strict=False) if n)
+    columns = (column for feature in features for column in feature.run)
+    gaps = ((each.name, n) for each, n in zip(columns, counts, strict=False) if n)
     skipped = [(int(line), reason) for reason, lines in grid.skipped for line in lines[:MAX_LISTED]]
     ignored = _ignored(grid, roles)
     detected = dict(grid.detected)
@@ -112,6 +124,14 @@ def describe(
         label_reason=roles.label_reason,
         id_column=name_of(roles.id),
         id_index=roles.id,
+        metadata_columns=[
+            MetadataColumn(
+                index=at, header=name_of(at), name=name, type=kind, reason=roles.metadata[at]
+            )
+            for at, (name, kind) in zip(
+                sorted(roles.metadata), types_of(metadata).items(), strict=True
+            )
+        ],
         ignored_columns=ignored[:MAX_LISTED],
         n_ignored_columns=len(ignored),
         skipped_lines=[

@@ -1,6 +1,6 @@
 """A column of a file, and what is needed to read it and to complain about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from vicinal.files.faults import Locate
@@ -21,3 +21,6 @@ class Source:
     def of(cls, grid: Grid, position: int, context: Context) -> Self:
         cells, title, locate = grid.columns[position], grid.title(position), grid.locate(position)
         return cls(cells, title, locate, grid.decimal, context, grid.detected["format"])
+
+    def head(self, n_rows: int) -> Self:
+        return replace(self, cells=replace(self.cells, series=self.cells.series.head(n_rows)))

@@ -106,10 +106,13 @@ def looks_typed(text: str) -> bool:
 
 def as_text(series: pl.Series) -> pl.Series:
     """Typed cells as a text file would spell them, whole numbers without a point."""
+    if isinstance(series.dtype, pl.Array):
+        numbers = pl.first().cast(pl.List(pl.Float64)).cast(pl.List(pl.String)).list.join(", ")
+        return series.to_frame().select(pl.format("[{}]", numbers)).to_series()
     if not series.dtype.is_float():
         return series.cast(pl.String)
-    cell = pl.first().fill_nan(None)
-    whole = (cell == cell.floor()) & (cell.abs().cast(pl.Float64) <= MAX_EXACT_INTEGER)
+    cell = pl.first().cast(pl.Float64).fill_nan(None)
+    whole = (cell == cell.floor()) & (cell.abs() <= MAX_EXACT_INTEGER)
     integer = cell.cast(pl.Int64, strict=False).cast(pl.String)
     spelled = pl.when(whole).then(integer).otherwise(cell.cast(pl.String))
     return series.to_frame().select(spelled).to_series()

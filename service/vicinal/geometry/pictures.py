@@ -4,7 +4,7 @@ import numpy as np
 
 from vicinal.dataset.version import Version
 from vicinal.files.checks import check_limit
-from vicinal.files.json_rows import to_json_rows
+from vicinal.files.json_values import decoder_of
 from vicinal.geometry.window import Window, window_on
 from vicinal.knn.geometry.plane import decision_map
 from vicinal.knn.progress import Progress, unwatched
@@ -72,8 +72,8 @@ def place_of(window: Window) -> str:
     others = [position for position in range(len(columns)) if position not in plane.axes]
     if len(others) > _MAX_NAMED_COLUMNS:
         return f"A slice through {len(others):,} other columns."
-    values = to_json_rows(columns, plane.through[None])[0]
-    settings = ", ".join(f"{columns[other].name} = {_spoken(values[other])}" for other in others)
+    values = {at: decoder_of(columns[at])(float(plane.through[at])) for at in others}
+    settings = ", ".join(f"{columns[at].name} = {_spoken(value)}" for at, value in values.items())
     return f"A slice at {settings}." if others else ""
 
 

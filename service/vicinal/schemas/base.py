@@ -35,7 +35,14 @@ Key = StrictStr | Whole
 Cell = Annotated[
     StrictInt | StrictFloat | StrictStr | StrictBool | None, Field(json_schema_extra=MEASURABLE)
 ]
-RowValues = Annotated[list[Cell], Field(fail_fast=True)] | dict[str, Cell]
+_Coordinate = Annotated[StrictInt | StrictFloat, Field(json_schema_extra=MEASURABLE)]
+_Vector = Annotated[list[_Coordinate], Field(fail_fast=True)]
+# The vector comes last, so that a plain number has been accepted before it is tried.
+FeatureCell = Annotated[
+    StrictInt | StrictFloat | StrictStr | StrictBool | _Vector | None,
+    Field(json_schema_extra=MEASURABLE),
+]
+RowValues = Annotated[list[FeatureCell], Field(fail_fast=True)] | dict[str, FeatureCell]
 
 
 class Request(BaseModel):

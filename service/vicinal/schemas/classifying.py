@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 
-from vicinal.schemas.base import Answer, Cell, Count, Key, Notice, Request, RowValues, Whole
+from vicinal.schemas.base import Answer, Count, FeatureCell, Key, Notice, Request, RowValues, Whole
 from vicinal.schemas.constraints import CLASSIFYING
 from vicinal.schemas.filters import Filtered, FilteredQuery, Where
 from vicinal.schemas.queries import VersionQuery
 from vicinal.schemas.reading import FileOptions
 from vicinal.schemas.vote import Defaults, Rate, VoteQuery, VoteSettings
-from vicinal.terms import Label, Metric, RowId, TieBreak, Value, Weights
+from vicinal.terms import FeatureValue, Label, Metric, RowId, TieBreak, Value, Weights
 
 Include = Literal["neighbors", "probabilities", "trace", "metadata"]
 
@@ -30,7 +30,8 @@ class ClassifyRequest(Filtered, ClassifyOptions):
     )
 
     queries: Annotated[list[RowValues], Field(min_length=1, fail_fast=True)]
-    """Each a list of values, or an object keyed by column."""
+    """Each a list of values, or an object keyed by column. A vector is a list within it, or
+    the whole query if it is the only feature."""
 
 
 class ClassifyFileQuery(VersionQuery, FileOptions, FilteredQuery, VoteQuery, ClassifyOptions):
@@ -56,7 +57,7 @@ class Rule(VoteSettings):
 class TraceRow(TracePart):
     index: Whole
     id: Key
-    values: list[Value]
+    values: list[FeatureValue]
     label: Key
     metadata: dict[str, Value] | None = None
     distance: float
@@ -95,7 +96,7 @@ class Trace(TracePart):
     version: Count
     fingerprint: str
     metric: Metric
-    query: list[Cell]
+    query: list[FeatureCell]
     missing: list[str] | None = None
     """The query's columns that were filled in, if any were."""
     prepared_query: list[float] | None = None

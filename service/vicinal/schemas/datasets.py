@@ -24,7 +24,8 @@ from vicinal.schemas.lineage import Derivation
 from vicinal.schemas.models import ModelChange
 from vicinal.schemas.reading import ColumnSpec, FileDefaults, Reading, ReadOptions
 from vicinal.terms import (
-    ColumnType,
+    FeatureType,
+    FeatureValue,
     Label,
     LearnedKind,
     MetadataType,
@@ -44,7 +45,8 @@ TAG_PATTERN = "[A-Za-z][A-Za-z0-9._-]{0,99}"
 
 class NewRows(Request):
     rows: Annotated[list[RowValues], Field(min_length=1, fail_fast=True)]
-    """Each a list of values, or an object keyed by column. Null is a missing value."""
+    """Each a list of values, or an object keyed by column. Null is a missing value, and a list
+    of numbers is a vector."""
     labels: Annotated[list[Key], Field(min_length=1, fail_fast=True)]
     ids: Annotated[list[Key], Field(fail_fast=True, json_schema_extra=DISTINCT)] | None = None
     """Lasting names for the rows. Without them, rows are numbered."""
@@ -69,8 +71,8 @@ class NewDataset(NewRows):
     columns: list[str | ColumnSpec] | None = None
     metric: Metric = "sqeuclidean"
     scaling: ScalingChoice | None = None
-    """By default `auto`, but `none` for lists of numbers without `columns`. `auto` becomes
-    `standard` where that classifies clearly better, and otherwise `none`."""
+    """By default `auto`, but `none` for vectors and for lists of numbers without `columns`.
+    `auto` becomes `standard` where that classifies clearly better, and otherwise `none`."""
 
 
 class ImportOptions(ReadOptions):
@@ -81,7 +83,7 @@ class ImportOptions(ReadOptions):
     """Defaults to what the file carries, then to what the dataset has, then to `sqeuclidean`."""
     scaling: ScalingChoice | None = None
     """Defaults to what the file carries, then to what the dataset has, then to `auto` for a table
-    and `none` for a bare array (npy, npz, libsvm)."""
+    and `none` for vectors or a bare array (npy, npz, libsvm)."""
     dry_run: bool = False
     """Answer as if the file were imported, and store nothing."""
 
@@ -127,7 +129,7 @@ class Changes(Request):
 
 class ColumnInfo(Answer):
     name: str
-    type: ColumnType | Literal["vector"]
+    type: FeatureType
     width: int | None = Field(None, exclude_if=lambda width: width is None)
     """Of a vector."""
 
@@ -172,7 +174,7 @@ class ImportedDataset(Dataset):
 class Row(Answer):
     index: int
     id: RowId
-    values: list[Value]
+    values: list[FeatureValue]
     label: Label
     metadata: dict[str, Value] = {}
     """Left out if the dataset has none."""

@@ -81,7 +81,7 @@ class Voronoi(Answer):
     box: Annotated[list[float], Field(min_length=4, max_length=4)]
     """`[xmin, ymin, xmax, ymax]`"""
     axes: Axes
-    through: list[Value]
+    through: list[Value | list[float | None]]
     """The point that the slice goes through: a query, with null on the two axes."""
     cells: list[VoronoiCell]
     """One for every row, in order."""

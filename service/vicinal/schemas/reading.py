@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import Field, NonNegativeInt, PrivateAttr
 
 from vicinal.schemas.base import Answer, Request
-from vicinal.terms import ColumnType
+from vicinal.terms import FeatureType, MetadataType
 
 Options = TypeVar("Options", bound="FileOptions")
 
@@ -28,21 +28,32 @@ IgnoreReason = Literal[
     "weight",
     "not_in_dataset",
 ]
+MetadataReason = Literal[
+    "option",
+    "dataset",
+    "beside_vector",
+    "id",
+    "serial_number",
+    "name",
+    "free_text",
+    "declared",
+    "weight",
+]
 SkipReason = Literal["option", "title", "units", "blank", "missing_label"]
 
 MAX_LISTED = 100
 """The most entries in a list of a `Reading` that could otherwise grow with the file."""
 
 Separator = Annotated[str, Field(pattern=r"^(tab|space|comma|semicolon|[\t !#-&(-/:-@\[-`{-~])$")]
-TypeOverride = Annotated[str, Field(pattern=r"^.+:(numeric|categorical|boolean|date)$")]
+TypeOverride = Annotated[str, Field(pattern=r"^.+:(numeric|categorical|boolean|date|vector)$")]
 
 
 class ColumnSpec(Request):
     """A column of rows sent as JSON."""
 
     name: str
-    type: ColumnType | None = None
-    """By default, the type that the column's values have."""
+    type: FeatureType | None = None
+    """By default, the type of its values. Beside a vector, a column without one is metadata."""
 
 
 class IgnoredColumn(Answer):
@@ -52,12 +63,24 @@ class IgnoredColumn(Answer):
     reason: IgnoreReason
 
 
+class MetadataColumn(Answer):
+    index: int
+    """The column's 0-based position in the file."""
+    header: str | None
+    """What the file calls it."""
+    name: str
+    """What the dataset calls it. That differs if the header is empty or names something else."""
+    type: MetadataType
+    reason: MetadataReason
+
+
 class FileLayout(Answer):
     """Where an imported file had the columns that are no features."""
 
     label_index: int
     id_index: int | None
     ignored_columns: list[IgnoredColumn]
+    metadata_columns: list[MetadataColumn] = []
 
 
 class FileDefaults(Answer):
@@ -129,7 +152,9 @@ class ReadOptions(FileOptions):
     label: str | None = None
     """The column of labels."""
     type: list[TypeOverride] = []
-    """A column and its type, such as `width:numeric` or `zip:categorical`."""
+    """A column and its type, such as `width:numeric` or `zip:categorical`. It is a feature."""
+    metadata: list[str] = []
+    """Columns to keep with the rows, and never measure."""
     skip_unlabeled: bool = False
     """Leave out the rows whose label is missing, where the file would be refused."""
 
@@ -163,8 +188,9 @@ class Reading(Answer):
     id_column: str | None
     """Null when there are no ids, or their column has no name."""
     id_index: int | None
+    metadata_columns: list[MetadataColumn] = []
     ignored_columns: list[IgnoredColumn]
-    """The first 100."""
+    """The first 100 of those that are not stored."""
     n_ignored_columns: int
     skipped_lines: list[SkippedLine]
     """The first 100."""

@@ -7,7 +7,7 @@ from vicinal.accounts import permissions
 from vicinal.dataset.description import Description, Origin
 from vicinal.dataset.fitting import choose_scaling, dominance_warnings, dropped, fit_model, refitted
 from vicinal.dataset.model import Model
-from vicinal.dataset.signature import all_numeric
+from vicinal.dataset.signature import all_numeric, has_vector
 from vicinal.dataset.table import Table, same_columns
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
@@ -37,7 +37,7 @@ def create_dataset(
         )
         table = with_metadata(table, request.metadata, None, service.settings, "")
         is_bare = not columns and isinstance(request.rows[0], list) and all_numeric(table.columns)
-        scaling = request.scaling or ("none" if is_bare else "auto")
+        scaling = request.scaling or ("none" if is_bare or has_vector(table.columns) else "auto")
         model, doubts = _fitted(table, request.metric, scaling)
         return plan_whole(
             table, model, Origin(warnings=list(map(dict, warnings + doubts))), "create"
@@ -92,9 +92,11 @@ def _plan_file(
     table, carried, reading = imported.table, imported.provenance, imported.reading
     usual = carried.model if carried else head.record.description if head else None
     metric = options.metric or (usual.metric if usual else "sqeuclidean")
-    scaling = options.scaling or (
-        usual.scaling if usual else "auto" if imported.is_table else "none"
-    )
+    unasked: ScalingChoice = usual.scaling if usual else "auto" if imported.is_table else "none"
+    was_vector = head and has_vector(head.record.description.features)
+    if has_vector(table.columns) and not (carried or was_vector):
+        unasked = "none"
+    scaling = options.scaling or unasked
     if isinstance(usual, Model) and (metric, scaling) == (usual.metric, usual.scaling):
         model, doubts = usual, list[Notice]()
     else:

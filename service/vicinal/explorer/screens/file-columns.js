@@ -27,6 +27,8 @@ export function columnsOf({ reading, columns: features }) {
       optional: reason === "option",
     });
   }
+  for (const { index, header, type } of reading.metadata_columns)
+    placed.set(index, { name: header, type, role: "metadata", optional: true });
   if (reading.id_index !== null)
     placed.set(reading.id_index, { name: reading.id_column, role: "row id" });
   placed.set(reading.label_index, { name: reading.label_column, role: "label" });

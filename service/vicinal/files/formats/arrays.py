@@ -3,6 +3,7 @@
 import io
 import math
 import zipfile
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,11 +14,12 @@ from numpy.typing import NDArray
 
 from vicinal.dataset.signature import Signature
 from vicinal.errors import Invalid, Unreadable
-from vicinal.files import checks
+from vicinal.files import checks, vectors
 from vicinal.files.faults import damage_reported, show, show_all
+from vicinal.files.formats import parquet
 from vicinal.files.formats.archives import read_member
 from vicinal.files.grid import Context, FileColumn, Grid, no_rows
-from vicinal.files.manifest import NPZ_MEMBER, Manifest, damaged, stored_cells
+from vicinal.files.manifest import NPZ_MEMBER, NPZ_METADATA, Manifest, damaged
 from vicinal.files.roles import check_width
 
 NPY_MAGIC = b"\x93NUMPY"
@@ -31,7 +33,7 @@ def plain_queries(
     """An .npy of ordinary numbers that needs nothing else. If it is float64, this is a view."""
     options = context.options
     if not (
-        data.startswith(NPY_MAGIC) and signature.all_numeric and options.format in (None, "npy")
+        data.startswith(NPY_MAGIC) and signature.takes_matrix and options.format in (None, "npy")
     ):
         return None
     if options.ignore or options.missing or options.id is not None:
@@ -43,7 +45,9 @@ def plain_queries(
     matrix = _as_matrix(array, context)
     checks.check_limit(len(data), "bytes in a file", context.limits, "max_file_bytes")
     checks.check_shape(len(matrix), matrix.shape[1], context.limits, queries=True)
-    check_width(matrix.shape[1], signature)
+    check_width(
+        matrix.shape[1], replace(signature, spread=True) if signature.has_vector else signature
+    )
     return np.require(matrix, np.float64, ["C", "A"]) if checks.is_ordinary(matrix) else None
 
 
@@ -62,12 +66,19 @@ def read_npz(data: bytes, context: Context) -> Grid:
         return next((n for n in (f"{name}.npy", f"{name.swapcase()}.npy") if n in members), None)
 
     features = find("X") or (next(iter(members)) if len(members) == 1 else None)
-    if features is None or not (find("y") or context.queries or context.label):
-        raise Invalid(f"An .npz holds the arrays X and y, but this one has {show_all(members)}.")
-    grid = _grid_of(_view(load(features)), context)
+    if features is None:
+        named = {name.removesuffix(".npy"): name for name in members if name.endswith(".npy")}
+        return _named_grid({name: _view(load(member)) for name, member in named.items()}, context)
+    if not (find("y") or context.queries or context.label):
+        raise _no_table(members)
     manifest = Manifest.read(load(NPZ_MEMBER), context.limits) if NPZ_MEMBER in members else None
     if manifest:
-        grid = _as_export(grid, manifest)
+        about = (
+            parquet.read_export_metadata(load(NPZ_METADATA), context) if manifest.metadata else {}
+        )
+        grid = _as_export(_view(load(features)), about, manifest, context)
+    else:
+        grid = _grid_of(_view(load(features)), context)
 
     def beside(array: str, name: str | None) -> int | None:
         """Add a one-column array to the grid, and give its position."""
@@ -78,7 +89,49 @@ def read_npz(data: bytes, context: Context) -> Grid:
         return len(grid.columns) - 1
 
     label = beside("y", manifest.label_column if manifest else None)
-    return replace(grid, label=label, id=beside("ids", manifest.id_column if manifest else None))
+    id = beside("ids", manifest.id_column if manifest else None)
+    known = context.signature.metadata if context.signature else {}
+    others = [
+        name
+        for name in dict.fromkeys([*context.metadata, *known])
+        if f"{name}.npy" in members and name not in ("X", "x", "y", "Y", "ids")
+    ]
+    for name in others:
+        grid.columns.append(
+            replace(_column_beside(_view(load(f"{name}.npy")), name, len(grid)), name=name)
+        )
+    added = range(len(grid.columns) - len(others), len(grid.columns))
+    return replace(grid, label=label, id=id, metadata=(*grid.metadata, *added))
+
+
+def _no_table(names: Iterable[str]) -> Invalid:
+    return Invalid(
+        "An .npz holds the arrays X and y, or a matrix of vectors and other arrays by name, "
+        f"but this one has {show_all(names)}."
+    )
+
+
+def _named_grid(arrays: dict[str, NDArray[Any]], context: Context) -> Grid:
+    """A column for each array, of which a matrix is a vector column."""
+    n_rows = next((len(array) for array in arrays.values() if _holds_vectors(array)), None)
+    if n_rows is None:
+        raise _no_table(arrays)
+    return _table_of(arrays, n_rows, context)
+
+
+def _table_of(arrays: dict[str, NDArray[Any]], n_rows: int, context: Context) -> Grid:
+    context.check_size(n_rows, sum(array.size for array in arrays.values()) // n_rows)
+    columns = [
+        FileColumn(vectors.series_of(array, vectors.in_rows(name)), name)
+        if _holds_vectors(array) and len(array) == n_rows
+        else replace(_column_beside(array, name, n_rows), name=name)
+        for name, array in arrays.items()
+    ]
+    return Grid(columns, header=True)
+
+
+def _holds_vectors(array: NDArray[Any]) -> bool:
+    return array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind in "fiu"
 
 
 def _view(data: bytes) -> NDArray[Any]:
@@ -127,11 +180,13 @@ def _as_matrix(array: NDArray[Any], context: Context) -> NDArray[Any]:
 
 def _grid_of(array: NDArray[Any], context: Context) -> Grid:
     if (names := array.dtype.names) is not None:
-        context.check_size(array.size, len(names))
-        columns = [replace(_column_beside(array[n], n, array.size), name=n) for n in names]
-        return Grid(columns, header=True)
+        return _table_of({name: array[name] for name in names}, array.size, context)
     matrix = _as_matrix(array, context)
     context.check_size(*matrix.shape)
+    dataset, options = context.signature, context.options
+    is_vector = dataset and dataset.is_one_vector and matrix.shape[1] == len(dataset.columns)
+    if is_vector and _holds_vectors(matrix) and not (options.ignore or options.id or context.label):
+        return Grid([FileColumn(vectors.series_of(matrix, vectors.in_rows("0")))], header=False)
     return Grid([FileColumn(_series(column)) for column in matrix.T], header=False)
 
 
@@ -149,7 +204,7 @@ def _series(array: NDArray[Any]) -> pl.Series:
     kind = array.dtype.kind
     if kind == "f":
         with np.errstate(over="ignore", invalid="ignore"):
-            return pl.Series(array.astype(np.float64))
+            return pl.Series(array.astype(np.float32 if array.itemsize <= 4 else np.float64))
     if kind in "iub":
         return pl.Series(array != 0 if kind == "b" else array.astype(array.dtype.newbyteorder("=")))
     if kind == "M":
@@ -160,11 +215,24 @@ def _series(array: NDArray[Any]) -> pl.Series:
     raise Invalid(f"An array must hold numbers, text or dates, not {show(str(array.dtype))}.")
 
 
-def _as_export(grid: Grid, manifest: Manifest) -> Grid:
-    if [cells.series.dtype for cells in grid.columns] != [pl.Float64] * len(manifest.columns):
-        raise damaged(f"X is not a matrix of floats with {len(manifest.columns)} columns")
-    columns = [
-        stored_cells(stored.column(), cells.series)
-        for stored, cells in zip(manifest.columns, grid.columns, strict=True)
-    ]
-    return Grid(columns, header=True, provenance=manifest.provenance)
+def _as_export(
+    matrix: NDArray[Any], about: dict[str, pl.Series], manifest: Manifest, context: Context
+) -> Grid:
+    if matrix.dtype.kind != "f" or matrix.shape[1:] != (manifest.n_features,):
+        raise damaged(f"X is not a matrix of floats with {manifest.n_features} columns")
+    if any(len(series) != len(matrix) for series in about.values()):
+        raise damaged("the metadata does not have a row for each of X")
+    context.check_size(*matrix.shape)
+    columns, start = [], 0
+    for stored in manifest.columns:
+        block, locate = (
+            matrix[:, start : (start := start + stored.width)],
+            vectors.in_rows(stored.name),
+        )
+        is_vector = stored.type == "vector"
+        columns.append(
+            stored.cells(vectors.series_of(block, locate) if is_vector else _series(block[:, 0]))
+        )
+    columns += manifest.metadata_cells(about)
+    metadata = tuple(range(len(manifest.columns), len(columns)))
+    return Grid(columns, header=True, metadata=metadata, provenance=manifest.provenance)

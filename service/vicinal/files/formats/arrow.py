@@ -8,11 +8,12 @@ from uuid import UUID
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vicinal.errors import Invalid
-from vicinal.files import naming
+from vicinal.files import naming, vectors
 from vicinal.files.categories import fold
-from vicinal.files.checks import INT64, check_expansion
+from vicinal.files.checks import INT64, check_expansion, check_widths
 from vicinal.files.faults import show
 from vicinal.files.grid import Context, FileColumn, Grid, no_rows
 
@@ -25,10 +26,11 @@ def wanted_names(schema: Any, context: Context) -> list[str]:
     wanted = [field for at, field in enumerate(schema) if at not in ignored]
     for field in wanted:
         is_special = isinstance(field.type, pa.BaseExtensionType) and field.type != pa.uuid()
-        if pa.types.is_nested(field.type) or is_special:
+        if (pa.types.is_nested(field.type) and not is_vector(field.type)) or is_special:
             raise Invalid(
                 f"Column {show(field.name)} holds {show(str(field.type))}, but a cell must be a "
-                "single value. Spread it over columns, or leave it out with ignore=."
+                "single value or a list of numbers. Spread it over columns, or leave it out with "
+                "ignore=."
             )
     names = [field.name for field in wanted]
     if len(set(names)) < len(names):
@@ -36,8 +38,15 @@ def wanted_names(schema: Any, context: Context) -> list[str]:
     return names
 
 
-def rows_per_batch(names: list[str]) -> int:
-    return max(_CELLS_PER_BATCH // max(len(names), 1), 1)
+def is_vector(kind: Any) -> bool:
+    is_list = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return is_list and (
+        pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)
+    )
+
+
+def rows_per_batch(width: int) -> int:
+    return max(_CELLS_PER_BATCH // max(width, 1), 1)
 
 
 def load(
@@ -48,13 +57,22 @@ def load(
     Sizes are checked batch by batch, as metadata may understate them.
     """
     pieces: dict[str, list[pl.Series]] = {name: [] for name in names}
+    widths: dict[str, int] = {}
     n_rows = n_bytes = 0
-    for batch in batches:
-        n_rows += batch.num_rows
+    for batch in filter(len, batches):
+        first, n_rows = n_rows, n_rows + batch.num_rows
         context.check_size(n_rows, len(names))
         batch.validate(full=True)
         for name in names:
-            series = _series(batch.column(name))
+            if is_vector((array := batch.column(name)).type):
+                locate = vectors.in_rows(name, first)
+                lengths = pc.list_value_length(array).fill_null(0).to_numpy()
+                widths[name] = check_widths(lengths, widths.get(name), locate)
+                context.check_size(n_rows, len(names) - len(widths) + sum(widths.values()))
+                numbers = array.flatten().to_numpy(zero_copy_only=False)
+                series = vectors.series_of(numbers.reshape(len(array), -1), locate)
+            else:
+                series = _series(array)
             pieces[name].append(series)
             if series.dtype == pl.String:
                 n_bytes += int(series.str.len_bytes().cast(pl.Int64).sum())
@@ -105,6 +123,8 @@ def _pandas_index(schema: Any, n_rows: int) -> tuple[list[str], dict[str, pl.Ser
 
 
 def _can_be_ids(series: pl.Series) -> bool:
+    if series.dtype == pl.Array:
+        return False
     if series.dtype.is_float() and not (series.is_finite() & (series == series.floor())).all():
         return False
     return not series.has_nulls() and series.n_unique() == len(series)
@@ -127,8 +147,8 @@ def _series(array: Any) -> pl.Series:
     series = pl.Series(array)
     if series.dtype == pl.Duration:
         return series.dt.total_microseconds() / 1e6
-    if series.dtype.is_float():
-        return series.cast(pl.Float64)
+    if series.dtype == pl.Float16:
+        return series.cast(pl.Float32)
     return series.cast(pl.String) if series.dtype in (pl.Binary, pl.Null, pl.Time) else series
 
 

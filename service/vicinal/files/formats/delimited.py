@@ -158,7 +158,7 @@ def _float_columns(
     width = len(rows[0])
     columns = [{cells[at] for cells in rows if at < len(cells)} - {""} for at in range(width)]
     filled = [at for at, cells in enumerate(columns) if cells]
-    special = may_need_text(layout.names, filled, context)
+    special = may_need_text(layout.names, filled, context) | context.spelled
     # A column that is declared as anything but numbers keeps its spelling.
     special |= {at for at, each in enumerate(layout.declarations) if not each.is_plain_number}
     floats = {}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from vicinal.files.checks import is_bracketed_vector
 from vicinal.files.faults import bad_line, show
 from vicinal.files.formats.head import Record
 from vicinal.files.grid import Context
@@ -19,6 +20,9 @@ _NUMBER = re.compile(r"[-+]?(\d+|\d{1,3}([., \xa0]\d{3})+)?([.,]\d+)?([eE][-+]?\
 _UNSPLIT = re.compile(r"[\t;|,]|^[-+]?[\d.]++ ++[-+]?[\d.]")
 _MAX_SEPARATORS = 1 << 20
 _MAX_JUDGED_CELLS = 50
+
+# The module's own limit is less than a long text or a wide vector, and it has only a global one.
+csv.field_size_limit(2**31 - 1)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Dialect:
         except csv.Error as error:
             raise bad_line(
                 starts[0],
-                f"a quote is not closed, or a cell is too long ({error})",
+                f"a quote is not closed ({error})",
                 f"A quoted cell ends with {quote}, and a {quote} inside it is doubled.",
             ) from error
 
@@ -106,7 +110,10 @@ def _score(dialect: Dialect, head: list[tuple[int, str]], context: Context) -> f
     if width == 1 and dialect.separator == SPACES:
         return 0.0
     cells = [cell.strip() for row in rows for cell in row[:_MAX_JUDGED_CELLS]]
-    n_unsplit = sum(bool(_UNSPLIT.search(cell)) and not _NUMBER.fullmatch(cell) for cell in cells)
+    n_unsplit = sum(
+        not (_NUMBER.fullmatch(cell) or is_bracketed_vector(cell))
+        for cell in filter(_UNSPLIT.search, cells)
+    )
     # Any text splits at its spaces, so they have to win clearly.
     handicap = 0.3 if dialect.separator == SPACES else 0.0
     return 1 + n_alike / len(rows) - 1.5 * n_unsplit / len(cells) - handicap

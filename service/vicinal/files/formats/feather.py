@@ -34,7 +34,7 @@ def read(data: bytes, context: Context) -> Grid:
     table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(data).read_all()
     context.check_size(table.num_rows, table.num_columns)
     names = arrow.wanted_names(table.schema, context)
-    batches = table.select(names).to_batches(arrow.rows_per_batch(names))
+    batches = table.select(names).to_batches(arrow.rows_per_batch(len(names)))
     return arrow.grid_of(arrow.load(batches, table.schema, names, context), table.schema, context)
 
 

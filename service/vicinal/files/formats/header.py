@@ -7,6 +7,7 @@ from vicinal.dataset.signature import Signature
 from vicinal.errors import Invalid
 from vicinal.files import naming
 from vicinal.files.categories import fold, vocabulary_of
+from vicinal.files.checks import is_bracketed_vector
 from vicinal.files.faults import bad_line, show_all
 from vicinal.files.formats import declarations
 from vicinal.files.formats.head import Record, cells_below, is_typed, is_word
@@ -20,11 +21,13 @@ _MIN_ROWS_OF_RANGE = 5
 def known_names(context: Context) -> set[str]:
     options, signature = context.options, context.signature
     names = [*naming.LABEL_NAMES, "id", context.label, options.id, *options.ignore, *context.types]
+    names += context.metadata
     if signature:
         names += [
             signature.label_column,
             signature.id_column,
-            *(each.name for each in signature.columns),
+            *(each.name for each in signature.heads),
+            *signature.metadata,
         ]
     return {fold(name) for name in names if name and not looks_typed(name)}
 
@@ -65,7 +68,14 @@ def guess_header(
     """Whether the record is a header, and whether that is doubtful. A toss-up is refused."""
     cells = [cell.strip() for cell in record.cells]
     signature = context.signature
-    if signature and cells == [column.name for column in signature.columns]:
+    if signature and cells == [column.name for column in signature.heads]:
+        return True, False
+    if any(map(is_bracketed_vector, cells)):
+        return False, False
+    if body and any(
+        is_word(cell) and is_bracketed_vector(below.strip())
+        for cell, below in zip(cells, body[0].cells, strict=False)
+    ):
         return True, False
     flagged = declarations.from_names(cells)
     if flagged and any(each.flags for each in flagged[1]) and not any(map(looks_typed, cells)):

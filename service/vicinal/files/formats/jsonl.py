@@ -3,21 +3,22 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import orjson
 import polars as pl
 
 from vicinal.errors import Fault
-from vicinal.files.checks import check_limit, check_texts
+from vicinal.files.checks import check_limit, check_storable
 from vicinal.files.faults import bad_line, refusal, show
 from vicinal.files.formats.lines import numbered_lines, skipped_by_option
 from vicinal.files.grid import Context, FileColumn, Grid
 from vicinal.files.text import spell
 
 _REMARKS = ("#", "//", "```")
-_RULE = "Each row is a JSON object, or a list as long as the others, of single values."
+_RULE = "Each row is a JSON object, or a list as long as the others, of single values and vectors."
 
 
 @dataclass
@@ -27,17 +28,28 @@ class _SparseColumn:
     rows: list[int] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     all_text: bool = True
+    has_lists: bool = False
 
     def add(self, row: int, value: object) -> None:
         self.rows.append(row)
-        self.texts.append(spell(value))
+        self.texts.append(_spell_list(value) if isinstance(value, list) else spell(value))
+        self.has_lists |= isinstance(value, list)
         self.all_text &= isinstance(value, str)
 
     def dense(self, name: str, n_rows: int) -> FileColumn:
         places = np.full(n_rows, len(self.texts))
         places[self.rows] = np.arange(len(self.texts))
         series = pl.Series([*self.texts, None], dtype=pl.String).gather(places)
-        return FileColumn(series, name.strip(), "text" if self.all_text else "written")
+        cells = FileColumn(series, name.strip(), "text" if self.all_text else "written")
+        return replace(cells, declared="vector") if self.has_lists else cells
+
+
+def _spell_list(numbers: list[Any]) -> str:
+    """As text, a vector takes less memory than as a list, and is read like any other."""
+    try:
+        return orjson.dumps(numbers).decode()
+    except TypeError:  # An integer past 64 bits, or something that is no number.
+        return json.dumps(numbers)
 
 
 def is_json(head: bytes) -> bool:
@@ -63,7 +75,7 @@ def read(data: bytes, context: Context) -> Grid:
             column = columns.get(key) or columns.setdefault(key, _SparseColumn())
             if value is not None and str(key) not in context.options.ignore:
                 if not isinstance(value, int | float):
-                    _check_value(value, line, key, context)
+                    _check_value(value, line, key)
                 column.add(len(lines), value)
         lines.append(line)
     context.check_size(len(lines), len(columns))
@@ -76,7 +88,8 @@ def read(data: bytes, context: Context) -> Grid:
 
 
 def _rows(data: bytes, context: Context) -> Iterator[tuple[int, object]]:
-    if re.match(rb"\s*+\[\s*+[\[{]", data):
+    # Lines may start with a vector. In one document, a comma would stand between the lists.
+    if re.match(rb"\s*+\[\s*+[\[{]", data) and not re.search(rb"\][ \r]*+\n\s*+\[", data):
         check_limit(len(data), "bytes of one JSON document", context.limits, "max_json_bytes")
         yield from enumerate(_parse(1, data.decode()), 1)
         return
@@ -94,11 +107,12 @@ def _parse(first_line: int, text: str) -> Any:
         raise bad_line(first_line + error.lineno - 1, detail, _RULE) from error
 
 
-def _check_value(value: object, line: int, key: str | int, context: Context) -> None:
+def _check_value(value: object, line: int, key: str | int) -> None:
     def locate(_: int, detail: str) -> Fault:
         return Fault(detail, line=line, column=str(key).encode(errors="replace").decode())
 
-    if isinstance(value, dict | list):
+    if isinstance(value, str):
+        check_storable(value, 0, locate)
+    elif not isinstance(value, list) or (value and isinstance(value[0], str | list | dict)):
         rule = f"{_RULE} Flatten this one, or leave it out with ignore=."
         raise refusal([locate(0, f"{show(value)} is not a single value")], rule)
-    check_texts([value], context.limits, locate)

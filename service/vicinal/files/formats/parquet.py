@@ -1,6 +1,7 @@
 """Parquet files, and how an export's columns appear in them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,21 +13,13 @@ from vicinal.dataset.table import Column
 from vicinal.files.checks import check_expansion
 from vicinal.files.formats import arrow
 from vicinal.files.grid import Context, FileColumn, Grid
-from vicinal.files.manifest import PARQUET_KEY, Manifest, damaged, stored_cells
+from vicinal.files.manifest import PARQUET_KEY, Manifest, damaged
 
 
 def read(data: bytes, context: Context) -> Grid:
     file = pq.ParquetFile(pa.BufferReader(data))
     schema, metadata = file.schema_arrow, file.metadata
-    context.check_size(metadata.num_rows, len(schema))
-    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-    check_expansion(sum(group.total_byte_size for group in groups), context.limits)
-
-    names = arrow.wanted_names(schema, context)
-    # Repeated text is not expanded.
-    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=names)
-    batches = file.iter_batches(arrow.rows_per_batch(names), columns=names)
-    columns = arrow.load(batches, schema, names, context)
+    columns = _load(data, file, arrow.wanted_names(schema, context), context)
     if manifest := (metadata.metadata or {}).get(PARQUET_KEY.encode()):
         export = _as_export(columns, Manifest.read(manifest, context.limits))
         if export is not None:
@@ -34,10 +27,32 @@ def read(data: bytes, context: Context) -> Grid:
     return arrow.grid_of(columns, schema, context)
 
 
+def read_export_metadata(data: bytes, context: Context) -> dict[str, pl.Series]:
+    file = pq.ParquetFile(pa.BufferReader(data))
+    return _load(data, file, file.schema_arrow.names, context)
+
+
+def _load(data: bytes, file: Any, names: list[str], context: Context) -> dict[str, pl.Series]:
+    schema, metadata = file.schema_arrow, file.metadata
+    context.check_size(metadata.num_rows, len(schema))
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    check_expansion(sum(group.total_byte_size for group in groups), context.limits)
+    lists = {name for name in names if arrow.is_vector(schema.field(name).type)}
+    # A list of equal numbers takes almost no bytes, so its numbers are counted too.
+    chunks = (group.column(at) for group in groups for at in range(group.num_columns * bool(lists)))
+    n_numbers = sum(it.num_values for it in chunks if it.path_in_schema.rsplit(".", 2)[0] in lists)
+    width = len(names) - len(lists) + n_numbers // max(metadata.num_rows, 1)
+    context.check_size(metadata.num_rows, width)
+
+    # Repeated text is not expanded.
+    plain = [name for name in names if name not in lists]
+    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=plain)
+    batches = file.iter_batches(arrow.rows_per_batch(width), columns=names)
+    return arrow.load(batches, schema, names, context)
+
+
 def to_natural(column: Column, values: NDArray[np.float64]) -> Callable[[pl.Series], pl.Series]:
     """How to write a column: in Parquet's own type if that loses nothing, else as it is stored."""
-    if column.type == "numeric":
-        return lambda cells: cells
     categories = _categories(column)
 
     def natural(cells: pl.Series) -> pl.Series:
@@ -61,6 +76,8 @@ def _categories(column: Column) -> pl.Series | None:
 
 
 def _from_natural(column: Column, cells: pl.Series) -> pl.Series:
+    if column.type == "numeric" and cells.dtype in (pl.Float32, pl.Array):
+        return cells
     if cells.dtype == pl.Datetime:
         return pl.Series(cells.dt.epoch("us").to_numpy() / 1e6)
     categories = _categories(column) if column.type == "categorical" else None
@@ -74,19 +91,28 @@ def _as_export(columns: dict[str, pl.Series], manifest: Manifest) -> Grid | None
     """None if the columns were changed by a program that kept the metadata."""
     stored = [each.column() for each in manifest.columns]
     ids = [] if manifest.id_column is None else [manifest.id_column]
-    if list(columns) != [*ids, *(column.name for column in stored), manifest.label_column]:
+    if list(columns) != [
+        *ids,
+        *(it.name for it in stored),
+        *manifest.metadata,
+        manifest.label_column,
+    ]:
         return None
     try:
-        features = [stored_cells(each, _from_natural(each, columns[each.name])) for each in stored]
+        features = [
+            each.cells(_from_natural(column, columns[each.name]))
+            for each, column in zip(manifest.columns, stored, strict=True)
+        ]
     except pl.exceptions.PolarsError as error:
         raise damaged("the values do not fit the columns that it lists") from error
     *id_cells, labels = (
         FileColumn(columns[name], name, "verbatim") for name in (*ids, manifest.label_column)
     )
     return Grid(
-        [*id_cells, *features, labels],
+        [*id_cells, *features, *manifest.metadata_cells(columns), labels],
         header=True,
         label=len(columns) - 1,
         id=0 if ids else None,
+        metadata=tuple(range(len(ids) + len(features), len(columns) - 1)),
         provenance=manifest.provenance,
     )

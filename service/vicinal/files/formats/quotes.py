@@ -6,6 +6,7 @@ import polars as pl
 from vicinal.files.faults import bad_line, show_all
 from vicinal.files.formats.dialect import Dialect
 from vicinal.files.grid import Grid
+from vicinal.files.looks import holds_vectors
 from vicinal.files.text import MISSING_WORDS, looks_typed, spell
 from vicinal.schemas.base import Notice
 
@@ -19,8 +20,11 @@ def count_line_breaks(frame: pl.DataFrame) -> np.ndarray:
 
 def line_break_notices(grid: Grid, data: bytes, dialect: Dialect) -> list[Notice]:
     """Tell of such cells, and refuse one that has swallowed rows."""
-    texts = [cells.series for cells in grid.columns if cells.series.dtype == pl.String]
-    if not texts or dialect.quote.encode() not in data:
+    if dialect.quote.encode() not in data:
+        return []
+    # numpy breaks the lines of a long vector.
+    strings = (cells for cells in grid.columns if cells.series.dtype == pl.String)
+    if not (texts := [cells.series for cells in strings if not holds_vectors(cells)]):
         return []
     frame = pl.DataFrame({str(at): series for at, series in enumerate(texts)})
     rows = np.flatnonzero(count_line_breaks(frame)).tolist()
