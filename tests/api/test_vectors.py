@@ -127,6 +127,16 @@ def test_exports_keep_vectors_features_and_metadata_apart(api, format, features)
     assert format != "csv" or b",'=1+1," in data
 
 
+@pytest.mark.parametrize("format", ["parquet", "npz", "csv"])
+def test_exports_of_a_plain_table_keep_its_metadata(api, format):
+    about = [{"class": "u", "user_id": 1, "n": -0.5}, {"class": "v", "user_id": 2}]
+    made = api.create("t", [[0.5, "x"], [2, "y"]], [1, 2], metadata=about, scaling="none")
+    told = {"metadata": list(about[0]), "scaling": "none"} if format == "csv" else {}
+    assert (
+        api.upload("copy", export(api, "t", format), **told)["fingerprint"] == made["fingerprint"]
+    )
+
+
 def test_bare_matrices_extend_and_replace_a_vector(api, tickets):
     data = npz(X=X[:2], y=LABELS[:2])
     assert api.upload("t", data, mode="append")["n_rows"] == 62

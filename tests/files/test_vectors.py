@@ -10,7 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.files.samples import ask, npy, npz, read, rows_of, signature_of, written
+from vicinal.dataset.model import Learned, Model
+from vicinal.dataset.provenance import Provenance
 from vicinal.errors import Invalid, TooLarge
+from vicinal.files import export
+from vicinal.knn.learn import Transform
 from vicinal.settings import Limits
 
 X = np.arange(24, dtype=np.float32).reshape(6, 4) / 8 - 1
@@ -161,3 +165,28 @@ def test_a_bare_matrix_fits_a_dataset_that_is_one_vector():
     for data in (npy(np.where(X == 0, np.nan, X)), text.replace(",0.125", ",")):
         with pytest.raises(Invalid, match=r"Line 3.*missing"):
             ask(data, signature)
+
+
+@pytest.mark.parametrize("format", ["parquet", "npz"])
+def test_an_export_keeps_a_distance_that_was_learned_on_a_vector(format):
+    table, each = read(arrow(list(X), size=range(6))).table, np.arange(5, dtype=np.int32)
+    transform = Transform(
+        categorical=np.zeros(4, bool),
+        offsets=2 * each,
+        starts=each[:4],
+        widths=np.ones(4, np.int32),
+        knots=np.tile([0.0, 1.0], 4),
+        lines=np.arange(8.0)[:, None],
+        missing=np.zeros((4, 1)),
+        unseen=np.zeros((4, 1)),
+        unit=np.array(False),
+    )
+    zeros, learned = (0.0,) * 4, Learned("weights", transform)
+    model = Model("sqeuclidean", "none", zeros, zeros, (1.0,) * 4, learned=learned)
+    data = b"".join(export(table, format, Provenance(model.document(), None, 6), None, None))
+    again = read(data)
+    assert again.provenance.model.document() == model.document()
+    assert (again.table.columns, again.table.metadata.rows()) == (
+        table.columns,
+        table.metadata.rows(),
+    )

@@ -18,8 +18,7 @@ with the line and the option that settles it. Sizes are checked before the memor
 
 from vicinal.dataset.signature import Signature
 from vicinal.files.exports import export, frame_to_csv
-from vicinal.files.json_rows import queries_from_json, table_from_json
-from vicinal.files.json_values import to_json_rows
+from vicinal.files.json_rows import queries_from_json, table_from_json, to_json_rows
 from vicinal.files.read import Imported, read_queries, read_table
 
 __all__ = [

@@ -16,7 +16,7 @@ from vicinal.dataset.signature import runs_of
 from vicinal.dataset.table import Column, Table
 from vicinal.files.categories import meaning_of
 from vicinal.files.formats.parquet import to_natural
-from vicinal.files.json_values import decoder_of
+from vicinal.files.json_rows import decoder_of
 from vicinal.files.manifest import NPZ_MEMBER, NPZ_METADATA, PARQUET_KEY, Manifest, StoredColumn
 from vicinal.files.naming import unused
 from vicinal.files.pins import Writer, feature_cells, is_mistakable, names_to_pin

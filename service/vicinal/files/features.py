@@ -11,7 +11,7 @@ from vicinal.dataset.table import Category, Column, vector_columns
 from vicinal.files import categories, checks, dates, numbers, spellings, vectors
 from vicinal.files.faults import refusal, show
 from vicinal.files.grid import FileColumn
-from vicinal.files.json_values import decoder_of
+from vicinal.files.json_rows import decoder_of
 from vicinal.files.source import Source
 from vicinal.files.text import Distinct, as_text, distinct, missing_words, spell
 from vicinal.schemas.base import Notice

@@ -1,16 +1,25 @@
 """Rows as JSON holds them. Values are taken as typed: text is never trimmed or read as a number."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, cast
 
 import numpy as np
 
-from vicinal.dataset.signature import Run, Signature, generated_name
+from vicinal.dataset.signature import (
+    Run,
+    Signature,
+    all_numeric,
+    generated_name,
+    has_vector,
+    runs_of,
+)
 from vicinal.dataset.table import Column, Labels, Queries, Table, vector_columns
 from vicinal.errors import Fault, pointer_step
 from vicinal.files import categories, checks, json_cells
+from vicinal.files.dates import format_date
 from vicinal.files.faults import Locate, refusal, show, show_all
 from vicinal.files.json_cells import plain_matrix
 from vicinal.files.json_metadata import metadata_from_json
@@ -18,7 +27,7 @@ from vicinal.knn.compiled import Matrix
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import ColumnSpec
 from vicinal.settings import Limits
-from vicinal.terms import FeatureValue, Label, RowId, Value
+from vicinal.terms import MAX_EXACT_INTEGER, FeatureValue, Label, RowId, Value
 
 Row = Sequence[FeatureValue] | Mapping[str, FeatureValue]
 Cells = dict[str, Sequence[Any]]
@@ -100,16 +109,59 @@ def queries_from_json(
     rows: Sequence[Row], limits: Limits, signature: Signature
 ) -> tuple[Queries, list[Notice]]:
     checks.check_shape(len(rows), len(signature.columns), limits, queries=True)
-    if (
-        signature.takes_matrix
-        and (values := plain_matrix(rows, len(signature.columns))) is not None
-    ):
-        return Queries(signature.columns, values), []
+    if signature.takes_matrix:
+        plain = [_unwrapped(row, signature) for row in rows] if signature.has_vector else rows
+        if (values := plain_matrix(plain, len(signature.columns))) is not None:
+            return Queries(signature.columns, values), []
     source = _Rows(rows, "/queries", limits, queries=True)
     _check_not_empty(source)
     (columns, values, notices), _ = _fit(source, signature)
     checks.check_not_blank(values, _items(source.pointer))
     return Queries(columns, values), notices
+
+
+def _unwrapped(row: Row, signature: Signature) -> object:
+    """The one vector in a query, if it holds no more than that and metadata."""
+    if isinstance(row, dict):
+        name = signature.heads[0].name
+        return row[name] if row.keys() - signature.metadata.keys() == {name} else row
+    return row[0] if isinstance(row, list) and len(row) == 1 and isinstance(row[0], list) else row
+
+
+def to_json_rows(columns: Sequence[Column], values: Matrix) -> list[list[Any]]:
+    """Null if missing, whole numbers as integers, dates in ISO 8601, and a vector as one list."""
+    rows = values.tolist()
+    if all_numeric(tuple(columns)):
+        rows = [list(map(_number, row)) for row in rows]
+    else:
+        decoders = [decoder_of(column) for column in columns]
+        rows = [[decode(cell) for decode, cell in zip(decoders, row, strict=True)] for row in rows]
+    if not has_vector(columns):
+        return rows
+    places, start = list[int | slice](), 0
+    for run in runs_of(columns):
+        places.append(start if run[0].vector is None else slice(start, start + len(run)))
+        start += len(run)
+    return [[row[place] for place in places] for row in rows]
+
+
+def decoder_of(column: Column) -> Callable[[float], Value]:
+    """The function from a stored cell of this column to the user's own value."""
+    match column.type:
+        case "numeric":
+            return _number
+        case "boolean":
+            return lambda cell: bool(cell) if cell in (0, 1) else _number(cell)
+        case "date":
+            return lambda cell: None if math.isnan(cell) else format_date(cell)
+        case "categorical":
+            return lambda cell: None if math.isnan(cell) else column.categories[int(cell)]
+
+
+def _number(cell: float) -> Value:
+    if cell.is_integer():
+        return int(cell) if abs(cell) <= MAX_EXACT_INTEGER else cell
+    return None if cell != cell else cell
 
 
 def _fit(source: _Rows, signature: Signature) -> tuple[Encoded, Cells]:

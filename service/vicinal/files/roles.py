@@ -83,7 +83,8 @@ def _name_metadata(roles: Roles, grid: Grid, dataset: Signature | None, context:
     taken.update(it.title for at, it in roles.inherited.items() if at in roles.features)
     for at in sorted(roles.metadata.keys() - roles.metadata_names.keys()):
         header = grid.columns[at].name
-        name = naming.unused(f"column_{at}" if naming.is_unnamed(header) else header, taken)
+        is_unnamed = not header or (naming.is_unnamed(header) and at not in grid.metadata)
+        name = naming.unused(f"column_{at}" if is_unnamed else header, taken)
         taken.add(roles.metadata_names.setdefault(at, name))
 
 

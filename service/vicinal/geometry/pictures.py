@@ -4,7 +4,7 @@ import numpy as np
 
 from vicinal.dataset.version import Version
 from vicinal.files.checks import check_limit
-from vicinal.files.json_values import decoder_of
+from vicinal.files.json_rows import decoder_of
 from vicinal.geometry.window import Window, window_on
 from vicinal.knn.geometry.plane import decision_map
 from vicinal.knn.progress import Progress, unwatched

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from vicinal.dataset.frames import label_series, row_frame
 from vicinal.dataset.version import Version
-from vicinal.files.json_values import to_json_rows
+from vicinal.files.json_rows import to_json_rows
 from vicinal.geometry.window import Window, check_size, window_on
 from vicinal.knn.compiled import Vector
 from vicinal.knn.geometry import diagram

@@ -116,7 +116,8 @@ def _named_grid(arrays: dict[str, NDArray[Any]], context: Context) -> Grid:
     n_rows = next((len(array) for array in arrays.values() if _holds_vectors(array)), None)
     if n_rows is None:
         raise _no_table(arrays)
-    return _table_of(arrays, n_rows, context)
+    id = list(arrays).index("ids") if "ids" in arrays else None
+    return replace(_table_of(arrays, n_rows, context), id=id)
 
 
 def _table_of(arrays: dict[str, NDArray[Any]], n_rows: int, context: Context) -> Grid:
