@@ -86,3 +86,29 @@ def test_predicting_needs_a_fit(client):
     with pytest.raises(NotFittedError):
         VicinalClassifier(client=client).predict(X)
     assert client.connection.api_key not in repr(VicinalClassifier(client=client))
+
+
+def test_kneighbors_are_those_of_scikit_learn(client):
+    ours, theirs = VicinalClassifier(3, client=client).fit(X, Y), KNeighborsClassifier(3).fit(X, Y)
+    for queries, k in ((X + 0.3, None), (None, 4)):
+        (distances, indices), wanted = ours.kneighbors(queries, k), theirs.kneighbors(queries, k)
+        assert indices.tolist() == wanted[1].tolist()
+        np.testing.assert_allclose(distances, wanted[0] ** 2)
+    twins = VicinalClassifier(client=client).fit([[0], [0], [0], [5]], [0, 0, 1, 1])
+    assert twins.kneighbors(return_distance=False).tolist() == [[1], [0], [0], [0]]
+
+
+def test_class_weights_go_by_label(client):
+    labels = np.array(["c", "b", "a"])[Y]
+    ours = VicinalClassifier(119, class_weights={"c": 100}, client=client).fit(X, labels)
+    assert set(ours.predict(X)) == {"c"}
+
+
+def test_tuning_sets_noise_aside_and_survives_pickling(client):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(900, 6)) * [1, 20, 20, 20, 20, 20]
+    labels = rows[:, 0] > 0
+    ours = VicinalClassifier(tune=True, client=client).fit(rows[:400], labels[:400])
+    assert ours.score(rows[400:], labels[400:]) > 0.95 > 1 - ours.tuning_.error_before
+    again = pickle.loads(pickle.dumps(ours))
+    assert again.predict_proba(rows).tolist() == ours.predict_proba(rows).tolist()

@@ -4,11 +4,21 @@ from typing import Any
 
 import click
 
-from vicinal.cli import analyses, classifying, datasets, jobs, keys, operating, versions
+from vicinal.cli import (
+    analyses,
+    classifying,
+    datasets,
+    jobs,
+    keys,
+    models,
+    operating,
+    rows,
+    versions,
+)
 from vicinal.errors import VicinalError
 
 _SECTIONS = {
-    "Datasets": [*datasets.COMMANDS, *versions.COMMANDS],
+    "Datasets": [*datasets.COMMANDS, *rows.COMMANDS, *models.COMMANDS, *versions.COMMANDS],
     "Classifying": classifying.COMMANDS,
     "Measuring and improving": [*analyses.COMMANDS, *jobs.COMMANDS],
     "Your account": keys.COMMANDS,

@@ -7,10 +7,19 @@ import click
 
 from vicinal.cli import options, output
 from vicinal.cli.remote import open_client, remote
-from vicinal.terms import CondenseMethod, EditMethod, Metric, PrototypeMethod, Scaling
+from vicinal.terms import (
+    CondenseMethod,
+    EditMethod,
+    Learn,
+    Metric,
+    Objective,
+    PrototypeMethod,
+    Scaling,
+)
 
 _starting = options.together(
     options.version,
+    options.where,
     click.option("--no-wait", is_flag=True, help="Print the job's id, and leave it running."),
     remote,
 )
@@ -26,13 +35,15 @@ _saving_rows = click.option(
 )
 
 
-def _run(dataset: str, no_wait: bool, rows: Path | None = None, **request: Any) -> None:
-    """Run the job that the current command is named after."""
+def run_job(
+    dataset: str, no_wait: bool = False, rows: Path | None = None, kind: str = "", **request: Any
+) -> None:
+    """By default the kind that the current command is named after."""
     from vicinal.cli import reports
 
     if no_wait and rows:
         raise click.UsageError("--rows needs the job's end, so it cannot go with --no-wait.")
-    client, kind = open_client(), str(click.get_current_context().command.name)
+    client, kind = open_client(), kind or str(click.get_current_context().command.name)
     job = client.start(kind, dataset, **options.chosen(request))
     if no_wait:
         output.done(job.id, job)
@@ -49,6 +60,19 @@ def _run(dataset: str, no_wait: bool, rows: Path | None = None, **request: Any) 
 
 @click.command()
 @options.dataset
+@click.option("--learn", type=options.one_of(Learn), help="columns keeps them apart in a trace.")
+@click.option("--objective", type=options.one_of(Objective), help="balanced is for rare classes.")
+@options.test
+@options.seed
+@options.flag("--dry-run", "Report, and add no version.")
+@_starting
+def tune(**asked: Any) -> None:
+    """Learn the distance and the vote, and add them as a new version."""
+    run_job(**asked)
+
+
+@click.command()
+@options.dataset
 @click.option("-k", "ks", type=int, multiple=True, help="Repeatable. By default 1, 3, … 15.")
 @options.vote
 @options.test
@@ -61,7 +85,7 @@ def evaluate(metric: tuple[str, ...], scaling: tuple[str, ...], **asked: Any) ->
 
     Without --test, each row is classified by the others.
     """
-    _run(compare=options.chosen({"metrics": metric, "scalings": scaling}) or None, **asked)
+    run_job(compare=options.chosen({"metrics": metric, "scalings": scaling}) or None, **asked)
 
 
 @click.command()
@@ -71,7 +95,7 @@ def evaluate(metric: tuple[str, ...], scaling: tuple[str, ...], **asked: Any) ->
 @_starting
 def audit(**asked: Any) -> None:
     """Find the rows whose label is probably wrong."""
-    _run(**asked)
+    run_job(**asked)
 
 
 @click.command()
@@ -103,7 +127,7 @@ def relabel(job: str, min_score: float) -> None:
 @_starting
 def cell_errors(**asked: Any) -> None:
     """Find which Voronoi cells make the errors, and why."""
-    _run(**asked)
+    run_job(**asked)
 
 
 @click.command()
@@ -119,7 +143,7 @@ def edit(protect: tuple[str, ...], **asked: Any) -> None:
     """Remove the rows that their neighbors contradict."""
     classes = open_client().dataset(asked["dataset"], asked["version"]).classes if protect else []
     labels = {str(each.label): each.label for each in classes}
-    _run(protect=[labels.get(text, text) for text in protect], **asked)
+    run_job(protect=[labels.get(text, text) for text in protect], **asked)
 
 
 @click.command()
@@ -133,7 +157,7 @@ def edit(protect: tuple[str, ...], **asked: Any) -> None:
 @_starting
 def condense(**asked: Any) -> None:
     """Keep only the rows that 1-NN needs."""
-    _run(**asked)
+    run_job(**asked)
 
 
 @click.command()
@@ -145,7 +169,16 @@ def condense(**asked: Any) -> None:
 @_starting
 def prototypes(**asked: Any) -> None:
     """Replace the rows with a few well-placed ones."""
-    _run(**asked)
+    run_job(**asked)
 
 
-COMMANDS: list[click.Command] = [evaluate, audit, relabel, cell_errors, edit, condense, prototypes]
+COMMANDS: list[click.Command] = [
+    tune,
+    evaluate,
+    audit,
+    relabel,
+    cell_errors,
+    edit,
+    condense,
+    prototypes,
+]

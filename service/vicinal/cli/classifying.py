@@ -20,8 +20,10 @@ _FORMATS = {f".{name}": name for name in _ENDINGS.split()}
 _FORMATS |= {".tsv": "csv", ".json": "jsonl", ".arrow": "feather"}
 
 _voting = options.together(
-    click.option("-k", type=int, help="How many neighbors vote. By default 1."),
+    click.option("-k", type=int, help="How many neighbors vote. By default the model's, or 1."),
     options.vote,
+    options.rates,
+    options.where,
     options.version,
 )
 
@@ -36,7 +38,7 @@ _voting = options.together(
 @_voting
 @click.option(
     "--include",
-    type=click.Choice(["neighbors", "probabilities", "trace"]),
+    type=click.Choice(["neighbors", "probabilities", "trace", "metadata"]),
     multiple=True,
     help="More for --json to print. Repeatable.",
 )
@@ -80,6 +82,8 @@ def classify(
         (label,) = answer["labels"]
         answer |= {"n_rows": 1, "n_abstained": int(label is None)}
         output.write([f"{'' if label is None else label}\n".encode()], to)
+        for labels in answer.get("label_sets", ()):
+            output.remark(f"Label set: {output.spelled(labels) or 'empty'}.")
     elif wanted in (None, answer["format"]):
         pack = gzip.compress if to.suffix.lower() == ".gz" else bytes
         output.write([pack(answer["content"])], to, answer["encoding"])
@@ -90,7 +94,9 @@ def classify(
         )
     warn([each["message"] for each in answer["warnings"]])
     if n_abstained := answer["n_abstained"]:
-        output.remark(f"No label for {output.count(n_abstained, 'row')}: the vote abstained.")
+        output.remark(
+            f"No label for {output.count(n_abstained, 'row')}. `vicinal trace` shows why."
+        )
     if to != options.STANDARD:
         n_rows = output.count(answer["n_rows"], "row")
         output.remark(f"Wrote {to}: {n_rows} labelled by {dataset}, version {answer['version']}.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vicinal.cli import options, output
+from vicinal.cli.analyses import run_job
 from vicinal.cli.output import count
 from vicinal.cli.remote import open_client, remote, warn
 from vicinal.cli.versions import derivation
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 
 _MAX_LISTED = 12
 _CSV_LOSES = (
-    "CSV holds the values, labels and ids only. It loses the metric, the fitted scaling and "
-    "fill-in values, the column types and the lineage, so importing it may give other answers. "
+    "CSV holds the cells only. It loses the model, the column types and the lineage, so importing "
+    "it may give other answers. "
     "Parquet and npz keep everything."
 )
 
@@ -30,25 +31,33 @@ _CSV_LOSES = (
 @click.option("--mode", type=click.Choice(["create", "append", "replace"]), default="create")
 @options.measure
 @options.flag("--dry-run", "Show how the file is read, and store nothing.")
-@click.option("--if-match", metavar="VERSION", help="Only if this is still the latest.")
+@click.option("--tune", is_flag=True, help="Then learn the distance and the vote.")
+@options.if_match
+@click.option("--metadata", metavar="COLUMN", multiple=True, help="Keep, and never measure.")
 @click.option("--type", metavar="COLUMN:TYPE", multiple=True, help="Such as zip:categorical.")
 @options.flag("--skip-unlabeled", "Leave out rows without a label.")
 @options.reading
 @remote
-def upload(dataset: str, file: Path, **asked: Any) -> None:
+def upload(dataset: str, file: Path, tune: bool, **asked: Any) -> None:
     """Store a table as a dataset, and show how it was read.
 
     A COLUMN is a name or a position from 0. What the options leave open is guessed.
     """
+    if tune and asked["dry_run"]:
+        raise click.UsageError("--tune needs the rows stored, so it cannot go with --dry-run.")
     client, content = open_client(), options.read_input(file)
     with output.progress_bar("Uploading") as progress:
         stored = client.upload(dataset, content, progress=progress, **options.chosen(asked))
-    if not output.printed_json(stored):
+    if not (output.wants_json() if tune else output.printed_json(stored)):
         _describe(stored)
         output.fields(_reading(stored.reading))
         warn([each.message for each in stored.warnings])
         if stored.dry_run:
             output.remark("This was a dry run, so nothing is stored.")
+        if tune:
+            output.say()
+    if tune:
+        run_job(dataset, kind="tune", version=stored.version)
 
 
 @click.command()
@@ -79,7 +88,7 @@ def datasets(dataset: str | None, version: str | None) -> None:
                 each.n_features,
                 len(each.classes),
                 each.metric,
-                each.scaling,
+                each.learned or each.scaling,
             ]
             for each in listed
         ),
@@ -93,20 +102,28 @@ def datasets(dataset: str | None, version: str | None) -> None:
     "--format", type=options.one_of(ExportFormat), help="By default, as FILE's name ends."
 )
 @options.version
+@options.where
 @remote
-def export(dataset: str, file: Path, format: ExportFormat | None, version: str | None) -> None:
+def export(
+    dataset: str,
+    file: Path,
+    format: ExportFormat | None,
+    version: str | None,
+    where: tuple[str, ...],
+) -> None:
     """Download a dataset as CSV, Parquet or npz.
 
-    Parquet and npz keep everything. CSV loses the metric, the scaling, the types and the lineage.
+    Parquet and npz keep everything. CSV loses the model, the types and the lineage.
     """
     from vicinal.client.datasets import export_format
 
     client, format = open_client(), format or export_format(file)
     found = client.dataset(dataset, version)
     with output.progress_bar("Downloading"):
-        client.export(dataset, file, format=format, version=found.version)
+        client.export(dataset, file, format=format, version=found.version, where=where)
+    rows = "the chosen rows" if where else count(found.n_rows, "row")
     output.done(
-        f"Wrote {count(found.n_rows, 'row')} of version {found.version} to {file}, as {format}.",
+        f"Wrote {rows} of version {found.version} to {file}, as {format}.",
         {"file": str(file), "format": format, "version": found.version},
     )
     warn([_CSV_LOSES] if format == "csv" else [])
@@ -170,10 +187,21 @@ def _describe(dataset: "Dataset") -> None:
     output.say(f"{dataset.name}, version {dataset.version}: {count(dataset.n_rows, 'row')}", True)
     output.fields(
         {
-            "columns": _some([f"{each.name} ({each.type})" for each in dataset.columns]),
+            "columns": _some(
+                [
+                    f"{it.name} ({it.type}{f' of {it.width}' if it.width else ''})"
+                    for it in dataset.columns
+                ]
+            ),
+            "metadata": _some(
+                [f"{name} ({kind})" for name, kind in dataset.metadata_columns.items()]
+            ),
             "classes": _some([f"{each.label} ({each.count:,})" for each in dataset.classes]),
             "metric": dataset.metric,
-            "scaling": dataset.scaling,
+            "scaling": None if dataset.learned else dataset.scaling,
+            "learned": dataset.learned,
+            "weights": _some([f"{name} ({w:g})" for name, w in dataset.column_weights.items()]),
+            "vote": output.settings(dataset.defaults),
             "made by": derivation(dataset.derived_from),
         }.items()
     )

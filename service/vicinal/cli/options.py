@@ -49,6 +49,10 @@ tie_break = click.option("--tie-break", type=one_of(TieBreak), help="Needed for 
 seed = click.option("--seed", type=int, help="For what is drawn at random.")
 test = click.option("--test", metavar="DATASET", help="Labelled rows to measure the error on.")
 yes = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+where = click.option(
+    "--where", metavar="CONDITION", multiple=True, help="Only rows with year>=2020. Repeatable."
+)
+if_match = click.option("--if-match", metavar="VERSION", help="Only if this is still the latest.")
 
 
 def _class_weights(_: click.Context, __: click.Parameter, text: str | None) -> Any:
@@ -62,12 +66,18 @@ def _class_weights(_: click.Context, __: click.Parameter, text: str | None) -> A
 vote = together(
     tie_break,
     click.option("--weights", type=one_of(Weights), help="By default, uniform."),
-    click.option("--gamma", type=float, help="For gaussian weights."),
+    click.option("--gamma", type=float, help="For gaussian and exponential weights."),
     click.option(
         "--class-weights", metavar="balanced|JSON", callback=_class_weights, help="Scales votes."
     ),
     click.option("--max-distance", type=float, help="No label if the nearest row is farther."),
     click.option("--min-share", type=float, help="No label if the winner has less of the vote."),
+    click.option("--smoothing", type=float, help="Keeps every probability above 0."),
+)
+
+rates = together(
+    click.option("--coverage", type=float, help="Add label sets that are right this often."),
+    click.option("--reject-rate", type=float, help="No label if stranger than all but this share."),
 )
 
 measure = together(

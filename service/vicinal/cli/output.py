@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -86,6 +86,10 @@ def spelled(value: object) -> str:
         case list():
             return ", ".join(map(spelled, value))
     return str(value)
+
+
+def settings(chosen: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} {spelled(value)}" for name, value in chosen.items())
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

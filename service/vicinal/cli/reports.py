@@ -8,12 +8,19 @@ from vicinal.cli.remote import warn
 from vicinal.client.client import Client
 from vicinal.schemas.audit import AuditResult
 from vicinal.schemas.cells import CellErrorsResult
+from vicinal.schemas.erasing import EraseResult
 from vicinal.schemas.evaluation import EvaluateResult
 from vicinal.schemas.jobs import AnyJob, AuditJob, CellErrorsJob
+from vicinal.schemas.models import TuneResult
 from vicinal.schemas.reductions import CondenseResult, ReductionResult
 from vicinal.schemas.scores import ClassScore
 
-_MAX_SHOWN = 20
+_MAX_SHOWN, _MAX_IMPORTANT = 20, 8
+_REMNANTS = {
+    "preparation": "the medians and scales",
+    "learned_distance": "the learned distance",
+    "prototypes": "the prototypes",
+}
 
 
 def follow(client: Client, job: AnyJob) -> AnyJob:
@@ -34,9 +41,55 @@ def report(client: Client, job: AnyJob) -> None:
         _cell_errors(client, job, job.result)
     elif isinstance(job.result, EvaluateResult):
         _evaluation(job.result)
+    elif isinstance(job.result, TuneResult):
+        _tuning(job.result)
+    elif isinstance(job.result, EraseResult):
+        _erasure(job.result)
     else:
         _reduction(job.result, job.into_version)
     warn([each.message for each in job.warnings])
+
+
+def _tuning(result: TuneResult) -> None:
+    before, after = result.before, result.after
+    say(
+        f"The error goes from {percent(before.error)} to {percent(after.error)} (95% interval "
+        f"{_span(after.interval)}), on {count(after.n_test, 'row')} that the fit did not see."
+    )
+    say(
+        f"The balanced error goes from {_share(before.balanced_error)} to "
+        f"{_share(after.balanced_error)}. {_baseline(after.baseline_error)}"
+    )
+    say()
+    table(
+        ["distance", "k", "error", "log loss", ""],
+        (
+            [it.name, it.k, percent(it.error), f"{it.log_loss:.3f}", "chosen" * it.chosen]
+            for it in result.candidates
+        ),
+    )
+    say()
+    shares = list(result.column_importance.items())[:_MAX_IMPORTANT]
+    important = ", ".join(f"{name} {share:.0%}" for name, share in shares if share >= 0.005)
+    output.fields([("vote", output.settings(result.defaults)), ("columns", important)])
+    say()
+    say(f"Stored as version {result.version}." if result.version else "This was a dry run.")
+
+
+def _erasure(result: EraseResult) -> None:
+    say(f"Erased {count(result.n_rows, 'row')}, and the findings of {count(result.n_jobs, 'job')}.")
+    if result.rewritten:
+        say()
+        table(
+            ["dataset", "rows", "versions rewritten", "versions emptied"],
+            (
+                [it.dataset or "(another account's)", it.n_rows, it.versions, it.emptied]
+                for it in result.rewritten
+            ),
+        )
+    for it in result.not_undone:
+        dataset = it.dataset or "another account's dataset"
+        say(f"Not undone: {_REMNANTS[it.what]} of {dataset}, which the rows helped to shape.")
 
 
 def _reduction(result: ReductionResult, into_version: int | None) -> None:
@@ -75,16 +128,20 @@ def _consistency(result: CondenseResult) -> None:
 
 
 def _audit(client: Client, job: AuditJob, result: AuditResult) -> None:
-    say(
-        f"{result.n_flagged:,} of {count(result.n_rows, 'row')} flagged. "
-        f"An estimated {percent(result.noise_rate)} of the labels are wrong."
-    )
+    flagged = f"{result.n_flagged:,} of {count(result.n_rows, 'row')} flagged."
+    if result.n_ambiguous_classes:
+        say(f"{flagged} More may be wrong where classes overlap.")
+    else:
+        say(f"{flagged} An estimated {percent(result.noise_rate)} of the labels are wrong.")
     if result.n_conflicts:
         say(f"Equal rows have different labels at {count(result.n_conflicts, 'point')}.")
-    if not result.n_flagged:
+    if not (result.n_flagged or result.n_ambiguous_classes):
         return
     say()
-    rows = islice(client.job_rows(job, where=["flagged=true"]), _MAX_SHOWN)
+    if not result.n_flagged:
+        say("These are the most doubtful, to check by hand:")
+    chosen = ["flagged=true"] if result.n_flagged else []
+    rows = islice(client.job_rows(job, chosen, sort="-score"), _MAX_SHOWN)
     table(
         ["id", "label", "suggested", "score", "labels of its neighbors"],
         (
@@ -98,9 +155,10 @@ def _audit(client: Client, job: AuditJob, result: AuditResult) -> None:
             for it in rows
         ),
     )
-    _more(result.n_flagged, f"`vicinal jobs rows {job.id}`")
-    say()
-    say(f"To accept the suggestions: vicinal relabel {job.id}")
+    if result.n_flagged:
+        _more(result.n_flagged, f"`vicinal jobs rows {job.id}`")
+        say()
+        say(f"To accept the suggestions: vicinal relabel {job.id}")
 
 
 def _cell_errors(client: Client, job: CellErrorsJob, result: CellErrorsResult) -> None:

@@ -1,11 +1,11 @@
 """A dataset's history and tags."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from vicinal.cli import options, output
-from vicinal.cli.remote import open_client, remote
+from vicinal.cli.remote import open_client, remote, warn
 
 if TYPE_CHECKING:
     from vicinal.schemas.datasets import Version
@@ -31,14 +31,36 @@ def derivation(origin: "Derivation | None") -> str:
 def _change(version: "Version") -> str:
     if version.operation == "derive":
         return derivation(version.derived_from)
+    if version.restored:
+        return f"version {version.restored} again"
     if version.operation != "change":
         return version.operation
     counts = {
         "relabelled": version.n_relabelled,
+        "annotated": version.n_annotated,
         "deleted": version.n_deleted,
         "appended": version.n_appended,
     }
-    return ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
+    parts = [f"{n:,} {what}" for what, n in counts.items() if n]
+    return ", ".join(parts + ["another model"] * version.model_changed)
+
+
+def add_version(dataset: str, **changes: Any) -> None:
+    changed = open_client().change(dataset, **changes)
+    rows = output.count(changed.n_rows, "row")
+    output.done(f"{dataset} is at version {changed.version}, with {rows}.", changed)
+    if not output.wants_json():
+        warn([each.message for each in changed.warnings])
+
+
+@click.command()
+@options.dataset
+@click.argument("version", type=int)
+@options.if_match
+@remote
+def revert(dataset: str, version: int, if_match: str | None) -> None:
+    """Add a version that equals an earlier one, in rows and model."""
+    add_version(dataset, restore=version, if_match=if_match)
 
 
 @click.group()
@@ -77,4 +99,4 @@ def delete_tag(dataset: str, tag: str) -> None:
     output.done(f"Deleted the tag {tag} of {dataset}.", {"tag": tag, "version": None})
 
 
-COMMANDS: list[click.Command] = [versions, tags]
+COMMANDS: list[click.Command] = [versions, revert, tags]

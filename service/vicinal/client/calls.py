@@ -1,12 +1,15 @@
 """What the calls on every kind of resource share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from vicinal.client.connection import Connection
 
 VersionName = int | str | None
 """A version's number or tag. None is the latest."""
+
+Filter = Mapping[str, Any] | Sequence[str] | None
+"""Conditions on rows: `{"year": {"gte": 2020}}`, or `["year>=2020"]`."""
 
 PAGE = 1000
 PAGE_OF_ROWS = 10_000

@@ -14,6 +14,7 @@ Answer = dict[str, Any]
 _SMALL_BYTES = 1 << 22
 # A piece is larger than its rows by a header or a footer.
 _HEADROOM = 0.95
+_LISTS = {"neighbors": ("index", "id", "distance", "metadata"), "probabilities": ("values",)}
 
 
 def classify(
@@ -117,9 +118,9 @@ def _joined(answers: list[Answer]) -> Answer:
         return {name: list(chain.from_iterable(part[name] for part in parts)) for name in shared}
 
     whole = {name: answers[0][name] for name in ("dataset", "version")}
-    whole |= concatenated(answers, "labels", "vote_tied", "ids", "traces")
+    whole |= concatenated(answers, "labels", "vote_tied", "ids", "label_sets", "traces")
     whole["warnings"] = _warnings(answers)
-    for name, lists in (("neighbors", ("index", "id", "distance")), ("probabilities", ("values",))):
+    for name, lists in _LISTS.items():
         if name in answers[0]:
             parts = [answer[name] for answer in answers]
             whole[name] = parts[0] | concatenated(parts, *lists)

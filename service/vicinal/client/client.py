@@ -126,7 +126,8 @@ class Client(DatasetCalls, JobCalls, AccountCalls):
 
 def _trusted(answer: classifying.Answer) -> Classification:
     """The long lists are taken as they come: checking them would copy them, value by value."""
-    long = given({name: answer.pop(name, None) for name in ("labels", "vote_tied", "ids")})
+    names = ("labels", "vote_tied", "ids", "label_sets")
+    long = given({name: answer.pop(name, None) for name in names})
     for name, model in (("neighbors", NeighborLists), ("probabilities", Probabilities)):
         if lists := answer.pop(name, None):
             long[name] = model.model_construct(**lists)

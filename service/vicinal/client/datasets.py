@@ -6,11 +6,12 @@ from typing import Any, Literal, get_args
 
 from vicinal.client import uploads
 from vicinal.client.arrays import is_frame
-from vicinal.client.bodies import Progress, given, is_file, json_body
-from vicinal.client.calls import PAGE_OF_ROWS, Calls, VersionName
+from vicinal.client.bodies import Options, Progress, given, is_file, json_body
+from vicinal.client.calls import PAGE_OF_ROWS, Calls, Filter, VersionName
 from vicinal.client.connection import Repeat, route
 from vicinal.client.saving import FilePath, save
 from vicinal.schemas.datasets import Dataset, Grant, ImportedDataset, Role, Row, Tag, Version
+from vicinal.schemas.models import Model
 from vicinal.terms import ExportFormat, Label, RowId
 
 
@@ -37,7 +38,7 @@ class DatasetCalls(Calls):
         """Store a path, a file's bytes, a frame, an array or a list of rows.
 
         `labels` and `ids` hold a value for each row, and `columns` names those of an array or of
-        lists. `options` are those of an import, such as `label`, `scaling` and `dry_run`.
+        lists. `options` are those of an import, such as `label`, `metadata` and `dry_run`.
         """
         if mode == "append" and columns is None and not (is_file(data) or is_frame(data)):
             columns = [column.name for column in self.dataset(name).columns]
@@ -60,11 +61,20 @@ class DatasetCalls(Calls):
         append: Mapping[str, Any] | None = None,
         delete: Iterable[RowId] = (),
         relabel: Mapping[RowId, Label] | None = None,
+        delete_where: Filter = None,
+        annotate: Mapping[RowId, Mapping[str, Any]] | None = None,
+        model: Mapping[str, Any] | None = None,
+        restore: int | None = None,
         if_match: int | str | None = None,
     ) -> Dataset:
-        """Make one new version. `append` has `rows`, `labels` and perhaps `ids`."""
-        relabelled = [{"id": id, "label": label} for id, label in (relabel or {}).items()]
-        body = json_body({"append": append, "delete": delete, "relabel": relabelled})
+        """Make one new version. `append` has `rows`, `labels` and perhaps `ids` and `metadata`.
+
+        `model` has any of `metric`, `scaling`, `column_weights` and `defaults`.
+        """
+        changes: Options = {"append": append, "delete": delete, "delete_where": delete_where}
+        changes["relabel"] = [{"id": id, "label": label} for id, label in (relabel or {}).items()]
+        changes["annotate"] = [{"id": id, "metadata": it} for id, it in (annotate or {}).items()]
+        body = json_body(given(changes | {"model": model, "restore": restore}))
         path = route("datasets", name, "changes")
         answer = self.connection.call("POST", path, {}, body, repeat="with_key", if_match=if_match)
         return Dataset.model_validate(answer)
@@ -77,13 +87,20 @@ class DatasetCalls(Calls):
         answer = self.connection.call("GET", route("datasets", name), {"version": version})
         return Dataset.model_validate(answer)
 
+    def model(self, name: str, version: VersionName = None) -> Model:
+        """All that is needed to compute a distance by hand."""
+        answer = self.connection.call("GET", route("datasets", name, "model"), {"version": version})
+        return Model.model_validate(answer)
+
     def delete(self, name: str, *, if_match: int | str | None = None) -> None:
         """Delete a dataset, with all its versions and the jobs that read it."""
         self.connection.call("DELETE", route("datasets", name), repeat="never", if_match=if_match)
 
-    def rows(self, name: str, version: VersionName = None) -> Iterator[Row]:
-        items = self._items(route("datasets", name, "rows"), PAGE_OF_ROWS, version=version)
-        return map(Row.model_validate, items)
+    def rows(self, name: str, version: VersionName = None, where: Filter = None) -> Iterator[Row]:
+        path = route("datasets", name, "rows")
+        return map(
+            Row.model_validate, self._items(path, PAGE_OF_ROWS, version=version, where=where)
+        )
 
     def export(
         self,
@@ -92,9 +109,10 @@ class DatasetCalls(Calls):
         *,
         format: ExportFormat | None = None,
         version: VersionName = None,
+        where: Filter = None,
     ) -> None:
         """Download a dataset. Parquet and npz carry everything, and CSV only the values."""
-        query = {"format": format or export_format(path), "version": version}
+        query = {"format": format or export_format(path), "version": version, "where": where}
         save(self.connection.download(route("datasets", name, "export"), query), path)
 
     def versions(self, name: str) -> list[Version]:

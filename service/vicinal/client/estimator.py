@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from copy import copy, deepcopy
 from typing import Any, Literal, Self
@@ -14,8 +14,8 @@ from vicinal.client.arrays import as_numbers, is_frame
 from vicinal.client.client import Client
 from vicinal.client.connection import Connection, route
 from vicinal.errors import Invalid, VicinalError
-from vicinal.schemas.classifying import Classification, Include
-from vicinal.terms import Metric, ScalingChoice, Weights
+from vicinal.schemas.classifying import Classification
+from vicinal.terms import Learn, Metric, ScalingChoice, Weights
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -30,15 +30,18 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """`fit` uploads a dataset, which is deleted on `close`, refit, garbage collection or exit.
 
     The training rows are kept here too, so a copy or an unpickled classifier uploads its own.
+    With `tune`, the server chooses the distance and whatever is left open of the vote.
     """
 
     def __init__(
         self,
-        k: int = 1,
+        k: int | None = None,
         *,
-        weights: Weights = "uniform",
+        weights: Weights | None = None,
         tie_break: Literal["nearest", "lowest_label"] = "nearest",
         gamma: float | None = None,
+        class_weights: Literal["balanced"] | Mapping[Any, float] | None = None,
+        tune: bool | Learn = False,
         metric: Metric = "sqeuclidean",
         scaling: ScalingChoice | None = None,
         client: Client | None = None,
@@ -47,6 +50,8 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.weights = weights
         self.tie_break = tie_break
         self.gamma = gamma
+        self.class_weights = class_weights
+        self.tune = tune
         self.metric = metric
         self.scaling = scaling
         self.client = client
@@ -55,15 +60,28 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.tie_break not in ("nearest", "lowest_label"):
             raise Invalid(f"tie_break is nearest or lowest_label here, not {self.tie_break!r}.")
         self.close()
+        self.__dict__.pop("tuning_", None)
         X = _checked(X)
         validate_data(self, X, y, skip_check_array=True)
         check_classification_targets(y := column_or_1d(y, warn=True))
         check_consistent_length(X, y)
         # The server sees each class's position, so a label may have any type.
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self._training = deepcopy(_by_position(X)), codes
-        self._measure = {"metric": self.metric, "scaling": self.scaling}
-        self._dataset()
+        self._upload: dict[str, Any] = {"data": deepcopy(_by_position(X)), "labels": codes}
+        self._upload |= {"metric": self.metric, "scaling": self.scaling}
+        self._class_weights()
+        stored = self._dataset()
+        if self.tune:
+            job = stored.client.tune(
+                stored.name,
+                learn="anything" if self.tune is True else self.tune,
+                objective="balanced" if self.class_weights == "balanced" else "accuracy",
+            )
+            self.tuning_ = job.result
+            # An export carries the model, which another fit need not find again.
+            path = route("datasets", stored.name, "export")
+            chunks = stored.client.connection.download(path, {"format": "parquet"})
+            self._upload = {"data": b"".join(chunks)}
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -72,28 +90,63 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each class's share of the vote, in the order of `classes_`."""
-        shares = self._classify(X, ["probabilities"]).probabilities
+        shares = self._classify(X, include=["probabilities"]).probabilities
         assert shares is not None, "they were asked for"
         return np.array(shares.values)[:, np.argsort(shares.classes)]
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """The distances, in the metric's own units, and the positions of the nearest rows.
+
+        Without `X`, those of each training row among the others.
+        """
+        check_is_fitted(self)
+        stored = self._dataset()
+        k = n_neighbors or self.k or stored.client.dataset(stored.name).defaults.get("k", 1)
+        queries = (
+            self._queries(X)
+            if X is not None
+            else [it.values for it in stored.client.rows(stored.name)]
+        )
+        found = stored.client.classify(
+            stored.name, queries, k + (X is None), include=["neighbors"], tie_break="nearest"
+        ).neighbors
+        assert found is not None, "they were asked for"
+        distances, indices = np.array(found.distance), np.array(found.index, np.intp)
+        if X is None:
+            others = indices != np.arange(len(indices))[:, None]
+            others[:, -1] &= ~others.all(axis=1)  # Earlier duplicates have crowded the row out.
+            distances, indices = (each[others].reshape(-1, k) for each in (distances, indices))
+        return (distances, indices) if return_distance else indices
 
     def close(self) -> None:
         """Delete the dataset now. Predicting again uploads it again."""
         if stored := self.__dict__.pop("_stored", None):
             stored.delete()
 
-    def _classify(self, X: Any, include: Sequence[Include] = ()) -> Classification:
+    def _classify(self, X: Any, **options: Any) -> Classification:
         check_is_fitted(self)
-        X = _checked(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        rule: dict[str, Any] = {"weights": self.weights, "tie_break": self.tie_break}
-        stored, queries = self._dataset(), _by_position(X)
-        return stored.client.classify(
-            stored.name, queries, self.k, include=include, gamma=self.gamma, **rule
-        )
+        options |= {"weights": self.weights, "tie_break": self.tie_break, "gamma": self.gamma}
+        options["class_weights"] = self._class_weights()
+        queries, stored = self._queries(X), self._dataset()
+        return stored.client.classify(stored.name, queries, self.k, **options)
+
+    def _queries(self, X: Any) -> Any:
+        validate_data(self, X := _checked(X), reset=False, skip_check_array=True)
+        return _by_position(X)
+
+    def _class_weights(self) -> str | dict[str, float] | None:
+        if not isinstance(self.class_weights, Mapping):
+            return self.class_weights
+        codes = {label: str(code) for code, label in enumerate(self.classes_.tolist())}
+        if unknown := [label for label in self.class_weights if label not in codes]:
+            raise Invalid(f"class_weights names {unknown[0]!r}, which is not among the classes.")
+        return {codes[label]: float(weight) for label, weight in self.class_weights.items()}
 
     def _dataset(self) -> "_TemporaryDataset":
         if "_stored" not in vars(self):
-            self._stored = _TemporaryDataset(self.client or Client(), self._training, self._measure)
+            self._stored = _TemporaryDataset(self.client or Client(), self._upload)
         return self._stored
 
     def __getstate__(self) -> dict[str, Any]:
@@ -107,10 +160,10 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class _TemporaryDataset:
-    def __init__(self, client: Client, training: tuple[Any, Any], options: dict[str, Any]) -> None:
+    def __init__(self, client: Client, upload: dict[str, Any]) -> None:
         self.client, self.name = client, f"sklearn-{os.urandom(8).hex()}"
         self.delete = weakref.finalize(self, _delete, client.connection, self.name, os.getpid())
-        client.upload(self.name, *training, **options)
+        client.upload(self.name, **upload)
 
 
 def _delete(connection: Connection, name: str, owner: int) -> None:

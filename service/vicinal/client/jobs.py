@@ -19,10 +19,12 @@ from vicinal.schemas.jobs import (
     CellErrorsJob,
     CondenseJob,
     EditJob,
+    EraseJob,
     EvaluateJob,
     Job,
     JobRow,
     PrototypesJob,
+    TuneJob,
 )
 from vicinal.schemas.reductions import ReductionRow
 
@@ -38,6 +40,10 @@ def job_route(job: BaseJob | str, *steps: str) -> str:
 
 class JobCalls(Calls):
     """The methods named after a kind of job `start` it and `wait` for it."""
+
+    def tune(self, dataset: str, **request: Any) -> TuneJob:
+        """Learn the distance and the vote, and add them as a new version."""
+        return self._run(TuneJob, "tune", dataset, **request)
 
     def condense(self, dataset: str, **request: Any) -> CondenseJob:
         """Keep only the rows that 1-NN needs. Without `into`, this is a preview."""
@@ -62,6 +68,10 @@ class JobCalls(Calls):
     def cell_errors(self, dataset: str, **request: Any) -> CellErrorsJob:
         """Find which Voronoi cells make the errors."""
         return self._run(CellErrorsJob, "cell-errors", dataset, **request)
+
+    def erase(self, dataset: str, **request: Any) -> EraseJob:
+        """Remove the rows that `ids` or `where` names from every version and subset, for good."""
+        return self._run(EraseJob, "erase", dataset, **request)
 
     def _run(
         self,

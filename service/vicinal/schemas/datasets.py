@@ -19,7 +19,7 @@ from vicinal.schemas.base import (
     Whole,
 )
 from vicinal.schemas.constraints import CHANGING, DISTINCT
-from vicinal.schemas.filters import Where
+from vicinal.schemas.filters import Clauses, Where
 from vicinal.schemas.lineage import Derivation
 from vicinal.schemas.models import ModelChange
 from vicinal.schemas.reading import ColumnSpec, FileDefaults, Reading, ReadOptions
@@ -118,7 +118,9 @@ class Changes(Request):
     append: NewRows | None = None
     delete: Annotated[list[Key], Field(fail_fast=True, json_schema_extra=DISTINCT)] = []
     relabel: Annotated[list[Relabelling], Field(fail_fast=True)] = []
-    delete_where: Annotated[Where, Field(min_length=1)] | None = None
+    delete_where: (
+        Annotated[Where, Field(min_length=1)] | Annotated[Clauses, Field(min_length=1)] | None
+    ) = None
     """Delete the rows for which all of these hold."""
     annotate: Annotated[list[Annotation], Field(fail_fast=True)] = []
     model: ModelChange | None = None

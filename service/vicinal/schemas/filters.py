@@ -25,13 +25,15 @@ class Condition(Request):
 
 
 Where = Annotated[dict[str, Cell | Condition], Field(max_length=100)]
+Clauses = Annotated[list[Annotated[str, Field(pattern=r"[=<>{]")]], Field(max_length=100)]
 
 
 class Filtered(Request):
-    where: Where | None = None
-    """Only the rows for which all of these hold. A bare value is short for `eq`."""
+    where: Where | Clauses | None = None
+    """Only the rows for which all of these hold. A bare value is short for `eq`. A list holds
+    conditions as a URL spells them."""
 
 
 class FilteredQuery(Request):
-    where: list[Annotated[str, Field(pattern=r"[=<>{]")]] = Field([], max_length=100)
+    where: Clauses = []
     """Conditions that must all hold, such as `year>=2020`, or a JSON object of them."""

@@ -13,7 +13,7 @@ from vicinal.dataset.table import Column, Table, positions_of
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import Mask
-from vicinal.schemas.filters import Where
+from vicinal.schemas.filters import Clauses, Where
 from vicinal.service import Service
 from vicinal.store import codec, versions
 from vicinal.store.versions import Record
@@ -25,7 +25,7 @@ from vicinal.versions.plan import Plan, plan_change, plan_whole, standalone
 @dataclass(frozen=True)
 class Choice:
     ids: Collection[RowId] | None
-    where: Where | None
+    where: Where | Clauses | None
 
     def among(self, version: Version) -> Mask:
         chosen = np.zeros(len(version), bool)

@@ -17,7 +17,7 @@ from vicinal.errors import Fault, Invalid, pointer_step
 from vicinal.files.dates import parse_iso
 from vicinal.files.faults import bad_option, show, show_all
 from vicinal.knn.compiled import Mask
-from vicinal.schemas.filters import Condition, Where
+from vicinal.schemas.filters import Clauses, Condition, Where
 from vicinal.terms import MetadataType, Value
 
 Conditions = dict[str, dict[str, Any]]  # by column, and then by operator
@@ -35,7 +35,7 @@ _WANTED = {
 }
 
 
-def conditions_of(where: Where | list[str] | None, source: Version) -> Conditions:
+def conditions_of(where: Where | Clauses | None, source: Version) -> Conditions:
     """One form for a body's filter and for a URL's, as a trace states it."""
     found: Conditions = {}
     for name, sign, value in _in_url(where, source) if isinstance(where, list) else _in_body(where):
@@ -108,7 +108,9 @@ def passing(source: Version, conditions: Conditions) -> Mask:
     return passed
 
 
-def narrowed(source: Version, where: Where | None) -> tuple[Version, NDArray[np.intp] | None]:
+def narrowed(
+    source: Version, where: Where | Clauses | None
+) -> tuple[Version, NDArray[np.intp] | None]:
     """The rows that a job works on, and their indices in the source if they are not all."""
     if not (conditions := conditions_of(where, source)):
         return source, None
