@@ -142,15 +142,15 @@ class Server(Process):
 
 def postgres_programs():
     """The folder of `initdb` and `pg_ctl`, or None. Debian keeps them off the PATH."""
-    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
     return next((Path(path).parent for path in found if path), None)
 
 
 class Postgres:
     """A cluster of its own, in a temporary folder."""
 
-    def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+    def __init__(self, folder, settings=()):
+        self.folder, self.port, self.settings = folder, free_port(), settings
         self._run("initdb", "--username=vicinal", "--auth=trust", "--encoding=UTF8", "--no-sync")
 
     def _run(self, program, *arguments):
@@ -160,6 +160,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        options += "".join(f" -c {setting}" for setting in self.settings)
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self):
@@ -192,11 +193,11 @@ def _postgres_user():
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(*settings):
     with tempfile.TemporaryDirectory(prefix="vicinal-postgres-") as folder:
         if user := _postgres_user():
             shutil.chown(folder, user)
-        cluster = Postgres(Path(folder))
+        cluster = Postgres(Path(folder), settings)
         cluster.start()
         try:
             yield cluster

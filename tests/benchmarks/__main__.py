@@ -2,16 +2,19 @@
 
     python -m tests.benchmarks FOLDER [SECTION ...]
 
-FOLDER holds the public sets as NAME.csv.gz, each with a header and a last column `label`.
+FOLDER holds the public sets as NAME.csv.gz, each with a header and a last column `label`, and
+the embeddings as clinc150.parquet and wordnet.npz (vectors X, classes y).
 """
 
 import argparse
 from pathlib import Path
 
+from tests.benchmarks import tuning
 from tests.benchmarks.accuracy import accuracy
 from tests.benchmarks.batch import hard, kinds, widths
 from tests.benchmarks.bench import running_bench
 from tests.benchmarks.calls import neighbors, single, throughput
+from tests.benchmarks.filters import deletes, filters, pgvector
 from tests.benchmarks.jobs import growth, jobs
 from tests.benchmarks.storage import storage
 
@@ -28,6 +31,17 @@ SECTIONS = {
         storage,
         jobs,
         growth,
+        tuning.tuning,
+        tuning.tuning_others,
+        tuning.tuning_noise,
+        tuning.tuning_embeddings,
+        tuning.tuning_speed,
+        tuning.tuned_queries,
+        tuning.tuned_prototypes,
+        tuning.untuned_rates,
+        filters,
+        pgvector,
+        deletes,
     )
 }
 
@@ -38,7 +52,5 @@ options = parser.parse_args()
 if unknown := set(options.sections) - set(SECTIONS):
     parser.error(f"There is no section {unknown.pop()}.")
 for name in options.sections or SECTIONS:
-    with running_bench(
-        options.folder,
-    ) as bench:
+    with running_bench(options.folder) as bench:
         SECTIONS[name](bench)

@@ -32,16 +32,18 @@ def accuracy(bench):
             f"{n_wrong} source rows wrong, {result['n_conflicts']} set aside as conflicts",
         )
 
-    _upload(bench, "penguins", scaling="standard")
-    error = bench.job("evaluate", ks=[5])["result"]["scores"][0]["error"]
-    line("penguins, scaled, 5-NN leaving one out", f"{1 - error:.2%}")
-    _upload(bench, "adult.train", scaling="standard")
-    line("adult, scaled, 21-NN on its test set", f"{_accuracy(bench, 'adult.test', 21):.2f}%")
+    for name in ("wine", "penguins"):
+        scaling = _upload(bench, name)["scaling"]
+        error = bench.job("evaluate", ks=[5])["result"]["scores"][0]["error"]
+        line(f"{name}, 5-NN leaving one out, scaling {scaling}", f"{1 - error:.2%}")
+    scaling = _upload(bench, "adult.train")["scaling"]
+    found = _accuracy(bench, "adult.test", 21)
+    line(f"adult, 21-NN on its test set, scaling {scaling}", f"{found:.2f}%")
 
 
-def _upload(bench, name, **options):
+def _upload(bench, name):
     bench.api.delete("/v1/datasets/bench")
-    bench.api.upload("bench", next(bench.data.rglob(f"{name}.csv.gz")).read_bytes(), **options)
+    return bench.api.upload("bench", next(bench.data.rglob(f"{name}.csv.gz")).read_bytes())
 
 
 def _accuracy(bench, name, k):

@@ -1,13 +1,7 @@
-"""What `tune` gets on public data, beside scikit-learn.
+"""What `tune` gets on public data, over HTTP, beside scikit-learn."""
 
-    python -m tests.benchmarks.tuning FOLDER [SECTION ...]
-
-FOLDER holds the tables as NAME.csv.gz or NAME.train.csv.gz, and for `embeddings` it holds
-clinc150.parquet and wordnet.npz (vectors X, classes y). Either of those may be absent.
-"""
-
-import argparse
-from pathlib import Path
+from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +10,7 @@ from sklearn.model_selection import train_test_split
 
 from tests.benchmarks import tuning_peers as peers
 from tests.benchmarks.bench import compare, comparisons, heading, in_turn, line, once, read_table
-from tests.knn.learn.samples import Model
-from vicinal.knn.assess.intervals import wilson_interval
-from vicinal.knn.learn import invert
-from vicinal.knn.progress import unwatched
-from vicinal.knn.reduce import prototypes
+from vicinal import Client
 
 TEN = ["german", "vehicle", "spambase", "splice", "chess"]
 TEN += ["adult", "letter", "satimage", "magic", "ring"]
@@ -28,6 +18,7 @@ TEN += ["adult", "letter", "satimage", "magic", "ring"]
 OTHERS = ["optdigits", "pendigits", "shuttle", "usps", "wine", "penguins", "vowel"]
 SEEDS = (0, 1, 2)
 _ADULT_ROWS = 16_000
+_NUMBERS = count()
 
 
 class Split(NamedTuple):
@@ -39,39 +30,44 @@ class Split(NamedTuple):
 
 
 class Vicinal:
-    """Every call that is measured. With `untuned`, a vote's options, nothing is tuned."""
+    """A split's training rows as a dataset. Version 1 is as uploaded, and `tune` adds version 2."""
 
-    def __init__(self, split, metric="sqeuclidean", untuned=None):
-        given = split.values, split.labels, split.categorical, metric
-        self._model = Model.untuned(*given, **untuned) if untuned else Model.tune(*given)
-        self.k = self._model.rule.k
+    def __init__(self, bench, split, **options):
+        self.client, self.name = Client(bench.server.url, bench.api.key), f"set{next(_NUMBERS)}"
+        self.categorical = split.categorical
+        self.client.upload(self.name, self.table(split.values), split.labels, **options)
 
-    def report(self):
-        """What was chosen, the error that `tune` reports, and its interval."""
-        tuned = self._model.tuned
-        n_wrong, n_rows = np.sum(tuned.after != tuned.truth), len(tuned.truth)
-        return tuned.chosen, n_wrong / n_rows, wilson_interval(n_wrong, n_rows)
+    def table(self, values):
+        if not self.categorical.any():
+            return values
+        names = [f"x{at}" for at in range(values.shape[1])]
+        coded = pl.col(np.compress(self.categorical, names).tolist())
+        table = pl.DataFrame(values, names, nan_to_null=True)
+        return table.with_columns(("c" + coded.cast(int).cast(str)).name.keep())
 
-    def predict(self, queries):
-        """Label codes, and probabilities."""
-        return self._model.predict(queries)
+    def tune(self):
+        self.result = self.client.tune(self.name).result
+        return self
 
-    def label_sets(self, queries, coverage):
-        return self._model.label_sets(queries, coverage)
+    def classify(self, queries, **options):
+        return self.client.classify(self.name, self.table(queries), **options)
 
-    def rejected(self, queries, rate):
-        return self._model.rejected(queries, rate)
+    def accuracy(self, split, **options):
+        return np.mean(np.array(self.classify(split.queries, **options).labels) == split.truth)
 
-    def predict_by_prototypes(self, queries, size):
-        """By the nearest of a few prototypes, which are rows in the user's units."""
-        model = self._model
-        points, labels = prototypes(model.training, "lvq", size, unwatched)
-        if model.tuned.transform:
-            nearest = model.training.index.nearest(points, 1).indices[:, 0]
-            rows = invert(model.measure, points, model.values[nearest])
-        else:
-            rows = points * model.measure.scale + model.measure.shift
-        return Model(rows, labels, model.measure, type(model.rule)()).predict(queries)[0]
+    def figures(self, split):
+        answer = self.classify(split.queries, include=["probabilities"])
+        shares = np.array(answer.probabilities.values)[:, np.argsort(answer.probabilities.classes)]
+        return figures(np.array(answer.labels), shares, split.truth)
+
+    def rejected(self, queries, **options):
+        return self.classify(queries, reject_rate=0.05, **options).labels.count(None) / len(queries)
+
+    def rates(self, split, **options):
+        """How often sets of 90% hold the true label, and how many rows a rate of 5% rejects."""
+        sets = self.classify(split.queries, coverage=0.9, **options).label_sets
+        covered = [label in found for label, found in zip(split.truth, sets, strict=True)]
+        return np.mean(covered), self.rejected(split.queries, **options)
 
 
 def arrays(table):
@@ -106,13 +102,7 @@ def peer_figures(peer, split):
     return figures(shares.argmax(axis=1), shares, split.truth)
 
 
-def rates(model, split):
-    """How often sets of 90% hold the true label, and how many rows a rate of 5% rejects."""
-    covered = model.label_sets(split.queries, 0.9)[np.arange(len(split.truth)), split.truth]
-    return covered.mean(), model.rejected(split.queries, 0.05).mean()
-
-
-def tables(folder, names=TEN):
+def tuning(bench, names=TEN):
     heading(
         "Test error in percent, over three 70/30 splits",
         *("set", "Vicinal", "grid k-NN", "boosting", "standard error", "reported", "in interval"),
@@ -120,18 +110,18 @@ def tables(folder, names=TEN):
     )
     means = []
     for name in names:
-        found, chosen, whole = [], [], read(folder, name)
+        found, chosen, whole = [], [], read(bench.data, name)
         for seed in SEEDS:
             split = divided(*whole, seed)
-            model = Vicinal(split)
-            error, loss = figures(*model.predict(split.queries), split.truth)
-            kind, reported, (low, high) = model.report()
+            model = Vicinal(bench, split).tune()
+            error, loss = model.figures(split)
+            reported, (low, high) = model.result.error_after, model.result.after.interval
             grid = peer_figures(peers.grid_search(), split)[0]
             boosted, boosted_loss = peer_figures(peers.boosting(), split)
             spread = np.sqrt(grid * (1 - grid) / len(split.truth))
             errors = [error, grid, boosted, spread, reported, low, high]
-            found.append([*errors, loss, boosted_loss, *rates(model, split)])
-            chosen.append(kind)
+            found.append([*errors, loss, boosted_loss, *model.rates(split)])
+            chosen += [each.name for each in model.result.candidates if each.chosen]
         means.append(mean := np.mean(found, axis=0))
         n_inside = sum(row[5] <= row[0] <= row[6] for row in found)
         line(
@@ -149,27 +139,28 @@ def tables(folder, names=TEN):
     print(f"\nIn the geometric mean, the error is {ratio:.3f} of the grid search's.")
 
 
-def others(folder):
-    tables(folder, OTHERS)
+def tuning_others(bench):
+    tuning(bench, OTHERS)
 
 
-def noise(folder):
+def tuning_noise(bench):
     heading("vehicle, with columns of noise", "added columns", "test error")
-    values, labels, _ = read(folder, "vehicle")
+    values, labels, _ = read(bench.data, "vehicle")
     for n_added in (0, 20):
         added = np.random.default_rng(0).normal(size=(len(values), n_added))
         wider = np.hstack([values, added])
         splits = [divided(wider, labels, np.zeros(wider.shape[1], bool), seed) for seed in SEEDS]
-        errors = [np.mean(Vicinal(s).predict(s.queries)[0] != s.truth) for s in splits]
+        errors = [1 - Vicinal(bench, split).tune().accuracy(split) for split in splits]
         line(n_added, f"{np.mean(errors):.2%}")
 
 
-def untuned(folder):
+def untuned_rates(bench):
     heading("Untuned versions", "set", "k", "covered of 90", "rejected of 5")
     for name in TEN:
-        splits = [divided(*read(folder, name), seed) for seed in SEEDS]
+        splits = [divided(*read(bench.data, name), seed) for seed in SEEDS]
+        models = [(Vicinal(bench, split), split) for split in splits]
         for k in (1, 5):
-            found = [rates(Vicinal(split, untuned={"k": k}), split) for split in splits]
+            found = [model.rates(split, k=k) for model, split in models]
             line(name, k, *(f"{100 * rate:.1f}" for rate in np.mean(found, axis=0)))
 
 
@@ -177,7 +168,7 @@ def embedded(folder):
     """Each set of embeddings, with queries that belong to no class if it has any."""
     for path in folder.rglob("clinc150.parquet"):
         table = pl.read_parquet(path)
-        vectors = np.stack(table["embedding"].to_numpy()).astype(float)
+        vectors = np.stack(table["embedding"].to_numpy())
         kept, held, out = ((table["split"] == part).to_numpy() for part in ("train", "test", "oos"))
         labels = np.searchsorted(
             np.unique(table["label"].to_numpy()[kept]), table["label"].to_numpy()
@@ -187,24 +178,24 @@ def embedded(folder):
         yield "CLINC150", split, vectors[out]
     for path in folder.rglob("wordnet.npz"):
         with np.load(path) as file:
-            vectors, labels = file["X"].astype(float), file["y"]
+            vectors, labels = file["X"], file["y"]
         yield "WordNet", divided(vectors, labels, np.zeros(vectors.shape[1], bool), 0, 10_000), None
 
 
-def embeddings(folder):
+def tuning_embeddings(bench):
     heading(
         "Embeddings, under cosine",
-        *("set", "accuracy", "logistic regression", "covered of 90", "rejected of 5"),
+        *("set", "untuned 1-NN", "tuned", "logistic regression", "covered of 90", "rejected of 5"),
         "strangers rejected",
     )
-    for name, split, strangers in embedded(folder):
-        model = Vicinal(split, "cosine")
+    for name, split, strangers in embedded(bench.data):
+        model = Vicinal(bench, split, metric="cosine").tune()
         line(
             name,
-            f"{np.mean(model.predict(split.queries)[0] == split.truth):.2%}",
+            *(f"{model.accuracy(split, version=version):.2%}" for version in (1, 2)),
             f"{1 - peer_figures(peers.logistic(), split)[0]:.2%}",
-            *(f"{100 * rate:.1f}" for rate in rates(model, split)),
-            "" if strangers is None else f"{model.rejected(strangers, 0.05).mean():.1%}",
+            *(f"{100 * rate:.1f}" for rate in model.rates(split)),
+            "" if strangers is None else f"{model.rejected(strangers):.1%}",
         )
 
 
@@ -212,16 +203,16 @@ def first(split, n_rows):
     return split._replace(values=split.values[:n_rows], labels=split.labels[:n_rows])
 
 
-def speed(folder):
+def tuning_speed(bench):
     def tuning(split):
-        return once(lambda: Vicinal(split))
+        return once(Vicinal(bench, split).tune)
 
     def fitting(peer, split):
         values = peers.one_hot(split)[0]
         return once(lambda: peer.fit(values, split.labels))
 
     comparisons("Tuning")
-    splits = {name: divided(*read(folder, name), 0) for name in ("adult", "magic", "letter")}
+    splits = {name: divided(*read(bench.data, name), 0) for name in ("adult", "magic", "letter")}
     for name in ("adult", "magic"):
         grids = peers.grid_search(), peers.grid_search("brute", n_jobs=None)
         fastest = min(fitting(grid, splits[name]) for grid in grids)
@@ -230,51 +221,35 @@ def speed(folder):
         some = first(splits[name], 5000)
         compare(f"5,000 rows of {name}", tuning(some), "NCA", fitting(peers.nca(), some))
     for name in ("magic", "shuttle", "skin"):
-        split = divided(*read(folder, name), 0)
+        split = divided(*read(bench.data, name), 0)
         tenth = first(split, len(split.labels) // 10)
         compare(f"a tenth of {name}", tuning(tenth), "all of it", tuning(split))
 
 
-def queries(folder):
+def tuned_queries(bench):
     heading("A query's cost, tuned over untuned at the same k", "set", "k", "one", "a batch")
-    splits = [(name, divided(*read(folder, name), 0), "sqeuclidean") for name in TEN]
-    splits += [(name, split, "cosine") for name, split, _ in embedded(folder)]
+    splits = [(name, divided(*read(bench.data, name), 0), "sqeuclidean") for name in TEN]
+    splits += [(name, split, "cosine") for name, split, _ in embedded(bench.data)]
     for name, split, metric in splits:
-        tuned = Vicinal(split, metric)
-        models, ratios = (tuned, Vicinal(split, metric, {"k": tuned.k})), []
-        for asked, repeats in ((split.queries[:1], 200), (split.queries[:2000], 7)):
-            calls = (lambda m=model, asked=asked: m.predict(asked) for model in models)
+        model, ratios = Vicinal(bench, split, metric=metric).tune(), []
+        vote = {"k": model.result.defaults["k"], "tie_break": "nearest"}
+        one = model.table(split.queries[:1])
+        one = one.rows() if isinstance(one, pl.DataFrame) else one.tolist()
+        for asked, repeats in ((one, 200), (model.table(split.queries[:2000]), 9)):
+            ask = partial(model.client.classify, model.name, asked, **vote)
+            calls = (partial(ask, version=version) for version in (2, 1))
             ratios.append(np.divide(*in_turn(*calls, repeats=repeats)))
-        line(name, tuned.k, *(f"{ratio:.2f}x" for ratio in ratios))
+        line(name, vote["k"], *(f"{ratio:.2f}x" for ratio in ratios))
 
 
-def reduced(folder):
-    heading("Test accuracy of 1-NN", "set", "all rows, untuned", "1% as prototypes, tuned")
+def tuned_prototypes(bench):
+    heading("Test accuracy of 1-NN", "set", "all rows, unscaled", "1% as prototypes, tuned")
     for name in ("optdigits", "pendigits", "satimage", "letter"):
-        kept, held = (read_table(folder, f"{name}.{part}") for part in ("train", "test"))
+        kept, held = (bench.table(f"{name}.{part}") for part in ("train", "test"))
         (values, labels, categorical), n = arrays(pl.concat([kept, held])), len(kept)
         split = Split(values[:n], labels[:n], values[n:], labels[n:], categorical)
-        full = Vicinal(split, untuned={"k": 1}).predict(split.queries)[0]
-        few = Vicinal(split).predict_by_prototypes(split.queries, n // 100)
-        line(name, *(f"{np.mean(winners == split.truth):.2%}" for winners in (full, few)))
-
-
-SECTIONS = {
-    section.__name__: section
-    for section in (tables, others, noise, untuned, embeddings, speed, queries, reduced)
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
-    options = parser.parse_args()
-    if unknown := set(options.sections) - set(SECTIONS):
-        parser.error(f"There is no section {unknown.pop()}.")
-    for name in options.sections or SECTIONS:
-        SECTIONS[name](options.folder)
-
-
-if __name__ == "__main__":
-    main()
+        model = Vicinal(bench, split, scaling="none")
+        full = model.accuracy(split)
+        model.tune().client.prototypes(model.name, n // 100, into=f"few-{name}")
+        model.name = f"few-{name}"
+        line(name, f"{full:.2%}", f"{model.accuracy(split):.2%}")

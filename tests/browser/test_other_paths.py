@@ -125,3 +125,24 @@ def test_relabelling_does_not_write_over_a_newer_version(visitor, api):
     visitor.button("Relabel 1 row").click()
     visitor.expect_refusal(412, "version 2")
     assert len(api.items("/v1/datasets/fields/versions")) == 2
+
+
+def test_a_tuned_version_opens_with_its_own_vote(visitor, api):
+    rows = np.random.default_rng(0).normal(size=(400, 4))
+    api.create("band", rows, np.where(rows[:, 0] < 0, "left", "right"))
+    k = api.run("band", "tune")["result"]["defaults"]["k"]
+    page = visitor.open("band")
+    expect(page.get_by_label("Neighbors, k")).to_have_value(str(k))
+    visitor.click_map(LEFT)
+    expect(visitor.verdict).to_have_text("left")
+    expect(page.get_by_text("by the learned distance")).to_be_visible()
+
+
+def test_a_vector_is_typed_and_a_default_may_abstain(visitor, api):
+    api.create("pair", [{"embedding": [0, 0]}, {"embedding": [9, 9]}], ["near", "far"])
+    api.change("pair", model={"defaults": {"max_distance": 4}})
+    page = visitor.open("pair")
+    for text, verdict in (("[9, 8]", "far"), ("5 5", "No label")):
+        page.get_by_label("embedding").fill(text)
+        visitor.button("Classify").click()
+        expect(visitor.verdict).to_have_text(verdict)

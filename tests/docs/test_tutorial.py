@@ -30,6 +30,6 @@ def test_the_tutorial_runs_as_it_is_written(lone_server, tmp_path):
     )
     assert result.returncode == 0, result.stderr
     for expected, printed in zip(shown, result.stdout.split(BETWEEN_STEPS), strict=True):
-        for passage in expected.split("…\n"):
+        for passage in re.split("…\n?", expected):
             assert passage in printed
     assert "<svg" in (tmp_path / "cells.svg").read_text()

@@ -13,7 +13,10 @@ export function short(number) {
   return String(size >= 1e4 ? Math.round(number) : Number(number.toPrecision(4)));
 }
 
-export const cell = (value) => (value === null ? "missing" : String(value));
+export function cell(value) {
+  if (Array.isArray(value)) return `a vector of ${whole(value.length)}`;
+  return value === null ? "missing" : String(value);
+}
 
 /** Round to the power of ten at or below `step`. */
 export function roundTo(number, step) {

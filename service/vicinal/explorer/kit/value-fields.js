@@ -32,5 +32,6 @@ function inputFor({ type }, value) {
 function parse({ type }, text) {
   if (type === "boolean") return TRUTHS[text];
   if (text === "") return null;
+  if (type === "vector") return text.match(/[^\s,[\]]+/g)?.map(Number) ?? null;
   return type === "numeric" ? Number(text) : text;
 }

@@ -27,6 +27,7 @@ export async function loadVotes(dataset, { scene, box }, rule, palette, { signal
   const image = h("canvas", { width, height });
   const context = image.getContext("2d");
   labels.forEach((label, tile) => {
+    if (label === null) return;
     context.fillStyle = palette.of(label).ground;
     context.fillRect(...placeOf(tile), 1, 1);
   });

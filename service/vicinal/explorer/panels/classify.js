@@ -8,14 +8,14 @@ import { ask } from "../service/api.js";
 import { queryForm } from "./query-form.js";
 import { traceSteps, verdict } from "./trace.js";
 
-const MAX_K = 99;
+const MAX_K = 128;
 const ROWS_BEYOND_K = 3;
 
 export function classifyPanel({ dataset, palette, stage, paint, lifetime }) {
   const [tracing, mapping] = [new Activity(lifetime), new Activity(lifetime)];
   const [entry, steps] = [h("div"), h("div.stack")];
   const outcome = h("div", { "aria-live": "polite" });
-  const rule = { k: 1, tie_break: "nearest" };
+  const rule = { k: Math.min(dataset.defaults.k ?? 1, dataset.n_rows), tie_break: "nearest" };
   let [ground, marks, typed] = [];
 
   const repaint = () => paint({ ground, marks, caption: captionFor(rule.k, ground) });
@@ -82,7 +82,7 @@ export function classifyPanel({ dataset, palette, stage, paint, lifetime }) {
   stage.addEventListener("pick", classify);
   stage.addEventListener("view", mapVotes);
   followScene();
-  const chooser = kChooser(Math.min(MAX_K, dataset.n_rows), (k) => {
+  const chooser = kChooser(rule.k, Math.min(Math.max(MAX_K, rule.k), dataset.n_rows), (k) => {
     rule.k = k;
     refresh();
   });
@@ -90,8 +90,8 @@ export function classifyPanel({ dataset, palette, stage, paint, lifetime }) {
   return h("div.stack", chooser, entry, outcome, steps, status);
 }
 
-function kChooser(max, choose) {
-  const range = { min: 1, max, value: 1, required: true };
+function kChooser(value, max, choose) {
+  const range = { min: 1, max, value, required: true };
   const oninput = ({ target }) => {
     if (!target.validity.valid) return;
     (target === slider ? number : slider).value = target.value;
@@ -101,7 +101,7 @@ function kChooser(max, choose) {
     type: "range",
     "aria-label": "Slide k",
     ...range,
-    max: Math.min(max, 25),
+    max: Math.min(max, Math.max(value, 25)),
     oninput,
   });
   const number = h("input", { type: "number", id: "k", ...range, oninput });

@@ -1,18 +1,30 @@
 // A trace, in its four steps.
 
 import { h } from "../kit/dom.js";
-import { METRICS, cell, count, short, whole } from "../kit/format.js";
+import { METRICS, cell, count, percent, short, whole } from "../kit/format.js";
 import { bar, table, tableRow } from "../kit/widgets.js";
 
 const LISTED_VALUES = 12;
+const ABSTENTIONS = {
+  max_distance: "The nearest row is too far away.",
+  min_share: "The winner has too small a share of the vote.",
+  reject_rate: "The query is stranger than ordinary ones.",
+};
 
-export function verdict({ label, votes, rule }, palette) {
+const totalOf = (votes) => votes.reduce((sum, { weight }) => sum + weight, 0);
+
+export function verdict({ label, votes, rule, abstained }, palette) {
+  if (abstained) return h("div.verdict", h("strong", "No label"), h("span", ABSTENTIONS[abstained]));
   const { weight } = votes.find((vote) => vote.label === label);
+  const share =
+    rule.weights === "uniform" && !rule.class_weights
+      ? `${weight} of ${count(rule.k, "vote")}`
+      : `${percent(weight / totalOf(votes), 0)} of the weight of ${count(rule.k, "vote")}`;
   return h(
     "div.verdict",
     { "--colour": palette.of(label).colour },
     h("strong", palette.chip(label)),
-    h("span", `${weight} of ${count(rule.k, "vote")}`),
+    h("span", share),
   );
 }
 
@@ -57,10 +69,8 @@ function distances({ rows, metric, nearest: voters }, dataset, palette) {
       ? `The nearest ${rows.length} of ${whole(dataset.n_rows)}`
       : "All rows";
   const scaled = dataset.scaling === "none" ? "" : ", after scaling";
-  return [
-    table(["Row", "Label", "Distance", ""], lines),
-    h("p.hint", `${which}, by ${METRICS[metric]} distance${scaled}.`),
-  ];
+  const how = dataset.learned ? "the learned distance" : `${METRICS[metric]} distance${scaled}`;
+  return [table(["Row", "Label", "Distance", ""], lines), h("p.hint", `${which}, by ${how}.`)];
 }
 
 function nearest({ rows, nearest: voters, distance_tied: tied }, palette) {
@@ -76,11 +86,11 @@ function nearest({ rows, nearest: voters, distance_tied: tied }, palette) {
   ];
 }
 
-function votes({ votes: tally, rule, vote_tied: tied, strict_majority: strict }, palette) {
+function votes({ votes: tally, vote_tied: tied, strict_majority: strict }, palette) {
   const lines = tally.map(({ label, weight }) => [
     palette.chip(label),
-    bar(weight / rule.k, palette.of(label).colour),
-    h("b", weight),
+    bar(weight / totalOf(tally), palette.of(label).colour),
+    h("b", short(weight)),
   ]);
   const win = strict ? "A strict majority." : "The most votes, though not a majority.";
   const tie = "A tie, which goes to the tied class with the nearest row.";

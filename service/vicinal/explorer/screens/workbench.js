@@ -40,8 +40,9 @@ export function workbench({ reference, tab }, lifetime) {
 }
 
 function summary(dataset) {
-  const { version, metric, scaling, derived_from: source, warnings } = dataset;
-  const facts = [shape(dataset), METRICS[metric], SCALINGS[scaling], `version ${version}`];
+  const { version, metric, scaling, learned, derived_from: source, warnings } = dataset;
+  const distance = learned ? ["learned distance"] : [METRICS[metric], SCALINGS[scaling]];
+  const facts = [shape(dataset), ...distance, `version ${version}`];
   if (source) facts.push(`from ${source.dataset} by ${source.kind}`);
   return [
     h("p.hint", facts.join(" · ")),
