@@ -25,6 +25,10 @@ def test_create_list_read_and_delete(api, six):
         "classes": [{"label": "A", "count": 3}, {"label": "B", "count": 3}],
         "metric": "sqeuclidean",
         "scaling": "none",
+        "column_weights": {},
+        "learned": None,
+        "defaults": {},
+        "metadata_columns": {},
         "label_column": None,
         "id_column": None,
         "file_defaults": {"missing": []}

@@ -121,10 +121,10 @@ def test_probabilities_are_never_0_and_mean_what_they_say(tuned):
 @pytest.mark.parametrize("version", [1, 2])
 def test_label_sets_and_rejection_hold_their_rates(tuned, version):
     api, _ = tuned
-    answer = api.classify("set", QUERIES, version, coverage=0.95, reject_rate=0.1)
+    answer = api.classify("set", QUERIES, version, coverage=0.95, reject_rate=0.05)
     covered = [label in found for label, found in zip(TRUTH, answer["label_sets"], strict=True)]
     assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
-    assert answer["labels"].count(None) / len(QUERIES) == pytest.approx(0.1, abs=0.03)
+    assert answer["labels"].count(None) / len(QUERIES) == pytest.approx(0.05, abs=0.025)
     stranger = QUERIES[0] | {"band": 40}
     [trace] = api.classify("set", [stranger], version, reject_rate=0.05, include=["trace"])[
         "traces"

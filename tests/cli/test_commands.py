@@ -44,7 +44,7 @@ def test_errors_are_json_on_request(vicinal, monkeypatch):
 
 
 def test_only_a_csv_export_warns_of_losses(vicinal):
-    assert "loses the metric" in vicinal("export six out.csv").stderr
+    assert "loses the model" in vicinal("export six out.csv").stderr
     assert vicinal("export six out.npz").stderr == ""
     again = vicinal.json("upload again out.npz")
     assert again["fingerprint"] == vicinal.json("datasets six")["fingerprint"]

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from tests.api.caller import Api, expect
+from tests.api.caller import Api, expect, npz
 from tests.faults.support import answers, cloud
 from tests.processes import Server
 from vicinal.maintenance import back_up
@@ -59,6 +59,8 @@ def fill(server):
         owner.change("audited", relabel=owner.run("audited", "audit")["result"]["relabel"])
         owner.upload("numbers", cloud(10, 2, seed=1), mode="replace", metric="cosine")
 
+        _fill_with_models(owner)
+
         for name, role in (("mixed", "reader"), ("numbers", "writer")):
             grant = f"/v1/datasets/{name}/grants/{guest.account}"
             expect(owner.put(grant, json={"role": role}), 200)
@@ -68,6 +70,23 @@ def fill(server):
         )
         expect(owner.delete(f"/v1/keys/{revoked['id']}"), 204)
     return {"owner": owner.key, "guest": guest.key, "app": app["key"], "revoked": revoked["key"]}
+
+
+def _fill_with_models(owner):
+    """A learned distance, one set by hand, and float32 vectors with metadata."""
+    rows = mixed_rows(150, ["red", "grün", "blue"], seed=2)
+    rows = [row | {"noise": 37 * at % 101} for at, row in enumerate(rows)]
+    owner.create("tuned", rows, [int(abs(row["size"] or 0) < 0.7) for row in rows])
+    owner.run("tuned", "tune")
+    assert owner.change("tuned", delete=[5])["learned"]
+    owner.change("mixed", model={"column_weights": {"ripe": 0, "size": 2}, "defaults": {"k": 3}})
+
+    vectors = np.random.default_rng(3).standard_normal((12, 5), np.float32)
+    notes = {"customer": ["acme", "zeta"] * 6, "year": np.arange(2000, 2012)}
+    owner.upload("vectors", npz(embedding=vectors, label=np.arange(12) % 3, **notes))
+    owner.change("vectors", annotate=[{"id": 1, "metadata": {"seen": True}}], delete=[2])
+    owner.run("vectors", "erase", ids=[3])
+    owner.change("vectors", restore=1)
 
 
 def read(server, keys):

@@ -22,6 +22,15 @@ request = models.ClassifyRequest(queries=[[1.75, 0]], k=3, include=["trace"])
 answer = classify.sync("line", client=client, body=request)
 assert isinstance(answer, models.Classification) and answer.traces, answer
 
+named = models.ClassifyRequest.from_dict(
+    {
+        "queries": [dict.fromkeys([it.name for it in dataset.columns], 0)],
+        "where": {"label": "right"},
+    }
+)
+filtered = classify.sync("line", client=client, body=named)
+assert isinstance(filtered, models.Classification) and filtered.labels == ["right"], filtered
+
 started = condense.sync("line", client=client, body=models.CondenseRequest(into="small"))
 assert isinstance(started, models.CondenseJob), started
 condensed = get_job.sync(started.id, client=client, wait=60)
