@@ -16,29 +16,9 @@ Compression = Literal["gzip", "zip"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 LabelReason = Literal["option", "format", "dataset", "name", "last_column"]
-IgnoreReason = Literal[
-    "option",
-    "empty",
-    "notes",
-    "id",
-    "serial_number",
-    "name",
-    "free_text",
-    "declared",
-    "weight",
-    "not_in_dataset",
-]
-MetadataReason = Literal[
-    "option",
-    "dataset",
-    "beside_vector",
-    "id",
-    "serial_number",
-    "name",
-    "free_text",
-    "declared",
-    "weight",
-]
+_NoFeatureReason = Literal["id", "serial_number", "name", "free_text", "declared", "weight"]
+IgnoreReason = Literal["option", "empty", "notes", _NoFeatureReason, "not_in_dataset"]
+MetadataReason = Literal["option", "dataset", "beside_vector", _NoFeatureReason]
 SkipReason = Literal["option", "title", "units", "blank", "missing_label"]
 
 MAX_LISTED = 100

@@ -67,7 +67,7 @@ def run(
     else:
         held = Labels(truth.classes, truth.codes[tuned.rows])
         before = _held_out_score(source, old_rule) or _score(held, tuned.before)
-        after = _score(held, tuned.after)
+        after = _score(held, tuned.after, tuned.n_effective)
     importance: dict[str, float] = {}
     for column, share in zip(source.columns, tuned.column_importance.tolist(), strict=True):
         importance[column.title] = importance.get(column.title, 0.0) + share
@@ -148,11 +148,12 @@ def _held_out_score(source: Version, rule: VoteRule) -> TunedScore | None:
     return _score(Labels(source.classes, evidence.truth), winners)
 
 
-def _score(truth: Labels, winners: Ints) -> TunedScore:
+def _score(truth: Labels, winners: Ints, n_effective: float = 0) -> TunedScore:
     n_errors, n_test = int(np.count_nonzero(truth.codes != winners)), len(winners)
+    n_effective = n_effective or n_test
     return TunedScore(
         error=n_errors / n_test,
-        interval=wilson_interval(n_errors, n_test).tolist(),
+        interval=wilson_interval(n_errors / n_test * n_effective, n_effective).tolist(),
         n_test=n_test,
         classes=scoring.by_class(truth, winners)[0],
         **scoring.balance(truth, winners),

@@ -53,6 +53,7 @@ class Tuned:
     truth: Ints
     before: Ints
     after: Ints
+    n_effective: float  # how many independent test rows `after` is worth
     column_importance: Vector
     evidence: Evidence
 
@@ -120,8 +121,11 @@ def tune(
     }
     chosen = _choose(finishers, row_weights)[0]
     found, transform = scores[chosen], fits[chosen][0] if chosen in fits else None
+    n_effective = float(len(held))
     # With one fold the rows are many, and the fit that was measured is worth more than the rest.
     if transform and len(folds) > 1:
+        # The folds' fits share rows, and none is the one that is kept (Nadeau and Bengio 2003).
+        n_effective /= 1 + len(held) / (len(values) - len(folds[0]))
         transform = learner.fit(chosen, held[:0], seed, stage(progress, 0.8, 0.88))
         fitted, part = list(zip(folds, fits[chosen], strict=True)), stage(progress, 0.88, 0.92)
         found = score(chosen, evidence_for(transform, fitted, values, labels, MAX_K, rng, part))
@@ -141,6 +145,7 @@ def tune(
         truth,
         old.vote(n_classes, old_rule, space_of(measure)).winners,
         after,
+        n_effective,
         importance,
         found.evidence.first(depth_for(rule.k, found.evidence.depth)),
     )
