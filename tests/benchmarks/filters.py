@@ -15,6 +15,7 @@ from tests.benchmarks.bench import compare, comparisons, duration, heading, in_t
 from tests.processes import running_postgres
 
 _K, _N_QUERIES = 10, 200
+_UNUSED = count(1000)
 # Each column has so many customers, of equal size.
 _CUSTOMERS = {"half": 2, "tenth": 10, "hundredth": 100, "thousandth": 1000}
 
@@ -59,11 +60,11 @@ def filters(bench):
     sets += [(rng.normal(size=(1_000_000, n)), rng.normal(size=(_N_QUERIES, n))) for n in (16, 3)]
     for rows, queries in sets:
         _store(bench, "bench", rows, _customers(len(rows)))
-        plain, unused = _asking(bench, queries, [None]), count(1000)
+        plain = _asking(bench, queries, [None])
         many = npy(np.tile(queries, (10, 1)))
         batch = partial(bench.post, f"classify-file?k={_K}&tie_break=nearest", content=many)
         for name, n in _CUSTOMERS.items():
-            fresh = [{name: {"in": [0, next(unused)]}} for _ in queries]
+            fresh = [{name: {"in": [0, next(_UNUSED)]}} for _ in queries]
             calls = plain, _asking(bench, queries, [{name: 0}]), _asking(bench, queries, fresh)
             none, *some = in_turn(*calls, repeats=_N_QUERIES)
             narrow = partial(batch, params={"k": _K, "tie_break": "nearest", "where": f"{name}=0"})
@@ -94,7 +95,7 @@ def pgvector(bench):
     _store(bench, "bench", rows, customers := _customers(len(rows)))
     heading(
         "One filtered query on WordNet",
-        *("passing", "Vicinal", "pgvector", "its time", "its recall", "ratio"),
+        *("passing", "Vicinal", "at first", "pgvector", "its time", "its recall", "ratio"),
     )
     with running_postgres("shared_buffers=2GB", "maintenance_work_mem=2GB") as cluster:
         url = cluster.new_database().replace("+psycopg", "")
@@ -137,17 +138,22 @@ def _fill(connection, rows, customers):
 
 
 def _against_pgvector(bench, connection, queries, name, way):
-    """Ten customers ask in turn."""
+    """Ten customers ask in turn. "At first" is the median of five queries under a new filter."""
     statement = (
         f"SELECT id FROM rows WHERE {name} = %s ORDER BY embedding <-> %s::vector LIMIT {_K}"
     )
     asked = [(at % 10, json.dumps(query)) for at, query in enumerate(queries.tolist())]
-    turns, found = iter(asked), []
+    turns, found = cycle(asked), []
 
     def theirs():
         found.append(connection.execute(statement, next(turns)).fetchall())
 
-    ours = _asking(bench, queries, [{name: customer} for customer in range(10)])
+    # The condition on ids passes every row, and makes the filter one that is not yet cached.
+    wheres = [{name: customer, "id": {"ne": -next(_UNUSED)}} for customer in range(10)]
+    ours = _asking(bench, queries, wheres)
+    at_first = in_turn(ours, theirs, repeats=50)[0]
+    in_turn(ours, theirs, repeats=len(queries) - 50)
+    found.clear()
     our_time, their_time = in_turn(ours, theirs, repeats=len(queries))
     recalls = []
     for (customer, query), ids in zip(asked, found, strict=True):
@@ -155,7 +161,7 @@ def _against_pgvector(bench, connection, queries, name, way):
         exact = bench.api.classify("bench", [json.loads(query)], where={name: customer}, **options)
         recalls.append(np.isin(exact["neighbors"]["id"], ids).mean())
     figures = duration(their_time), f"{np.mean(recalls):.2f}", f"{their_time / our_time:.1f}x"
-    line(f"{1 / _CUSTOMERS[name]:.0%}", duration(our_time), way, *figures)
+    line(f"{1 / _CUSTOMERS[name]:.0%}", duration(our_time), duration(at_first), way, *figures)
 
 
 def deletes(bench):

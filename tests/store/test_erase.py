@@ -184,3 +184,40 @@ def test_it_follows_datasets_that_format_1_derived(tmp_path):
         first, *others = (row["id"] for row in api.rows("condensed"))
         api.run("numbers", "erase", ids=[first])
         assert [row["id"] for row in api.rows("condensed")] == others
+
+
+def test_a_filter_follows_a_row_across_restores_and_columns_that_are_gone(api):
+    api.create("set", range(5), "abbaa", metadata=[{"who": who} for who in "vwxyz"])
+    api.change("set", delete=[2])
+    api.upload("set", b"id,x0,label\n0,1,a\n1,2,b\n", mode="replace")
+    api.run("set", "erase", where={"who": "w"})
+    refused(api.start("set", "erase", where={"whom": "w"}), 422, "whom")
+    api.change("set", restore=1)
+    api.change("set", annotate=[{"id": 0, "metadata": {"forget": True}}])
+    api.run("set", "erase", where={"forget": True})
+    left = [[row["id"] for row in api.rows("set", version=number)] for number in range(1, 6)]
+    assert left == [[2, 3, 4], [3, 4], [0, 1], [2, 3, 4], [2, 3, 4]]
+
+
+def test_a_filter_does_not_go_by_what_another_account_noted(api, other):
+    api.create("set", range(6), "aaabbb", metadata=[{"group": 1}] * 6)
+    expect(api.put(f"/v1/datasets/set/grants/{other.account}", json={"role": "reader"}), 200)
+    other.run(f"{api.account}:set", "edit", into="theirs", k=1)
+    other.change("theirs", annotate=[{"id": 0, "metadata": {"group": 77}}])
+    assert api.run("set", "erase", where={"group": 77})["result"]["rewritten"] == []
+    assert other.rows("theirs")[0]["id"] == 0
+
+
+def test_only_filters_that_single_out_an_erased_row_go_with_it(api):
+    rows = [[at, "rare" if at == 1 else "usual"] for at in range(8)]
+    notes = [{"phone": 5550 + at, "group": at % 2} for at in range(8)]
+    api.create("set", rows, "acaabbbb", metadata=notes)
+    telling = [{"x1": {"ne": "rare"}}, ["phone!=5551"], {"id": {"gte": 1}}, ["label!=c"]]
+    harmless = [{"group": 1}, {"x1": "usual"}, ["phone>=5552"]]
+    jobs = [api.run("set", "edit", k=1, where=where) for where in harmless[1:] + telling]
+    api.run("set", "condense", into="kept", where=harmless[0])
+    api.run("set", "condense", into="told", where=telling[1])
+    api.run("set", "erase", ids=[1])
+    assert [api.get(f"/v1/jobs/{job['id']}").status_code for job in jobs] == [200] * 2 + [404] * 4
+    lineages = (api.get(f"/v1/datasets/{name}").json()["derived_from"] for name in ("kept", "told"))
+    assert [each["parameters"]["where"] for each in lineages] == [{"group": 1}, "erased"]

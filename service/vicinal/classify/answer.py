@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from vicinal import files
 from vicinal.classify.calibrate import calibration_of
-from vicinal.classify.notices import answer_warnings
+from vicinal.classify.notices import answer_warnings, calibration_warnings
 from vicinal.classify.trace import n_traced_rows, traces
 from vicinal.dataset import metadata
 from vicinal.dataset.table import Queries
 from vicinal.dataset.version import Version
 from vicinal.files.checks import check_limit
+from vicinal.files.faults import bad_option
 from vicinal.files.grid import Context
 from vicinal.files.labelled import LabelledFile, labelled
 from vicinal.knn.compiled import IntMatrix, Ints, Matrix
@@ -66,6 +67,8 @@ def label_file(
     work: Work,
 ) -> dict[str, Any] | LabelledFile:
     source, limits = load_indexed(service, access), service.settings
+    if options.coverage and options.answer != "json":
+        raise bad_option("coverage", "A labelled file has no label sets. They are in the JSON.")
     options = FileDefaults(**source.description.file_defaults).fill(options)
     queries, warnings = files.read_queries(data, options, limits, source.signature, charset=charset)
     options = with_defaults(options, source.description)
@@ -88,7 +91,7 @@ def _classify(
 ) -> dict[str, Any]:
     limits, conditions = service.settings, conditions_of(where, source)
     asked = resolve(options.k, options, source.description, limits)
-    source = filtered(service, access, source, conditions)
+    whole, source = source, filtered(service, access, source, conditions)
     rule = asked if asked.k <= source.n_allowed else replace(asked, k=source.n_allowed)
     training, traced = source.training, "trace" in options.include
     listed = "neighbors" in options.include or "metadata" in options.include
@@ -96,7 +99,8 @@ def _classify(
     n_traced = n_traced_rows(source, rule, options.trace_rows) if traced else 0
     calibration = None
     if rule.k and (options.coverage or options.reject_rate):
-        calibration = calibration_of(source, rule, work.progress)
+        calibration = calibration_of(whole, source, rule, work.progress)
+        warnings = [*warnings, *calibration_warnings(source)]
     n_neighbors = max(rule.k, n_traced, calibration.depth if calibration else 0)
     _admit(source, len(queries.values), n_neighbors, rule.k, options, limits, work)
 

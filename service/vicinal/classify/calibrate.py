@@ -1,6 +1,7 @@
 """The evidence behind a version's label sets, and behind its rejection of strangers."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from vicinal.knn.vote import VoteRule
 _MAX_KEPT = 4
 
 
-def calibration_of(source: Version, rule: VoteRule, progress: Progress) -> Calibration:
-    """Leaving one out would flatter a learned distance, so that brings evidence of its own."""
+def calibration_of(
+    whole: Version, source: Version, rule: VoteRule, progress: Progress
+) -> Calibration:
+    """`source` is `whole` under any filter, and queries are taken to be like the rows that pass."""
     if origin := source.description.derived_from:
         raise Invalid(
             f"The {origin.kind} job chose these rows by their labels, so they cannot show how "
@@ -24,18 +27,24 @@ def calibration_of(source: Version, rule: VoteRule, progress: Progress) -> Calib
     factors = None if rule.class_weights is None else rule.class_weights.tobytes()
     key, known = (replace(rule, class_weights=None), factors), source.calibrations
     if (calibration := known.get(key)) is None:
-        calibration = Calibration.of(_evidence(source, rule, progress), source.training, rule)
+        calibration = _calibrate(whole, source, rule, progress)
         if len(known) >= _MAX_KEPT:
             known.clear()
         known[key] = calibration
     return calibration
 
 
-def _evidence(source: Version, rule: VoteRule, progress: Progress) -> Evidence:
-    """Under a filter, queries are taken to be like the rows that pass it."""
+def _calibrate(whole: Version, source: Version, rule: VoteRule, progress: Progress) -> Calibration:
+    """Leaving one out would flatter a learned distance, so that brings evidence of its own."""
+    passed = source.training
     if source.allowed is not None:
-        passed = source.training.take(np.flatnonzero(source.allowed).astype(np.int32))
-        return Evidence.leaving_one_out(passed, rule.k, progress)
+        passed = passed.take(np.flatnonzero(source.allowed).astype(np.int32))
+    calibrated = partial(Calibration.of, training=passed, rule=rule)
     learned = source.model.learned
-    evidence = learned.evidence_in(source.classes) if learned else None
-    return evidence or Evidence.leaving_one_out(source.training, rule.k, progress)
+    if not learned or not (evidence := learned.evidence_in(source.classes)):
+        return calibrated(Evidence.leaving_one_out(passed, rule.k, progress))
+    if source.allowed is None:
+        return calibrated(evidence)
+    # That evidence is of all rows, so leaving one out tells what the filter changes.
+    start, end = (Evidence.leaving_one_out(it, rule.k, progress) for it in (whole.training, passed))
+    return calibrated(evidence).moved(calibrated(start.first(end.depth)), calibrated(end))

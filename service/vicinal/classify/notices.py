@@ -25,6 +25,16 @@ def answer_warnings(source: Version, queries: Queries, rule: VoteRule) -> list[N
     return warnings
 
 
+def calibration_warnings(source: Version) -> list[Notice]:
+    if not source.model.learned or source.model.learned.evidence:
+        return []
+    message = (
+        "The learned distance has been weighted by hand, so coverage and reject_rate rest on rows "
+        "that it was fitted to. Sets may cover too little, and too much be rejected. Tune it again."
+    )
+    return [Notice(code="uncalibrated", message=message)]
+
+
 def _filled_in(source: Version, queries: Queries) -> str:
     missing = np.isnan(queries.values)
     lacking = np.flatnonzero(missing.any(axis=0)).tolist()

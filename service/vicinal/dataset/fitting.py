@@ -3,13 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from vicinal.dataset.model import Model
 from vicinal.dataset.table import Column, Table
+from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
 from vicinal.knn.assess.scaling_gain import balanced_sample, is_clearly_better
+from vicinal.knn.calibration import Evidence
 from vicinal.knn.compiled import Values
 from vicinal.knn.scaling import fit
+from vicinal.knn.training import TrainingSet
 from vicinal.schemas.base import Notice
 from vicinal.terms import Metric, Scaling
 
@@ -18,6 +22,9 @@ _IN_UNITS_OF_DISTANCE = {"gamma", "max_distance"}
 _SECONDS_A_DAY = 86_400.0
 _DOMINANT_SHARE = 0.9
 _SAMPLED_PAIRS = 256
+# Rows that agree in so many columns are taken to be the same.
+_TELLING_COLUMNS = 64
+_ENOUGH_ROWS = 1000
 
 
 def fit_model(
@@ -64,6 +71,24 @@ def refitted(old: Model, fitted: Model) -> tuple[Model, list[Notice]]:
     if not old.learned and not old.defaults.keys() & _IN_UNITS_OF_DISTANCE:
         return kept, []
     return replace(kept, defaults={}), [dropped("The metric or the scaling is another")]
+
+
+def with_fresh_evidence(model: Model, fitted_to: Version, table: Table) -> Model:
+    """A learned distance is judged anew on the rows that it has never seen, if they are enough."""
+    numeric = [at for at, it in enumerate(table.columns) if it.type != "categorical"]
+    if model.learned is None or not (telling := numeric[:_TELLING_COLUMNS]):
+        return model
+    old = pl.DataFrame([fitted_to.segments.column(at) for at in telling], orient="col")
+    new = pl.DataFrame([table.values[:, at].astype(float) for at in telling], orient="col")
+    is_seen = new.hash_rows().is_in(old.hash_rows().implode()).to_numpy()
+    if len(unseen := np.flatnonzero(~is_seen).astype(np.int32)) < max(
+        2, min(_ENOUGH_ROWS, len(table) / 2)
+    ):
+        return model
+    labels, index = table.labels, model.distance(table.columns).index(table.values)
+    training = TrainingSet(index, labels.codes, len(labels.classes))
+    evidence = Evidence.leaving_one_out(training, model.defaults.get("k", 1), rows=unseen)
+    return replace(model, learned=replace(model.learned, evidence=evidence, classes=labels.classes))
 
 
 def dropped(why: str) -> Notice:

@@ -11,7 +11,7 @@ from blake3 import blake3
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from vicinal.dataset.table import Column, Labels
+from vicinal.dataset.table import Column
 from vicinal.knn.calibration import Evidence
 from vicinal.knn.compiled import Matrix, Values
 from vicinal.knn.learn import Transform
@@ -69,12 +69,14 @@ class Learned:
         return 3 * (3 * self.transform.lines.nbytes + evidence)
 
     def evidence_in(self, classes: tuple[Label, ...]) -> Evidence | None:
-        """None if a class that it speaks of is gone."""
-        if self.evidence is None or not set(self.classes) <= set(classes):
+        """Without any class that is gone."""
+        if self.evidence is None:
             return None
-        codes = Labels(self.classes, np.arange(len(self.classes), dtype=np.int32)).codes_in(classes)
-        truth, labels = codes[self.evidence.truth], codes[self.evidence.labels]
-        return replace(self.evidence, truth=truth, labels=labels)
+        code_of = {label: code for code, label in enumerate(classes)}
+        found = self.evidence.recoded(
+            np.array([code_of.get(it, -1) for it in self.classes], np.int32)
+        )
+        return found if len(found.truth) else None
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ attempt that finds a result has only that left to do.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, RowMapping
 
 from vicinal.accounts import permissions
+from vicinal.dataset.description import Step
 from vicinal.dataset.version import Version
 from vicinal.errors import Conflict, Unavailable
-from vicinal.jobs.forgetting import forget_in_jobs, mentions
+from vicinal.jobs.forgetting import forget_in_jobs
 from vicinal.knn.compiled import Mask
 from vicinal.knn.progress import Progress
 from vicinal.schemas.erasing import EraseRequest, EraseResult, Remnant, RemnantKind, Rewritten
@@ -50,10 +50,8 @@ def erase(
             with service.database.frozen() as connection:
                 histories = _histories(connection, access)
                 steps = versions.steps(connection, access.dataset_id)
-            starts = [number for number, step in steps.items() if step.operation != "change"]
-            rewrites = _rewrites(
-                service, histories, starts, Choice(request.ids, request.where), progress
-            )
+            choice = Choice(request.ids, request.where)
+            rewrites = _rewrites(service, histories, _eras(steps), choice, progress)
             with service.database.write() as connection:
                 for owner_id in sorted({history.owner_id for history in histories}):
                     accounts.lock(connection, owner_id)
@@ -82,24 +80,30 @@ def _histories(connection: Connection, access: Access, lock: bool = False) -> li
     ]
 
 
+def _eras(steps: dict[int, Step]) -> dict[int, int]:
+    """For each version, the one that began its set of rows. A restored one rejoins its own."""
+    eras: dict[int, int] = {}
+    for number, step in sorted(steps.items()):
+        parent = step.restored or (number - 1 if step.operation == "change" else number)
+        eras[number] = eras.get(parent, number)
+    return eras
+
+
 def _rewrites(
     service: Service,
     histories: list[_History],
-    starts: list[int],
+    eras: dict[int, int],
     choice: Choice,
     progress: Progress,
 ) -> list[Rewrite]:
     """An id names one row only until the dataset is replaced, so `where` finds ids era by era."""
     own, *derived = histories
-
-    def era_of(number: int) -> int:
-        return max(start for start in starts if start <= number)
-
-    ids: dict[int, set[RowId]] = {start: set(choice.ids or ()) for start in starts}
+    stored = {record.number for record in own.records}
+    ids: dict[int, set[RowId]] = {era: set(choice.ids or ()) for era in eras.values()}
     for record, (version, _) in (
         zip(own.records, replay(service, own.records), strict=True) if choice.where else ()
     ):
-        ids[era_of(record.number)] |= set(
+        ids[eras[record.number]] |= set(
             version.segments.ids(np.flatnonzero(choice.among_any(version))).tolist()
         )
         progress(0.1)
@@ -110,13 +114,15 @@ def _rewrites(
         found = np.zeros(len(version), bool)
         for source in version.description.sources:
             if source.dataset_id == own.dataset_id and source.n_rows:
-                chosen = Choice(ids[era_of(source.version)], choice.where)
+                # The rows' own values, which others may have changed, are the last resort.
+                where = None if source.version in stored else choice.where
+                chosen = Choice(ids[eras[source.version]], where)
                 found[: source.n_rows] |= chosen.among_any(version)[: source.n_rows]
         return found
 
     def in_own(record: Record, version: Version) -> Mask:
         progress(0.5)
-        return Choice(ids[era_of(record.number)], None).among(version)
+        return Choice(ids[eras[record.number]], None).among(version)
 
     found = [rewrite(service, own.records, in_own)]
     if found[0].plans[own.records[-1].number] is None:
@@ -127,7 +133,9 @@ def _rewrites(
 def _commit(
     connection: Connection, job: RowMapping, histories: list[_History], rewrites: list[Rewrite]
 ) -> None:
-    is_erased = partial(mentions, {word for each in rewrites for word in each.ids | each.words})
+    def is_erased(request: dict[str, Any]) -> bool:
+        return any(each.is_named_by(request) for each in rewrites)
+
     renewed = {
         record.description.fingerprint: plan.record.description.fingerprint
         for each in rewrites
@@ -150,7 +158,7 @@ def _commit(
             datasets.delete(connection, history.dataset_id)
             continue
         lineages = filter(None, (record.description.derived_from for record in history.records))
-        if found.ids or any(is_erased(each.parameters.get("where")) for each in lineages):
+        if found.ids or any(is_erased(each.parameters) for each in lineages):
             _overwrite(connection, history, found, renewed, is_erased)
         else:
             for record in history.records:
@@ -185,7 +193,7 @@ def _relinked(record: Record, renewed: dict[str, str], is_erased: Callable[[Any]
     if (lineage := record.description.derived_from) is None:
         return record
     parameters = dict(lineage.parameters)
-    if is_erased(parameters.get("where")):
+    if is_erased(parameters):
         parameters["where"] = "erased"
     fingerprint = renewed.get(lineage.fingerprint, lineage.fingerprint)
     lineage = replace(lineage, fingerprint=fingerprint, parameters=parameters)

@@ -10,6 +10,7 @@ import polars as pl
 from sqlalchemy import Connection, RowMapping
 
 from vicinal.accounts import permissions
+from vicinal.dataset.fitting import with_fresh_evidence
 from vicinal.dataset.table import same_columns
 from vicinal.dataset.version import Version
 from vicinal.errors import Conflict, NotFound, Unavailable, VicinalError
@@ -178,6 +179,8 @@ def _add_model(
             raise Conflict("The dataset has other columns now than the version that was tuned.")
         assert outcome.model is not None
         model = outcome.model.carried(source.columns, latest.columns)
+        if latest is not source:
+            model = with_fresh_evidence(model, source, latest.table())
         return plan_model(latest, head.record, model, service.settings)
 
     def end(connection: Connection, number: int) -> None:

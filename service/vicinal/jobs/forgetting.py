@@ -12,11 +12,11 @@ from vicinal.terms import RowId, Value
 from vicinal.versions.erasure import Rewrite
 
 
-def mentions(words: Set[Value], document: Any) -> bool:
+def _mentions(words: Set[Value], document: Any) -> bool:
     if isinstance(document, dict):
-        return any(key in words or mentions(words, value) for key, value in document.items())
+        return any(key in words or _mentions(words, value) for key, value in document.items())
     if isinstance(document, list):
-        return any(mentions(words, value) for value in document)
+        return any(_mentions(words, value) for value in document)
     return document in words
 
 
@@ -39,7 +39,7 @@ def forget_in_jobs(
         request, is_source = job["request"], job["dataset_id"] == dataset_id
         if job["id"] == own or (job["kind"] == "erase" and job["finished_at"] is None):
             continue
-        names_rows = is_erased(request.get("where")) or is_erased(request.get("ids"))
+        names_rows = is_erased(request)
         if not names_rows and not (found.ids and job["finished_at"]):
             continue  # One that has not ended starts afresh on the new versions.
         is_known = not is_source or found.plans.get(job["version"]) is not None
@@ -54,7 +54,7 @@ def forget_in_jobs(
 def _names_class(job: RowMapping, lost: Set[Value]) -> bool:
     """A class that only erased rows had may itself be a name."""
     listed = (job["result"] or {}).get("classes", [])
-    return any(each["label"] in lost for each in listed) or mentions(
+    return any(each["label"] in lost for each in listed) or _mentions(
         {label for label in lost if isinstance(label, str)}, [job["request"], job["result"]]
     )
 

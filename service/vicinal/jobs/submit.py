@@ -39,7 +39,7 @@ def start_job(
         permissions.require_writer(access)
     if isinstance(request, EraseRequest):
         permissions.require_owner(access)
-        erase.check(request, load(service, access))
+        erase.check(service, access, request)
     elif request.where:
         dataset = narrowed(load(service, access), request.where)[0].description
     test = None

@@ -68,6 +68,16 @@ class Evidence:
     def take(self, rows: slice | Mask) -> Self:
         return type(self)(self.truth[rows], self.labels[rows], self.distances[rows])
 
+    def recoded(self, codes: Ints) -> Self:
+        """With `codes[c]` for each label c. The rows of a class whose code is −1 are left out."""
+        truth, labels = codes[self.truth], codes[self.labels]
+        n_left = np.count_nonzero(labels >= 0, axis=1)
+        # Where too few neighbors are left, the farthest of them is repeated.
+        ranks = np.minimum(np.arange(self.depth), n_left[:, None] - 1)
+        places = np.take_along_axis(np.argsort(labels < 0, axis=1, kind="stable"), ranks, axis=1)
+        near = np.take_along_axis(labels, places, 1), np.take_along_axis(self.distances, places, 1)
+        return type(self)(truth, *near).take((truth >= 0) & (n_left > 0))
+
     def vote(self, n_classes: int, rule: VoteRule, space: Space) -> Votes:
         return _vote(self.labels, self.distances, n_classes, rule, space, with_totals=False)
 
@@ -96,6 +106,17 @@ class Calibration:
         ordinariness = -strangeness(evidence.distances, training.space)
         return cls(rule, training.space, n_classes, depth, np.sort(scores), np.sort(ordinariness))
 
+    def moved(self, start: Self, end: Self) -> Self:
+        """Changed as `start` changes to `end`, quantile by quantile.
+
+        Those two may flatter, as leaving one out does after a fit, so long as both do.
+        """
+        if not len(start.scores) or not len(end.scores):
+            return end
+        scores = _moved(self.scores, start.scores, end.scores)
+        ordinariness = _moved(self.ordinariness, start.ordinariness, end.ordinariness)
+        return replace(end, scores=scores, ordinariness=ordinariness)
+
     def label_sets(
         self, points: Matrix, neighbors: Neighbors, labels: Ints, coverage: float
     ) -> NDArray[np.bool_]:
@@ -111,6 +132,14 @@ class Calibration:
         """
         strange = strangeness(neighbors.distances[:, : self.depth], self.space)
         return ~_conforms(-strange, self.ordinariness, _lots(points), reject_rate) & (strange > 0)
+
+
+def _moved(values: Vector, start: Vector, end: Vector) -> Vector:
+    # The most extreme few say little.
+    ranks = np.searchsorted(start, values).clip(len(start) // 50, len(start) - 1)
+    before, after = start[ranks], end[(2 * ranks + 1) * len(end) // (2 * len(start))]
+    factors = np.divide(after, before, out=np.ones(len(values)), where=before != 0)
+    return np.sort(values * factors)
 
 
 def strangeness(distances: Matrix, space: Space) -> Vector:

@@ -35,7 +35,7 @@ class Rewritten(Answer):
 
 
 class Remnant(Answer):
-    """Something that the rows shaped, and that holds none of them."""
+    """Something that the rows shaped, and that cannot be taken apart."""
 
     dataset: str | None
     """Null for another account's."""

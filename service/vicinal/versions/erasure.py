@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from vicinal.dataset import metadata
 from vicinal.dataset.change import Change, Positions
@@ -13,12 +13,12 @@ from vicinal.dataset.table import Column, Table, positions_of
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import Mask
-from vicinal.schemas.filters import Clauses, Where
+from vicinal.schemas.filters import Clauses, Filtered, Where
 from vicinal.service import Service
 from vicinal.store import codec, versions
 from vicinal.store.versions import Record
-from vicinal.terms import Label, RowId, Value
-from vicinal.versions.filters import conditions_of, passing
+from vicinal.terms import Label, RowId
+from vicinal.versions.filters import conditions_of, passing, singles_out
 from vicinal.versions.plan import Plan, plan_change, plan_whole, standalone
 
 
@@ -50,9 +50,17 @@ class Rewrite:
     plans: dict[int, Plan | None] = field(default_factory=dict)  # by number; None if it is emptied
     erased: dict[int, Positions] = field(default_factory=dict)  # the indices that go, by number
     ids: set[RowId] = field(default_factory=set)
-    words: set[Value] = field(
-        default_factory=set
-    )  # text in their metadata that no row has any more
+    gone: list[Version] = field(default_factory=list)  # the erased rows, in each state they had
+    rest: Version | None = None  # what is left of the latest version
+
+    def is_named_by(self, request: dict[str, Any]) -> bool:
+        """Whether a job's request holds an erased id, or a value that only erased rows had."""
+        if not self.ids.isdisjoint(request.get("ids") or ()):
+            return True
+        if not isinstance(where := request.get("where"), dict | list):
+            return False
+        where = Filtered(where=where).where
+        return any(singles_out(where, gone, self.rest) for gone in self.gone)
 
 
 def replay(service: Service, records: list[Record]) -> Iterator[tuple[Version, Change | None]]:
@@ -74,12 +82,20 @@ def rewrite(
 ) -> Rewrite:
     """Versions that share stored rows must agree on those that go, so `doomed` goes by id."""
     found, parent, went_before = Rewrite(records), None, np.empty(0, bool)
+    state: object = None
     for record, (old, change) in zip(records, replay(service, records), strict=True):
         going = doomed(record, old)
         erased = found.erased[record.number] = np.flatnonzero(going)
-        found.ids |= set(old.segments.ids(erased).tolist())
-        for column in metadata.taken(old.metadata, erased).select(pl.col(pl.String)):
-            found.words |= set(column.drop_nulls())
+        ids = old.segments.ids(erased).tolist()
+        found.ids |= set(ids)
+        # Rows keep their features until the next whole copy.
+        notes = metadata.objects(old.metadata, erased)
+        state, before = (
+            (record.checkpoint, ids, old.names_of(old.labels.codes[erased]), notes),
+            state,
+        )
+        if ids and state != before:
+            found.gone.append(old.only(going))
         if going.all():
             parent = found.plans[record.number] = None
         else:
@@ -89,10 +105,8 @@ def rewrite(
             parent = _as_stored(plan or _whole_without(old, going), record, old, erased)
             found.plans[record.number] = replace(parent, version=None)
         went_before = going
-    for column in metadata.taken(old.metadata, np.flatnonzero(~going)).select(pl.col(pl.String)):
-        found.words -= set(
-            column.filter(column.is_in(pl.Series(list(found.words), dtype=pl.String).implode()))
-        )
+    if found.gone and not going.all():
+        found.rest = old.only(~going)
     return found
 
 

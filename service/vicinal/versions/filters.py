@@ -4,6 +4,7 @@ import operator
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ def passing(source: Version, conditions: Conditions) -> Mask:
             ]
             if sign in _ORDERS and values[0] is None:
                 raise _refusal(name, f"{sign} on {show(name)} needs a value, and not null.")
-            found = _compared(series, sign, values).fill_null(False).to_numpy()
+            found = _unpacked(_compared(series, sign, values).fill_null(False))
             passed &= found if codes is None else found[codes]
     return passed
 
@@ -117,6 +118,27 @@ def narrowed(
     if not (kept := passing(source, conditions)).any():
         raise Invalid("No row passes where, so the job has nothing to work on.")
     return source.only(kept), np.flatnonzero(kept)
+
+
+def singles_out(where: Where | Clauses | None, some: Version, others: Version | None) -> bool:
+    """Whether a filter states a value that some rows have in its column, and the others do not."""
+    with suppress(Invalid):  # It was made for other columns.
+        for name, own in conditions_of(where, some).items():
+            lists = (given if sign.endswith("in") else [given] for sign, given in own.items())
+            stated = [value for values in lists for value in values if value is not None]
+            if (named := passing(some, {name: {"in": stated}})).any() and (
+                set(_cells(some, name).filter(named)) - set(_cells(others, name).unique())
+            ):
+                return True
+    return False
+
+
+def _cells(source: Version | None, name: str) -> pl.Series:
+    with suppress(Invalid):
+        if source:
+            series, _, codes = _column(source, name)
+            return series if codes is None else series.gather(codes)
+    return pl.Series()
 
 
 def _compared(series: pl.Series, sign: str, values: Sequence[Any]) -> pl.Series:
@@ -135,6 +157,13 @@ def _compared(series: pl.Series, sign: str, values: Sequence[Any]) -> pl.Series:
     found = series == wanted if len(wanted) == 1 else series.is_in(wanted.implode())
     found = found.fill_null(None in values)
     return found if sign in ("eq", "in") else ~found
+
+
+def _unpacked(flags: pl.Series) -> Mask:
+    """Many times faster than `to_numpy`."""
+    array = flags.rechunk().to_arrow()
+    bits = np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)
 
 
 def _is_int64(value: float) -> bool:

@@ -5,7 +5,14 @@ from dataclasses import replace
 from vicinal import files
 from vicinal.accounts import permissions
 from vicinal.dataset.description import Description, Origin
-from vicinal.dataset.fitting import choose_scaling, dominance_warnings, dropped, fit_model, refitted
+from vicinal.dataset.fitting import (
+    choose_scaling,
+    dominance_warnings,
+    dropped,
+    fit_model,
+    refitted,
+    with_fresh_evidence,
+)
 from vicinal.dataset.model import Model
 from vicinal.dataset.signature import all_numeric, has_vector
 from vicinal.dataset.table import Table, same_columns
@@ -124,7 +131,8 @@ def _inherited(old: Version, table: Table, fitted: Model) -> tuple[Model, list[N
         weights = tuple(old.description.column_weights.get(it.title, 1.0) for it in table.columns)
         kept = weights if any(weights) and set(weights) != {1} else None
         return replace(fitted, column_weights=kept), [dropped("The columns differ")]
-    return refitted(old.model.carried(old.columns, table.columns), fitted)
+    model, warnings = refitted(old.model.carried(old.columns, table.columns), fitted)
+    return with_fresh_evidence(model, old, table), warnings
 
 
 def _fitted(table: Table, metric: Metric, scaling: ScalingChoice) -> tuple[Model, list[Notice]]:

@@ -160,8 +160,10 @@ def standalone(source: Version, table: Table) -> tuple[Table, Model]:
     """Some of a version's rows and its model, with no word of other categories or classes."""
     own = table.without_unused_categories()
     model = source.model.carried(table.columns, own.columns)
-    if model.learned and model.learned.evidence_in(own.labels.classes) is None:
-        model = replace(model, learned=replace(model.learned, evidence=None, classes=()))
+    if (learned := model.learned) and not set(learned.classes) <= set(own.labels.classes):
+        evidence = learned.evidence_in(own.labels.classes)
+        classes = own.labels.classes if evidence else ()
+        model = replace(model, learned=replace(learned, evidence=evidence, classes=classes))
     if isinstance(factors := model.defaults.get("class_weights"), dict):
         left = {label: factors[label] for label in map(str, own.labels.classes) if label in factors}
         model = replace(model, defaults=model.defaults | {"class_weights": left})

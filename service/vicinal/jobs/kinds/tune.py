@@ -22,6 +22,7 @@ from vicinal.knn.learn import MIN_ROWS, Tuned, tune
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
+from vicinal.schemas.base import Notice
 from vicinal.schemas.models import Candidate, TunedScore, TuneRequest, TuneResult
 from vicinal.schemas.vote import VoteSettings
 from vicinal.settings import Limits
@@ -93,6 +94,9 @@ def run(
         column_importance=dict(sorted(importance.items(), key=lambda pair: -pair[1])),
     )
     warnings = scoring.truth_warnings(source, test, truth)
+    if request.where and not (request.dry_run or test):
+        message = "The errors are those of the rows that pass where, but the model serves all rows."
+        warnings.append(Notice(code="tuned_on_some", message=message))
     if request.objective == "accuracy":
         advice = " objective=balanced counts each class alike."
         doubts = scoring.balance_warnings(after.error, truth, after.classes)

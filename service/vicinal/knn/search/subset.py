@@ -27,7 +27,7 @@ _MASKED_CALL_NS, _MASKED_QUERY_NS = 8_000, 200  # what even a mask that hides no
 _BUILDING_NS, _BUILDING_ROW_NS, _BUILDING_CELL_NS = 200_000, 60, 5
 _MEASURING_ROW_NS, _MEASURING_CELL_NS = 4, 0.6
 # A scan fetches a byte once for a packet, and scores it for each query.
-_FETCHING_BYTE_NS, _SCORING_BYTE_NS = 0.025, 0.002
+_FETCHING_BYTE_NS, _SCORING_BYTE_NS = 0.05, 0.002
 
 
 class Subset:
