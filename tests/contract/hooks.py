@@ -17,7 +17,7 @@ from vicinal.schemas.base import Request
 
 _ROUTES = {route.id: route for route in ROUTES}
 _HTTP = httpx.Client(timeout=90, headers={"X-Request-ID": "hook"})
-_SPOILERS = {"change_rows", "import_file", "delete_version"}
+_SPOILERS = {"change_rows", "import_file", "delete_version", "erase"}
 # A rule across query parameters has no place, and `class_weights` is JSON within a string.
 _BEYOND_SCHEMAS = {"", "class_weights"}
 

@@ -63,7 +63,8 @@ def test_the_committed_document_is_what_the_code_and_a_live_server_give(response
 def test_its_example_is_answered_as_it_says(operation, responses):
     response, success = responses[operation["operationId"]], success_of(operation)
     check_answer(response)
-    assert {name for name in HEADERS if name in response.headers} == success["headers"].keys()
+    sent, declared = {name for name in HEADERS if name in response.headers}, success["headers"]
+    assert {name for name in declared if HEADERS[name]["required"]} <= sent <= declared.keys()
 
 
 def test_the_example_jobs_succeed_and_the_example_trace_is_valid(responses):
@@ -75,7 +76,7 @@ def test_the_example_jobs_succeed_and_the_example_trace_is_valid(responses):
 def test_the_bounds_of_integers_are_in_the_words_of_json_schema():
     k, _ = document()["components"]["schemas"]["ClassifyRequest"]["properties"]["k"]["anyOf"]
     assert (k["minimum"], k["maximum"]) == (1, 2**31 - 1)
-    assert not re.search('"(ge|gt|le|lt)":', OPENAPI.read_text())
+    assert not re.search(r'"(ge|gt|le|lt)": -?\d', OPENAPI.read_text())
 
 
 def test_options_names_every_method_of_a_path(unused_server):

@@ -90,6 +90,18 @@ PAST = {
         "/v1/datasets",
         lambda: (as_json(name="new", rows=[[0]], labels=["x" * 10_001]),),
     ),
+    "max_metadata_columns": (
+        "/v1/datasets",
+        lambda: (
+            as_json(
+                name="new", rows=[[0]], labels=[0], metadata=[{f"m{at}": 1 for at in range(257)}]
+            ),
+        ),
+    ),
+    "max_metadata_length": (
+        "/v1/datasets",
+        lambda: (as_json(name="new", rows=[[0]], labels=[0], metadata=[{"m": "x" * 1_000_001}]),),
+    ),
     "max_queries": (f"{TALL}/classify-file", lambda: (npy(np.zeros((2_000_001, 1), "i1")),)),
     "max_k": (f"{TALL}/classify", lambda: (as_json(queries=[[0]], k=100_001),)),
     "max_work": (f"{TALL}/classify-file?k=99999", lambda: (npy(np.ones((30_000, 1))),)),
@@ -108,7 +120,7 @@ def test_each_limit_refuses_within_a_second_of_work(server, api, setting):
     with sending(api, path, *request) as connection:
         problem = answer_on(connection)
     assert cpu_seconds(server) - before < 1
-    assert problem["status"] == (422 if setting in ("max_k", "max_text_length") else 413), problem
+    assert problem["status"] == (422 if setting == "max_k" or "length" in setting else 413), problem
     assert any(form in problem["detail"] for form in (f"{limit}", f"{limit:,}", f"{limit:.3g}"))
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from vicinal.knn.assess.trial import Trial
 
 from tests.knn.test_search import in_parts
 from vicinal.knn.assess.audit import audit
@@ -15,7 +14,7 @@ from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
 
 JOBS = {
-    "audit": lambda rows: audit(Trial.leaving_one_out(rows), unwatched).doubt,
+    "audit": lambda rows: audit(rows, unwatched).disagreement,
     "wilson": lambda rows: edit(rows, "wilson", VoteRule(k=3), unwatched).reasons,
     "hart": lambda rows: condense(rows, "hart", unwatched, prune=True).verdicts.reasons,
     "fcnn": lambda rows: condense(rows, "fcnn", unwatched).verdicts.reasons,

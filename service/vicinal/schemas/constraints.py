@@ -1,4 +1,4 @@
-"""Rules that the workflows enforce, in JSON Schema's words, for the OpenAPI document.
+"""Rules that the service enforces, in JSON Schema's words, for the OpenAPI document.
 
 They use `if` and `not`, since SDK generators make a union type of any model that has an `anyOf`.
 """
@@ -43,4 +43,13 @@ CHANGING: JsonDict = {
             "relabel": {"maxItems": 0},
         }
     }
+}
+_FILTERS: JsonDict = {
+    "required": ["where"],
+    "properties": {"where": {"type": ["object", "array"], "minProperties": 1, "minItems": 1}},
+}
+ERASING: JsonDict = {
+    "if": {"required": ["ids"], "properties": {"ids": {"type": "array"}}},
+    "then": {"not": _FILTERS},
+    "else": _FILTERS,
 }

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from vicinal.schemas.analyses import JobRequest
 from vicinal.schemas.base import Answer, Key
+from vicinal.schemas.constraints import ERASING
 
 RemnantKind = Literal["preparation", "learned_distance", "prototypes"]
 
@@ -13,7 +14,7 @@ RemnantKind = Literal["preparation", "learned_distance", "prototypes"]
 class EraseRequest(JobRequest):
     """Give either `ids` or `where`. Both also reach rows that only earlier versions hold."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"ids": [99]}]})
+    model_config = ConfigDict(json_schema_extra={**ERASING, "examples": [{"ids": [99]}]})
 
     ids: Annotated[list[Key], Field(min_length=1, fail_fast=True)] | None = None
 

@@ -112,7 +112,9 @@ class TestEveryMethod:
 def test_a_subset_keeps_order_and_ids_and_explains_every_row(spec):
     source = plane(0)
     outcome = run(spec, source)
-    assert outcome.rows.columns == list(ReductionRow.model_fields)
+    assert outcome.rows.columns == [
+        name for name in ReductionRow.model_fields if name != "metadata"
+    ]
     rows = [ReductionRow(**row) for row in outcome.rows.to_dicts()]
     kept = [row.index for row in rows if row.kept]
     assert [row.index for row in rows] == list(range(400))
