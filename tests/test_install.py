@@ -61,6 +61,7 @@ def package(request, tmp_path_factory):
         patch.chdir(folder)
         patch.delenv("PYTHONPATH", raising=False)
         patch.setenv("NUMBA_CACHE_DIR", str(folder / "kernels"))
+        patch.setenv("NUMBA_OPT", "0")  # They must compile and be right here, but need not be fast.
         built = requirement(source, folder)
         yield install
     shutil.rmtree(folder)

@@ -1,6 +1,9 @@
 """What an operation takes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import BaseModel, ValidationError
 
 from openapi.writer import examples
 from openapi.writer.components import FILE, Components, Json, SchemaWriter, path_parameters
@@ -37,9 +40,16 @@ def request_body(operation: route, components: Components) -> Json:
     if body is bytes:
         return {"required": True, "content": {BINARY: {"schema": FILE, "example": example}}}
     return {
-        "required": any(field.is_required() for field in body.model_fields.values()),
+        "required": not _may_be_empty(body),
         "content": {JSON: {"schema": components.reference(body), "example": example}},
     }
+
+
+def _may_be_empty(body: type[BaseModel]) -> bool:
+    with suppress(ValidationError):
+        body.model_validate({})
+        return True
+    return False
 
 
 def parameters(operation: route) -> Iterator[Json]:

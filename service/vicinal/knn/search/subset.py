@@ -25,7 +25,7 @@ _FEW_HIDDEN = 256
 _PASSING_NS = 8  # to come upon a hidden row and pass it over
 _MASKED_CALL_NS, _MASKED_QUERY_NS = 8_000, 200  # what even a mask that hides nothing costs
 _BUILDING_NS, _BUILDING_ROW_NS, _BUILDING_CELL_NS = 200_000, 60, 5
-_MEASURING_ROW_NS, _MEASURING_CELL_NS = 4, 0.6
+_MEASURING_ROW_NS, _MEASURING_CELL_NS = 30, 0.6
 # A scan fetches a byte once for a packet, and scores it for each query.
 _FETCHING_BYTE_NS, _SCORING_BYTE_NS = 0.05, 0.002
 
