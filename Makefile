@@ -16,7 +16,7 @@ setup: $(UV)
 # Compile the kernels once, before the test processes all want them.
 test: setup
 	$(BIN)/python -c "import vicinal.app"
-	$(BIN)/pytest -n auto --dist loadfile $(TESTS)
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(TESTS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -6,6 +6,13 @@ import pytest
 from tests.api.caller import Api
 from tests.processes import Server, postgres_programs, running_postgres
 
+_LONGEST = ("test_install.py", "test_schemathesis.py", "test_workers.py", "test_kills.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, or one process would be left alone with them at the end."""
+    items.sort(key=lambda item: item.path.name not in _LONGEST)
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
