@@ -6,7 +6,13 @@ import pytest
 from tests.api.caller import Api
 from tests.processes import Server, postgres_programs, running_postgres
 
-_LONGEST = ("test_install.py", "test_schemathesis.py", "test_workers.py", "test_kills.py")
+_LONGEST = (
+    "test_other_cpus.py",
+    "test_schemathesis.py",
+    "test_install.py",
+    "test_workers.py",
+    "test_kills.py",
+)
 
 
 def pytest_collection_modifyitems(items):

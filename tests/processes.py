@@ -15,6 +15,7 @@ import httpx
 import psutil
 import psycopg
 
+from tests.forking import Forked
 from vicinal.accounts.manage import create_account
 from vicinal.schemas.accounts import NewAccount
 from vicinal.store.database import Database
@@ -45,23 +46,33 @@ def environment(database_url, **settings):
 
 def run(database_url, *arguments, **settings):
     """`vicinal ARGUMENTS`, to its end."""
-    command, variables = [VICINAL, *map(str, arguments)], environment(database_url, **settings)
-    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300)
+    arguments = [*map(str, arguments)]
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = [Path(folder, name) for name in ("out", "errors")]
+        status = Forked(arguments, environment(database_url, **settings), *outputs).wait(300)
+        return subprocess.CompletedProcess(arguments, status, *map(Path.read_text, outputs))
 
 
 class Process:
-    """`vicinal ARGUMENTS`, with its output in a file. Stopped on leaving a `with` block."""
+    """`vicinal ARGUMENTS`, with its output in a file. Stopped on leaving a `with` block.
 
-    def __init__(self, database_url, *arguments, program=(VICINAL,), **settings):
+    Without a `program`, it is forked from a process that has done the imports.
+    """
+
+    def __init__(self, database_url, *arguments, program=None, **settings):
         self.database_url = database_url
-        self._command = [*program, *map(str, arguments)]
+        self._program, self._arguments = program, [*map(str, arguments)]
         self._environment = environment(database_url, **settings)
-        self._output = tempfile.NamedTemporaryFile(prefix="vicinal-", suffix=".log")  # noqa: SIM115
+        self._output = tempfile.NamedTemporaryFile("ab", prefix="vicinal-", suffix=".log")  # noqa: SIM115
         self.start()
 
     def start(self):
+        if self._program is None:
+            self.process = Forked(self._arguments, self._environment, *[self._output.name] * 2)
+            return
+        command, output = [*self._program, *self._arguments], self._output
         self.process = subprocess.Popen(
-            self._command, env=self._environment, stdout=self._output, stderr=self._output
+            command, env=self._environment, stdout=output, stderr=output
         )
 
     @property

@@ -1,9 +1,9 @@
 """Vicinal as a user installs it, away from the checkout.
 
 The server gets the lowest versions that pyproject.toml allows, and the light client the newest.
-Each server compiles its own kernels, which takes a minute or two. So only the wheel on this Python
-is tried, unless INSTALL_PYTHONS names versions, as in "3.11 3.13". Each of those gets both the
-wheel and the last commit's git URL.
+Another Python or numba compiles the kernels again, which takes minutes. So only the wheel on this
+Python is tried, unless INSTALL_PYTHONS names versions, as in "3.11 3.13". Each of those gets both
+the wheel and the last commit's git URL.
 """
 
 import io
@@ -60,8 +60,6 @@ def package(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.delenv("PYTHONPATH", raising=False)
-        patch.setenv("NUMBA_CACHE_DIR", str(folder / "kernels"))
-        patch.setenv("NUMBA_OPT", "0")  # They must compile and be right here, but need not be fast.
         built = requirement(source, folder)
         yield install
     shutil.rmtree(folder)

@@ -7,6 +7,7 @@ from typing import Any
 
 from openapi.writer.components import Json, path_parameters
 from vicinal.api.plumbing.route import route
+from vicinal.files.content import Content
 
 _PATH = {
     "name": "six",
@@ -49,6 +50,6 @@ def parameters(operation: route) -> Json:
 
 def body(operation: route) -> Any:
     model = operation.takes["body"]
-    if model is bytes:
+    if model in (bytes, Content):
         return _FILES[operation.id]
     return model.model_config["json_schema_extra"]["examples"][0]

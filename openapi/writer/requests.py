@@ -10,6 +10,7 @@ from openapi.writer.components import FILE, Components, Json, SchemaWriter, path
 from vicinal.api.plumbing.call import IDEMPOTENCY_KEY_PATTERN
 from vicinal.api.plumbing.replies import BINARY, JSON
 from vicinal.api.plumbing.route import PATH_PATTERNS, route
+from vicinal.files.content import Content
 
 _PATH = {
     "name": "Your dataset, or `owner:name`.",
@@ -37,7 +38,7 @@ _HEADERS = {
 
 def request_body(operation: route, components: Components) -> Json:
     body, example = operation.takes["body"], examples.body(operation)
-    if body is bytes:
+    if body in (bytes, Content):
         return {"required": True, "content": {BINARY: {"schema": FILE, "example": example}}}
     return {
         "required": not _may_be_empty(body),

@@ -1,13 +1,13 @@
-"""Versions in memory, least recently used out first, bounded in bytes.
+"""Versions and indexes in memory, least recently used out first, bounded in bytes.
 
-Versions never change and their ids are never reused, so nothing here is ever stale.
+They never change and their ids are never reused, so nothing here is ever stale.
 """
 
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from threading import Lock
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from vicinal import allocator
 
@@ -23,18 +23,18 @@ class Sized(Protocol):
 Entry = TypeVar("Entry", bound=Sized)
 
 
-class Cache(Generic[Entry]):
+class Cache:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.nbytes = 0
         self.events = Counter({"hit": 0, "load": 0, "eviction": 0})
-        self._entries: OrderedDict[str, tuple[Entry, dict[int, int]]] = OrderedDict()
+        self._entries: OrderedDict[str, tuple[Any, dict[int, int]]] = OrderedDict()
         self._holders: Counter[int] = Counter()
-        self._loading: dict[str, Future[Entry]] = {}
+        self._loading: dict[str, Future[Any]] = {}
         self._untrimmed = 0
         self._lock = Lock()
 
-    def peek(self, key: str) -> Entry | None:
+    def peek(self, key: str) -> Any:
         """Counts as no use of the entry."""
         with self._lock:
             return self._entries[key][0] if key in self._entries else None
@@ -45,12 +45,12 @@ class Cache(Generic[Entry]):
             if key in self._entries:
                 self._entries.move_to_end(key)
                 self.events["hit"] += 1
-                return self._entries[key][0]
+                return cast(Entry, self._entries[key][0])
             mine: Future[Entry] = Future()
             loading = self._loading.setdefault(key, mine)
             self.events["load"] += loading is mine
         if loading is not mine:
-            return loading.result()
+            return cast(Entry, loading.result())
         try:
             entry = load()
             self.put(key, entry)
@@ -63,7 +63,7 @@ class Cache(Generic[Entry]):
             with self._lock:
                 del self._loading[key]
 
-    def put(self, key: str, entry: Entry, superseding: str | None = None) -> None:
+    def put(self, key: str, entry: Sized, superseding: str | None = None) -> None:
         """Keep an entry unless it alone is past the budget. One it supersedes goes out first.
 
         Putting an entry again measures it again.

@@ -7,13 +7,17 @@ from threading import BoundedSemaphore, Event, Lock, Thread
 from typing import Protocol
 from weakref import WeakValueDictionary
 
+from sqlalchemy import Connection
+
+from vicinal import scratch
 from vicinal.cache import Cache
-from vicinal.dataset.version import Version
+from vicinal.disk import DiskCache
 from vicinal.errors import VicinalError
 from vicinal.queue import Queue, Runner
 from vicinal.settings import Settings
-from vicinal.store import versions
+from vicinal.store import blobs, staging, versions
 from vicinal.store.database import Database
+from vicinal.store.schema import blobs as blob_rows
 
 # Loads take memory that the cache does not count yet, so few run at once.
 _CONCURRENT_LOADS = 2
@@ -36,7 +40,9 @@ class Service:
         self.database = Database(settings.database_url)
         self.queue = Queue(settings.database_url)
         self.runner: Runner | None = None  # if this process runs jobs
-        self.cache: Cache[Version] = Cache(settings.cache_bytes)
+        self.cache = Cache(settings.cache_bytes)
+        self.disk = DiskCache(settings.own_cache_folder, settings.cache_folder_bytes)
+        scratch.configure(settings.own_cache_folder, settings.mapped_bytes)
         self.load_slots = BoundedSemaphore(_CONCURRENT_LOADS)
         self._lock = Lock()
         self._turns: WeakValueDictionary[str, Lock] = WeakValueDictionary()
@@ -46,15 +52,20 @@ class Service:
 
     def sweep(self) -> None:
         """Let go of the rows of versions that have been deleted or erased, by any process."""
-        # A key starts with its version's id.
-        if version_of := {key: key.partition("/")[0] for key in self.cache.held()}:
+        staging.reap(self.database)
+        # A key starts with the id of its version or its index.
+        if owner_of := {key: key.partition("/")[0] for key in self.cache.held()}:
             with self.database.read() as connection:
-                left = versions.existing(connection, set(version_of.values()))
-            self.cache.discard(key for key, version in version_of.items() if version not in left)
+                left = versions.existing(connection, set(owner_of.values()))
+                left |= _stored(connection, set(owner_of.values()) - left)
+            self.cache.discard(key for key, owner in owner_of.items() if owner not in left)
+        if on_disk := self.disk.blob_ids():
+            with self.database.read() as connection:
+                self.disk.discard(on_disk - _stored(connection, on_disk))
 
     def _sweep_now_and_then(self) -> None:
         while not self._closing.wait(_SWEEP_SECONDS):
-            with suppress(VicinalError):
+            with suppress(VicinalError, OSError):
                 self.sweep()
 
     @contextmanager
@@ -81,6 +92,11 @@ class Service:
     def close(self) -> None:
         self._closing.set()
         self.queue.close()
+        self.disk.flush()
         # SQLite folds in its log on the last close, but a thread that is cut off never closes.
         self.database.checkpoint()
         self.database.close()
+
+
+def _stored(connection: Connection, blob_ids: set[str]) -> set[str]:
+    return set(blobs.find(connection, blob_rows.c.id, blob_ids))

@@ -3,13 +3,14 @@
     python -m tests.benchmarks FOLDER [SECTION ...]
 
 FOLDER holds the public sets as NAME.csv.gz, each with a header and a last column `label`, and
-the embeddings as clinc150.parquet and wordnet.npz (vectors X, classes y).
+the embeddings as clinc150.parquet, wordnet.npz (vectors X, classes y) and dictionary.npz (vectors
+X, queries Q).
 """
 
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import tuning
+from tests.benchmarks import approximate, large, tuning
 from tests.benchmarks.accuracy import accuracy
 from tests.benchmarks.batch import hard, kinds, widths
 from tests.benchmarks.bench import running_bench
@@ -42,6 +43,12 @@ SECTIONS = {
         filters,
         pgvector,
         deletes,
+        approximate.approximate,
+        approximate.approximate_single,
+        approximate.recalls,
+        approximate.approximate_audit,
+        large.large,
+        large.shared_job,
     )
 }
 

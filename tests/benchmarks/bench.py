@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tests.api.caller import Api, expect, npz
-from tests.processes import Server
+from tests.processes import VICINAL, Server
 
 # Long enough for a peer's threads to stop spinning.
 _REST_SECONDS = 0.15
@@ -68,7 +68,7 @@ def _in_pieces(request):
 def running_bench(data, database_url=None, **settings):
     with TemporaryDirectory(prefix="vicinal-benchmark-") as scratch:
         url = database_url or f"sqlite:///{scratch}/vicinal.db"
-        with Server(url, **settings) as server, Api(server, admin=True) as api:
+        with Server(url, program=[VICINAL], **settings) as server, Api(server, admin=True) as api:
             api.event_hooks = {"request": [_in_pieces]}
             yield Bench(data, Path(scratch), server, api)
 

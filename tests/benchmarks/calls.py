@@ -77,7 +77,7 @@ def throughput(bench):
     (rows, labels), query = bench.arrays("letter.train"), bench.arrays("letter.test")[0][0].tolist()
     with _mlserver(bench.scratch, rows, labels) as url:
         inputs = [{"name": "predict", "shape": [1, 16], "datatype": "FP64", "data": query}]
-        theirs = _wrk(bench.scratch, f"{url}/v2/models/knn/infer", {"inputs": inputs})
+        theirs = wrk(bench.scratch, f"{url}/v2/models/knn/infer", [{"inputs": inputs}])
     line("MLServer with scikit-learn", f"{theirs[0]:,.0f}", *theirs[1:], "")
     with ExitStack() as stack:
         url = stack.enter_context(running_postgres()).new_database()
@@ -85,17 +85,21 @@ def throughput(bench):
         for name, each in [("SQLite", bench), ("PostgreSQL", on_postgres)]:
             each.store(rows, labels)
             url = f"{each.server.url}/v1/datasets/bench/classify"
-            ours = _wrk(bench.scratch, url, {"queries": [query], "k": 5}, each.api.key)
+            ours = wrk(bench.scratch, url, [{"queries": [query], "k": 5}], each.api.key)
             line(f"Vicinal on {name}", f"{ours[0]:,.0f}", *ours[1:], f"{ours[0] / theirs[0]:.1f}x")
 
 
-def _wrk(scratch, url, body, key=""):
-    """(requests a second, p50, p99) from 16 connections."""
-    script = scratch / "post.lua"
+def wrk(scratch, url, bodies, key=""):
+    """(requests a second, p50, p99) from 16 connections, which send the bodies in turn."""
+    script, texts = scratch / "post.lua", ",\n".join(f"'{json.dumps(body)}'" for body in bodies)
     script.write_text(
-        f"wrk.method = 'POST'\nwrk.body = '{json.dumps(body)}'\n"
-        f"wrk.headers['Content-Type'] = 'application/json'\n"
-        f"wrk.headers['Authorization'] = 'Bearer {key}'\n"
+        f"""wrk.headers['Content-Type'] = 'application/json'
+        wrk.headers['Authorization'] = 'Bearer {key}'
+        requests, turn = {{{texts}}}, 0
+        function init() for at, body in ipairs(requests) do
+            requests[at] = wrk.format('POST', nil, nil, body)
+        end end
+        function request() turn = turn % #requests + 1; return requests[turn] end"""
     )
     for seconds in (2, 8):  # The first run warms up.
         command = ["wrk", "-t1", "-c16", f"-d{seconds}s", "--latency", "-s", script, url]

@@ -118,7 +118,7 @@ _WAYS = {
 }
 
 
-def _binary(vector):
+def vector_bytes(vector):
     return struct.pack(">hh", len(vector), 0) + vector.astype(">f4").tobytes()
 
 
@@ -132,7 +132,7 @@ def _fill(connection, rows, customers):
     with connection.cursor().copy("COPY rows FROM STDIN (FORMAT BINARY)") as copy:
         copy.set_types(["int4", "int4", "int4", "bytea"])
         groups = customers["tenth"].tolist(), customers["hundredth"].tolist()
-        for row in zip(count(), *groups, map(_binary, rows)):
+        for row in zip(count(), *groups, map(vector_bytes, rows)):
             copy.write_row(row)
     connection.execute("VACUUM ANALYZE rows")
 

@@ -24,6 +24,7 @@ from tests.benchmarks.bench import (
     once,
 )
 from vicinal.store.blobs import SEGMENT_BYTES
+from vicinal.store.sqlite import FILE_PRAGMAS
 
 
 def storage(bench):
@@ -57,16 +58,19 @@ def _import_csv(bench):
     first = once(lambda: bench.api.upload(next(names), text))
     peak = _resident(bench, "VmHWM") - before
     ours = min(first, best(lambda: bench.api.upload(next(names), text), 2))
-    theirs = best(lambda: pl.read_csv(text)) + best(lambda: _bare_write(bench, rows))
+    theirs = best(lambda: pl.read_csv(text)) + best(
+        lambda: bare_write(bench.scratch / "vicinal.db", rows)
+    )
     compare(f"import a {len(text) / 1e6:.0f} MB CSV", ours, "polars and a bare write", theirs)
     return "peak memory of that import", f"{peak / rows.nbytes:.1f}x the array"
 
 
-def _bare_write(bench, array):
-    """The array's bytes, durably, into the server's own database file."""
+def bare_write(file, array):
+    """The array's bytes, durably, into a SQLite file with the server's settings."""
     data = array.ravel().view(np.uint8).data
-    with closing(sqlite3.connect(bench.scratch / "vicinal.db")) as connection, connection:
-        connection.execute("PRAGMA synchronous=FULL")
+    with closing(sqlite3.connect(file)) as connection, connection:
+        for pragma in (*FILE_PRAGMAS, "journal_mode=WAL", "synchronous=FULL"):
+            connection.execute(f"PRAGMA {pragma}")
         connection.execute("CREATE TABLE IF NOT EXISTS bare (data BLOB)")
         pieces = ([data[at : at + SEGMENT_BYTES]] for at in range(0, len(data), SEGMENT_BYTES))
         connection.executemany("INSERT INTO bare VALUES (?)", pieces)

@@ -13,7 +13,14 @@ from tests.processes import Server
 _FIRST = ["create_account", "create_dataset"]
 _LAST = [
     *("set_tag", "get_tag", "set_grant", "list_grants", "change_rows", "list_versions"),
-    *("delete_tag", "delete_version", "delete_grant", "revoke_key", "delete_dataset"),
+    *(
+        "delete_index",
+        "delete_tag",
+        "delete_version",
+        "delete_grant",
+        "revoke_key",
+        "delete_dataset",
+    ),
 ]
 # The server chooses these, so the examples' own values name nothing.
 _MADE_BY = {"job_id": "cell_errors", "key_id": "create_key"}

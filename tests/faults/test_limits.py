@@ -80,7 +80,8 @@ IMPORT, TALL = "/v1/imports?name=new", "/v1/datasets/tall"
 # The path of a request that passes each limit, and how to make its body and its stated length.
 PAST = {
     "max_json_bytes": ("/v1/datasets", lambda: (b"{", 64 * MIB + 1)),
-    "max_file_bytes": (IMPORT, lambda: (b"x", 1024 * MIB + 1)),
+    "max_file_bytes": (IMPORT, lambda: (b"x", 32 * 1024 * MIB + 1)),
+    "max_unstreamed_bytes": (IMPORT, lambda: (b"x" * 100, 2048 * MIB + 1)),
     "max_expanded_bytes": (IMPORT, lambda: (gzip.compress(b"1,1\n" * MIB) * 500,)),
     "max_rows": (IMPORT, lambda: (zeros(20_000_001, 1),)),
     "max_columns": (IMPORT, lambda: (zeros(1, 16_385),)),

@@ -56,6 +56,9 @@ TABLE = {
     "audit": Row(READERS, {}),
     "tune": Row(WRITERS, {"learn": "nothing"}),
     "erase": Row(OWNER, {"ids": [99]}),
+    "index": Row(WRITERS, {}),
+    "get_index": Row(READERS),
+    "delete_index": Row(WRITERS),
     "get_model": Row(READERS),
     "list_jobs": Row(ANYONE),
     "get_job": Row(STARTER),
@@ -125,6 +128,8 @@ def lay_out(callers, path):
     owner.change("six", relabel=[{"id": 0, "label": "A"}])
     if path.endswith("tune"):
         owner.change("six", append={"rows": SIX_ROWS, "labels": list("AAABBB")})
+    if path.endswith("index"):
+        owner.run("six", "index")
     owner.put("/v1/datasets/six/tags/live", json={"version": 2})
     share(owner, callers.writer.account, "writer")
     share(owner, callers.reader.account, "reader")

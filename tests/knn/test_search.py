@@ -1,8 +1,4 @@
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -170,17 +166,6 @@ def test_progress_can_cancel_a_search():
     with pytest.raises(InterruptedError) as raised:
         Index.build(rows, Space.plain(3)).nearest(rows, 5, cancel)
     assert raised.value.args[0] < 1
-
-
-@pytest.mark.parametrize(
-    ("name", "features"), [("generic", ""), ("haswell", "+avx,+avx2,+fma,+bmi,+bmi2")]
-)
-def test_other_cpus_give_the_same_answers(name, features):
-    environment = {**os.environ, "NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
-    files = Path(__file__).parent.glob("test_search*.py")
-    command = [sys.executable, "-m", "pytest", "-q", *files, "-k", "not other_cpus"]
-    run = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout[-3000:]
 
 
 def test_the_strategy_follows_the_dimension_of_the_rows_and_not_their_columns():

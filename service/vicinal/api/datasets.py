@@ -6,6 +6,7 @@ from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, validated, with_etag
 from vicinal.api.plumbing.route import CONDITIONAL, Header, route
 from vicinal.errors import Conflict, Forbidden, NotFound
+from vicinal.files.content import Content
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import (
     Changes,
@@ -34,7 +35,7 @@ def create_dataset(call: Call, body: NewDataset) -> Reply:
 
 
 @route("POST", "/v1/imports", ImportedDataset, headers=_GUARDED, **_WRITES)
-def import_file(call: Call, query: ImportOptions, body: bytes) -> Reply:
+def import_file(call: Call, query: ImportOptions, body: Content) -> Reply:
     """Create, append to or replace a dataset from a file.
 
     The body is the file, under any content type. `reading` says what was guessed about it, and

@@ -1,4 +1,4 @@
-"""A dataset's history, models and tags."""
+"""A dataset's history, models, tags and index."""
 
 from typing import Any
 
@@ -8,10 +8,11 @@ from vicinal.api.plumbing.route import CONDITIONAL, route
 from vicinal.errors import Conflict, Forbidden
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Tag, TagTarget, Version
+from vicinal.schemas.indexing import IndexResult
 from vicinal.schemas.models import Model
 from vicinal.schemas.queries import PageQuery, VersionQuery
 from vicinal.store.access import Access
-from vicinal.versions import history
+from vicinal.versions import history, indexes
 from vicinal.versions.load import load
 from vicinal.versions.models import shown_model
 
@@ -63,3 +64,15 @@ def set_tag(call: Call, access: Access, tag: str, body: TagTarget) -> Reply:
 def delete_tag(call: Call, access: Access, tag: str) -> None:
     """Delete a tag."""
     history.delete_tag(call.service, access, tag, call.preconditions)
+
+
+@route("GET", "/v1/datasets/{name}/index", IndexResult)
+def get_index(call: Call, access: Access, query: VersionQuery) -> IndexResult:
+    """Show the index that serves a version, and what it measured of itself."""
+    return indexes.get_index(call.service, access)
+
+
+@route("DELETE", "/v1/datasets/{name}/index", None, status=204, errors=(Forbidden,))
+def delete_index(call: Call, access: Access) -> None:
+    """Delete a dataset's indexes, so that every search is exact and none is built again."""
+    indexes.delete_index(call.service, access)

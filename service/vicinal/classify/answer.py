@@ -1,6 +1,7 @@
 """Classifying queries. Answers are plain values and arrays, as a large batch is too many models."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,21 +30,27 @@ from vicinal.service import Service, Work
 from vicinal.settings import Limits
 from vicinal.store.access import Access
 from vicinal.versions.filters import conditions_of
-from vicinal.versions.load import filtered, load_indexed
+from vicinal.versions.load import approximate, filtered, is_approximate, key_of, load_indexed
 from vicinal.versions.rule import check_work, resolve, search_cost, with_defaults
 
 _QUICK_CELLS = 2_000_000
+# Probes are bytes, and gain more from sharing a search.
+_QUICK_PROBED_CELLS = 8_000_000
 _BYTES_A_VALUE, _BYTES_A_TEXT_VALUE = 48, 16
 
 
 def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool:
     """Whether answering at once costs less than handing the request to a thread."""
-    source = service.cache.peek(access.version_id)
+    source: Version | None = service.cache.peek(access.version_id)
     if source is None or not source.is_indexed:
         return False
-    options = with_defaults(request, source.description)
+    options, most = with_defaults(request, source.description), _QUICK_CELLS
+    if "trace" not in request.include and is_approximate(access, options.recall):
+        source, most = service.cache.peek(key_of(access, None, options.recall)), _QUICK_PROBED_CELLS
+        if source is None:
+            return False
     n_neighbors = max(options.k or 1, request.trace_rows if "trace" in request.include else 0)
-    is_small = search_cost(source, len(request.queries), n_neighbors) <= _QUICK_CELLS
+    is_small = search_cost(source, len(request.queries), n_neighbors) <= most
     is_light = not (options.coverage or options.reject_rate or request.where)
     return is_small and is_light and "metadata" not in request.include
 
@@ -93,7 +100,7 @@ def _classify(
     asked = resolve(options.k, options, source.description, limits)
     whole, source = source, filtered(service, access, source, conditions)
     rule = asked if asked.k <= source.n_allowed else replace(asked, k=source.n_allowed)
-    training, traced = source.training, "trace" in options.include
+    traced = "trace" in options.include
     listed = "neighbors" in options.include or "metadata" in options.include
     with_totals = traced or "probabilities" in options.include
     n_traced = n_traced_rows(source, rule, options.trace_rows) if traced else 0
@@ -101,6 +108,10 @@ def _classify(
     if rule.k and (options.coverage or options.reject_rate):
         calibration = calibration_of(whole, source, rule, work.progress)
         warnings = [*warnings, *calibration_warnings(source)]
+    if rule.k and not traced and is_approximate(access, options.recall):
+        make = partial(approximate, service, access, source, options.recall)
+        source = service.cache.get(key_of(access, conditions, options.recall), make)
+    training = source.training
     n_neighbors = max(rule.k, n_traced, calibration.depth if calibration else 0)
     _admit(source, len(queries.values), n_neighbors, rule.k, options, limits, work)
 
@@ -147,6 +158,7 @@ def _classify(
         "version": access.version,
         "labels": _labels(source, votes.winners),
         "vote_tied": votes.tied,
+        "exact": training.index.is_exact(n_neighbors),
         "warnings": [dict(warning) for warning in warnings],
         **extras,
     }

@@ -46,5 +46,9 @@ def _calibrate(whole: Version, source: Version, rule: VoteRule, progress: Progre
     if source.allowed is None:
         return calibrated(evidence)
     # That evidence is of all rows, so leaving one out tells what the filter changes.
-    start, end = (Evidence.leaving_one_out(it, rule.k, progress) for it in (whole.training, passed))
+    if (start := whole.left_out.get(rule.k)) is None:
+        start = Evidence.leaving_one_out(whole.training, rule.k, progress)
+        whole.left_out.clear()
+        whole.left_out[rule.k] = start
+    end = Evidence.leaving_one_out(passed, rule.k, progress)
     return calibrated(evidence).moved(calibrated(start.first(end.depth)), calibrated(end))

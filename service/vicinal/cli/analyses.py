@@ -17,12 +17,8 @@ from vicinal.terms import (
     Scaling,
 )
 
-_starting = options.together(
-    options.version,
-    options.where,
-    click.option("--no-wait", is_flag=True, help="Print the job's id, and leave it running."),
-    remote,
-)
+_no_wait = click.option("--no-wait", is_flag=True, help="Print the job's id, and leave it running.")
+_starting = options.together(options.version, options.where, _no_wait, remote)
 _reducing = options.together(
     click.option("--into", metavar="DATASET", help="Store the outcome. Without it, a preview."),
     options.flag("--replace", "If that dataset exists, add a version to it."),
@@ -65,6 +61,7 @@ def run_job(
 @options.test
 @options.seed
 @options.flag("--dry-run", "Report, and add no version.")
+@options.recall
 @_starting
 def tune(**asked: Any) -> None:
     """Learn the distance and the vote, and add them as a new version."""
@@ -79,6 +76,7 @@ def tune(**asked: Any) -> None:
 @click.option("--metric", type=options.one_of(Metric), multiple=True, help="Also try this one.")
 @click.option("--scaling", type=options.one_of(Scaling), multiple=True, help="Also try this one.")
 @options.seed
+@options.recall
 @_starting
 def evaluate(metric: tuple[str, ...], scaling: tuple[str, ...], **asked: Any) -> None:
     """Measure the error for several k, and bound the Bayes error.
@@ -92,10 +90,33 @@ def evaluate(metric: tuple[str, ...], scaling: tuple[str, ...], **asked: Any) ->
 @options.dataset
 @click.option("--threshold", type=float, help="Flag scores above this. By default 0.5.")
 @_saving_rows
+@options.recall
 @_starting
 def audit(**asked: Any) -> None:
     """Find the rows whose label is probably wrong."""
     run_job(**asked)
+
+
+@click.command()
+@options.dataset
+@options.version
+@click.option("--show", is_flag=True, help="Show the index that there is, and build none.")
+@click.option("--delete", is_flag=True, help="Delete it, so that every search is exact.")
+@_no_wait
+@remote
+def index(dataset: str, version: str | None, show: bool, delete: bool, no_wait: bool) -> None:
+    """Build the index that --recall uses. The server then keeps it up to date."""
+    from vicinal.cli import reports
+
+    if show + delete + no_wait > 1 or (delete and version):
+        raise click.UsageError("--show and --no-wait go alone, and --delete is for all versions.")
+    if delete:
+        open_client().delete_index(dataset)
+        output.done(f"Deleted the index of {dataset}.", {"deleted": dataset})
+    elif not show:
+        run_job(dataset, no_wait, version=version)
+    elif not output.printed_json(found := open_client().index_of(dataset, version)):
+        reports.index(found)
 
 
 @click.command()
@@ -124,6 +145,7 @@ def relabel(job: str, min_score: float) -> None:
 @click.option("--threshold", type=float, help="A higher error is bad. By default 0.3.")
 @options.test
 @_saving_rows
+@options.recall
 @_starting
 def cell_errors(**asked: Any) -> None:
     """Find which Voronoi cells make the errors, and why."""
@@ -138,6 +160,7 @@ def cell_errors(**asked: Any) -> None:
 @click.option("--protect", metavar="LABEL", multiple=True, help="Keep this class. Repeatable.")
 @_reducing
 @_saving_rows
+@options.recall
 @_starting
 def edit(protect: tuple[str, ...], **asked: Any) -> None:
     """Remove the rows that their neighbors contradict."""
@@ -174,6 +197,7 @@ def prototypes(**asked: Any) -> None:
 
 COMMANDS: list[click.Command] = [
     tune,
+    index,
     evaluate,
     audit,
     relabel,

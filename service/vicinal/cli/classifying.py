@@ -23,6 +23,7 @@ _voting = options.together(
     click.option("-k", type=int, help="How many neighbors vote. By default the model's, or 1."),
     options.vote,
     options.rates,
+    options.recall,
     options.where,
     options.version,
 )

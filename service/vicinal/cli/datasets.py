@@ -45,7 +45,7 @@ def upload(dataset: str, file: Path, tune: bool, **asked: Any) -> None:
     """
     if tune and asked["dry_run"]:
         raise click.UsageError("--tune needs the rows stored, so it cannot go with --dry-run.")
-    client, content = open_client(), options.read_input(file)
+    client, content = open_client(), options.read_input(file) if file == options.STANDARD else file
     with output.progress_bar("Uploading") as progress:
         stored = client.upload(dataset, content, progress=progress, **options.chosen(asked))
     if not (output.wants_json() if tune else output.printed_json(stored)):

@@ -60,6 +60,7 @@ def show_model(dataset: str, version: str | None) -> None:
 @click.option("-k", type=int, help="How many neighbors vote.")
 @options.vote
 @options.rates
+@options.recall
 @options.if_match
 @remote
 def set_model(dataset: str, if_match: str | None, **asked: Any) -> None:

@@ -52,6 +52,9 @@ yes = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 where = click.option(
     "--where", metavar="CONDITION", multiple=True, help="Only rows with year>=2020. Repeatable."
 )
+recall = click.option(
+    "--recall", type=float, help="Use the index, to find this share of neighbors."
+)
 if_match = click.option("--if-match", metavar="VERSION", help="Only if this is still the latest.")
 
 

@@ -6,10 +6,12 @@ from vicinal.cli import output
 from vicinal.cli.output import count, percent, say, table
 from vicinal.cli.remote import warn
 from vicinal.client.client import Client
+from vicinal.schemas.analyses import Searched
 from vicinal.schemas.audit import AuditResult
 from vicinal.schemas.cells import CellErrorsResult
 from vicinal.schemas.erasing import EraseResult
 from vicinal.schemas.evaluation import EvaluateResult
+from vicinal.schemas.indexing import IndexResult
 from vicinal.schemas.jobs import AnyJob, AuditJob, CellErrorsJob
 from vicinal.schemas.models import TuneResult
 from vicinal.schemas.reductions import CondenseResult, ReductionResult
@@ -45,9 +47,33 @@ def report(client: Client, job: AnyJob) -> None:
         _tuning(job.result)
     elif isinstance(job.result, EraseResult):
         _erasure(job.result)
+    elif isinstance(job.result, IndexResult):
+        index(job.result)
     else:
         _reduction(job.result, job.into_version)
+    if isinstance(job.result, Searched) and not job.result.exact:
+        say("The neighbors came from the index, and so are approximate.")
     warn([each.message for each in job.warnings])
+
+
+def index(result: IndexResult) -> None:
+    say(
+        f"Version {result.version} has {count(result.n_rows, 'row')} in "
+        f"{count(result.n_cells, 'cell')}. Measured for 10 neighbors:"
+    )
+    say()
+    table(
+        ["--recall", "found", "same label", "speed"],
+        (
+            [
+                it.asked,
+                percent(it.recall),
+                percent(it.label_agreement),
+                "searched exactly" if it.exact else f"{it.speedup:.1f}x",
+            ]
+            for it in result.curve
+        ),
+    )
 
 
 def _tuning(result: TuneResult) -> None:

@@ -2,26 +2,39 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from vicinal.errors import Invalid
+
 Options = dict[str, Any]
 Progress = Callable[[float], object]
 """Is told the share of the work that is done, from 0 to 1."""
 
 # httpcore copies what is left of a chunk after every partial write, so chunks must be small.
-_CHUNK_BYTES = 1 << 18
+CHUNK_BYTES = 1 << 18
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """A part of a body that is read or made while it is sent."""
+
+    size: int
+    pieces: Callable[[], Iterable[bytes | memoryview]]
+
+    def __len__(self) -> int:
+        return self.size
 
 
 @dataclass(frozen=True)
 class Body:
-    """Buffers that are sent one after another, and can be sent again."""
+    """Parts that are sent one after another, and can be sent again."""
 
-    parts: tuple[bytes | memoryview, ...]
+    parts: tuple[bytes | memoryview | Streamed, ...]
     media_type: str = "application/octet-stream"
 
     def __len__(self) -> int:
@@ -30,11 +43,29 @@ class Body:
     def chunks(self, progress: Progress | None) -> Iterator[Any]:
         n_sent, n_bytes = 0, len(self)
         for part in self.parts:
-            for start in range(0, len(part), _CHUNK_BYTES):
-                yield (chunk := memoryview(part)[start : start + _CHUNK_BYTES])
-                n_sent += len(chunk)
-                if progress:
-                    progress(n_sent / n_bytes)
+            for piece in part.pieces() if isinstance(part, Streamed) else [part]:
+                for start in range(0, len(piece), CHUNK_BYTES):
+                    yield (chunk := memoryview(piece)[start : start + CHUNK_BYTES])
+                    n_sent += len(chunk)
+                    if progress:
+                        progress(n_sent / n_bytes)
+
+
+def file_body(file: Any) -> Body:
+    """Of a file's bytes, or of its path. A pipe has no size, and so is read first."""
+    if isinstance(file, bytes) or not (path := Path(file)).is_file():
+        return Body((read_file(file),))
+    before = path.stat()
+
+    def pieces() -> Iterator[bytes]:
+        with path.open("rb") as source:
+            for start in range(0, before.st_size, CHUNK_BYTES):
+                piece, now = source.read(min(CHUNK_BYTES, before.st_size - start)), path.stat()
+                if (now.st_size, now.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
+                    raise Invalid(f"{path} changed while it was being sent.")
+                yield piece
+
+    return Body((Streamed(before.st_size, pieces),))
 
 
 def is_file(data: object) -> bool:

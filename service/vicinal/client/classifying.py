@@ -12,6 +12,8 @@ Answer = dict[str, Any]
 
 # Less than this is sent without first asking for the limits, as a refusal would cost little.
 _SMALL_BYTES = 1 << 22
+# The server holds queries in memory, unlike the rows of an import.
+_PIECE_BYTES = 1 << 28
 # A piece is larger than its rows by a header or a footer.
 _HEADROOM = 0.95
 _LISTS = {"neighbors": ("index", "id", "distance", "metadata"), "probabilities": ("values",)}
@@ -79,7 +81,7 @@ def _in_pieces(
 
 def _fitting(connection: Connection, batch: Batch) -> int:
     limits = connection.limits
-    share = _HEADROOM * limits["max_file_bytes"] / max(batch.nbytes, 1)
+    share = _HEADROOM * min(limits["max_file_bytes"], _PIECE_BYTES) / max(batch.nbytes, 1)
     return max(1, min(limits["max_queries"], int(share * len(batch))))
 
 
@@ -105,6 +107,7 @@ def _joined_files(answers: list[Answer], batch: Batch) -> Answer:
 
     counts = {name: sum(each[name] for each in answers) for name in ("n_rows", "n_abstained")}
     content = joined([each["content"] for each in answers], answers[0]["format"], batch)
+    counts["exact"] = all(answer.get("exact", True) for answer in answers)
     return answers[0] | counts | {"warnings": _warnings(answers), "content": content}
 
 
@@ -118,6 +121,7 @@ def _joined(answers: list[Answer]) -> Answer:
         return {name: list(chain.from_iterable(part[name] for part in parts)) for name in shared}
 
     whole = {name: answers[0][name] for name in ("dataset", "version")}
+    whole["exact"] = all(answer.get("exact", True) for answer in answers)
     whole |= concatenated(answers, "labels", "vote_tied", "ids", "label_sets", "traces")
     whole["warnings"] = _warnings(answers)
     for name, lists in _LISTS.items():

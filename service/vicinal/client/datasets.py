@@ -11,6 +11,7 @@ from vicinal.client.calls import PAGE_OF_ROWS, Calls, Filter, VersionName
 from vicinal.client.connection import Repeat, route
 from vicinal.client.saving import FilePath, save
 from vicinal.schemas.datasets import Dataset, Grant, ImportedDataset, Role, Row, Tag, Version
+from vicinal.schemas.indexing import IndexResult
 from vicinal.schemas.models import Model
 from vicinal.terms import ExportFormat, Label, RowId
 
@@ -91,6 +92,14 @@ class DatasetCalls(Calls):
         """All that is needed to compute a distance by hand."""
         answer = self.connection.call("GET", route("datasets", name, "model"), {"version": version})
         return Model.model_validate(answer)
+
+    def index_of(self, name: str, version: VersionName = None) -> IndexResult:
+        """The index that serves a version, and what it measured of itself."""
+        answer = self.connection.call("GET", route("datasets", name, "index"), {"version": version})
+        return IndexResult.model_validate(answer)
+
+    def delete_index(self, name: str) -> None:
+        self.connection.call("DELETE", route("datasets", name, "index"), repeat="never")
 
     def delete(self, name: str, *, if_match: int | str | None = None) -> None:
         """Delete a dataset, with all its versions and the jobs that read it."""

@@ -30,7 +30,8 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """`fit` uploads a dataset, which is deleted on `close`, refit, garbage collection or exit.
 
     The training rows are kept here too, so a copy or an unpickled classifier uploads its own.
-    With `tune`, the server chooses the distance and whatever is left open of the vote.
+    With `tune`, the server chooses the distance and whatever is left open of the vote. With
+    `recall`, it builds an index and searches approximately.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         gamma: float | None = None,
         class_weights: Literal["balanced"] | Mapping[Any, float] | None = None,
         tune: bool | Learn = False,
+        recall: float | None = None,
         metric: Metric = "sqeuclidean",
         scaling: ScalingChoice | None = None,
         client: Client | None = None,
@@ -52,6 +54,7 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.gamma = gamma
         self.class_weights = class_weights
         self.tune = tune
+        self.recall = recall
         self.metric = metric
         self.scaling = scaling
         self.client = client
@@ -82,6 +85,7 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             path = route("datasets", stored.name, "export")
             chunks = stored.client.connection.download(path, {"format": "parquet"})
             self._upload = {"data": b"".join(chunks)}
+        self._searchable()
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -102,15 +106,16 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Without `X`, those of each training row among the others.
         """
         check_is_fitted(self)
-        stored = self._dataset()
+        stored = self._searchable()
         k = n_neighbors or self.k or stored.client.dataset(stored.name).defaults.get("k", 1)
         queries = (
             self._queries(X)
             if X is not None
             else [it.values for it in stored.client.rows(stored.name)]
         )
+        asked: dict[str, Any] = {"tie_break": "nearest", "recall": self.recall}
         found = stored.client.classify(
-            stored.name, queries, k + (X is None), include=["neighbors"], tie_break="nearest"
+            stored.name, queries, k + (X is None), include=["neighbors"], **asked
         ).neighbors
         assert found is not None, "they were asked for"
         distances, indices = np.array(found.distance), np.array(found.index, np.intp)
@@ -129,8 +134,8 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         options |= {"weights": self.weights, "tie_break": self.tie_break, "gamma": self.gamma}
         options["class_weights"] = self._class_weights()
-        queries, stored = self._queries(X), self._dataset()
-        return stored.client.classify(stored.name, queries, self.k, **options)
+        queries, stored = self._queries(X), self._searchable()
+        return stored.client.classify(stored.name, queries, self.k, recall=self.recall, **options)
 
     def _queries(self, X: Any) -> Any:
         validate_data(self, X := _checked(X), reset=False, skip_check_array=True)
@@ -149,6 +154,13 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._stored = _TemporaryDataset(self.client or Client(), self._upload)
         return self._stored
 
+    def _searchable(self) -> "_TemporaryDataset":
+        stored = self._dataset()
+        if self.recall is not None and self.recall < 1 and not stored.is_indexed:
+            stored.client.index(stored.name)
+            stored.is_indexed = True
+        return stored
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_stored"}
 
@@ -163,6 +175,7 @@ class _TemporaryDataset:
     def __init__(self, client: Client, upload: dict[str, Any]) -> None:
         self.client, self.name = client, f"sklearn-{os.urandom(8).hex()}"
         self.delete = weakref.finalize(self, _delete, client.connection, self.name, os.getpid())
+        self.is_indexed = False
         client.upload(self.name, **upload)
 
 

@@ -21,6 +21,7 @@ from vicinal.schemas.jobs import (
     EditJob,
     EraseJob,
     EvaluateJob,
+    IndexJob,
     Job,
     JobRow,
     PrototypesJob,
@@ -68,6 +69,10 @@ class JobCalls(Calls):
     def cell_errors(self, dataset: str, **request: Any) -> CellErrorsJob:
         """Find which Voronoi cells make the errors."""
         return self._run(CellErrorsJob, "cell-errors", dataset, **request)
+
+    def index(self, dataset: str, **request: Any) -> IndexJob:
+        """Build the index that `recall` uses. The server then keeps it up to date."""
+        return self._run(IndexJob, "index", dataset, **request)
 
     def erase(self, dataset: str, **request: Any) -> EraseJob:
         """Remove the rows that `ids` or `where` names from every version and subset, for good."""

@@ -1,15 +1,30 @@
 """Labelled rows in any form, as a file to import and the options that read it right."""
 
-from collections.abc import Sequence
-from io import BytesIO
+import os
+import weakref
+from collections.abc import Iterator, Sequence
+from functools import partial
+from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from vicinal.client.arrays import as_numbers, is_frame
-from vicinal.client.bodies import Body, Options, given, is_file, plain, read_file
+from vicinal.client.bodies import (
+    CHUNK_BYTES,
+    Body,
+    Options,
+    Streamed,
+    file_body,
+    given,
+    is_file,
+    plain,
+)
 from vicinal.errors import Invalid
 
 if TYPE_CHECKING:
     from vicinal.client.frames import Frame
+
+# A larger matrix, which may itself be mapped from disk, is packed in a temporary file.
+_HELD_BYTES = 1 << 28
 
 
 def packed(
@@ -18,7 +33,7 @@ def packed(
     if is_file(data):
         if any(each is not None for each in (labels, ids, columns)):
             raise Invalid("A file holds its own labels and ids. Name them with label= and id=.")
-        return Body((read_file(data),)), options
+        return file_body(data), options
     matrix = as_numbers(data) if hasattr(data, "shape") and not is_frame(data) else None
     if matrix is not None and labels is not None and columns is None:
         return _npz(matrix, labels, ids), {"missing": [""], **options}
@@ -43,8 +58,15 @@ def _npz(matrix: Any, labels: Any, ids: Any) -> Body:
     if ids is not None:
         keys["ids"] = _keys("ids", ids, len(matrix))
     arrays: Options = {"X": matrix, **keys}
-    np.savez(file := BytesIO(), **arrays)
-    return Body((file.getbuffer(),))
+    np.savez(file := SpooledTemporaryFile(_HELD_BYTES), **arrays)  # noqa: SIM115
+
+    def pieces() -> Iterator[bytes]:
+        file.seek(0)
+        return iter(partial(file.read, CHUNK_BYTES), b"")
+
+    body = Body((Streamed(file.seek(0, os.SEEK_END), pieces),))
+    weakref.finalize(body, file.close)
+    return body
 
 
 def _table(frame: "Frame", labels: Any, ids: Any, options: Options) -> tuple[Body, Options]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from vicinal.dataset import metadata
 from vicinal.dataset.model import Model
 from vicinal.dataset.table import Category, Column, Labels, Table, overwritten
-from vicinal.knn.compiled import Values
+from vicinal.knn.gathering import joined
 from vicinal.terms import Label, RowId
 
 Positions = NDArray[np.int64]
@@ -58,8 +57,8 @@ class Change:
         return tuple(grown) if self.new_categories else columns
 
     def labels_after(self, labels: Labels) -> Labels:
-        joined = Labels.join([labels, self.appended.labels]) if len(self.appended) else labels
-        return joined.relabelled(self.relabelled, self.new_labels).without(self.deleted)
+        grown = Labels.join([labels, self.appended.labels]) if len(self.appended) else labels
+        return grown.relabelled(self.relabelled, self.new_labels).without(self.deleted)
 
     def metadata_after(self, before: pl.DataFrame, n_before: int) -> pl.DataFrame:
         n_rows, after = n_before + len(self.appended), before
@@ -85,7 +84,7 @@ def combine(changes: Sequence[Change]) -> Change:
     blocks = blocks or [changes[0].appended]
     appended = Table(
         (),
-        cast("Values", np.concatenate([block.values for block in blocks])),
+        joined([block.values for block in blocks], _nowhere()),
         Labels.join([block.labels for block in blocks]),
         np.concatenate([np.asarray(block.ids) for block in blocks]),
         metadata=metadata.stacked([(block.metadata, len(block)) for block in blocks]),

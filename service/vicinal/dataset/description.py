@@ -88,6 +88,7 @@ class Description(Origin):
     column_weights: dict[str, float] = field(default_factory=dict)  # those that are not 1
     learned: LearnedKind | None = None
     n_coordinates: int | None = None  # of a point under the learned distance
+    distance_key: str = ""  # equal for versions that measure alike; empty in older ones
     defaults: dict[str, Any] = field(default_factory=dict)
     metadata_columns: dict[str, MetadataType] = field(default_factory=dict)
 

@@ -8,6 +8,7 @@ at rows that their ids choose, and a change reads again only the chapters that i
 """
 
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -49,25 +50,33 @@ class Hashed(NamedTuple):
 
 
 def hash_whole(content: Content) -> Hashed:
-    if not _is_large(len(content.labels.codes), content):
+    if not _is_large(content):
         return _hash_blocks(content, 0, "")
-    starts = np.union1d([0], _chapter_starts(content.segments.ids(), content))
+    starts = np.union1d([0], _chapter_starts(content.segments.ids(), len(content.columns)))
     return _hash_chapters(content, Chapters(starts, [None] * len(starts)))
 
 
-def hash_changed(content: Content, change: Change, before: Hashed) -> Hashed:
-    """The same as `hash_whole`, given the hash from before a change that retyped no metadata."""
-    n_rows = len(content.labels.codes)
-    n_before = n_rows - len(change.appended) + len(change.deleted)
-    if change.only_appends and not _is_large(n_rows, content):
-        return _hash_blocks(
-            content, n_before - n_before % _rows_in(_BLOCK_CELLS, content), before.digest
-        )
-    if before.chapters is None or not _is_large(n_rows, content):
+def hash_changed(
+    content: Content, change: Change, digest: str, chapters: Chapters | None
+) -> Hashed:
+    """The same as `hash_whole`, after a change that retyped no metadata.
+
+    `digest` is from before the change, and `chapters` are as `chapters_after` left them.
+    """
+    if change.only_appends and not _is_large(content):
+        n_before = len(content.labels.codes) - len(change.appended)
+        size = _rows_in(_BLOCK_CELLS, len(content.columns))
+        return _hash_blocks(content, n_before - n_before % size, digest)
+    if chapters is None or not _is_large(content):
         return hash_whole(content)
-    added = n_before + _chapter_starts(np.asarray(change.appended.ids), content)
-    starts, deleted = np.append(before.chapters.starts, added), np.sort(change.deleted)
-    digests = [*before.chapters.digests, *[None] * len(added)]
+    return _hash_chapters(content, Chapters(chapters.starts, [*chapters.digests]))
+
+
+def chapters_after(before: Chapters, change: Change, n_before: int, n_columns: int) -> Chapters:
+    """Without the digests of those that the change touches."""
+    added = n_before + _chapter_starts(np.asarray(change.appended.ids), n_columns)
+    starts, deleted = np.append(before.starts, added), np.sort(change.deleted)
+    digests = [*before.digests, *[None] * len(added)]
     # The chapter before a deleted row takes over the rest of that row's, if it began one.
     touched = [change.relabelled, change.annotated, deleted, np.maximum(deleted - 1, 0)]
     touched += [np.array([n_before - 1])] if len(change.appended) else []
@@ -76,30 +85,29 @@ def hash_changed(content: Content, change: Change, before: Hashed) -> Hashed:
     moved = starts - deleted.searchsorted(starts)
     is_kept = ~np.isin(starts, deleted)
     is_kept[0] = not (moved[1:][is_kept[1:]] == 0).any()
-    kept = [digest for digest, keep in zip(digests, is_kept, strict=True) if keep]
-    return _hash_chapters(content, Chapters(moved[is_kept], kept))
+    return Chapters(moved[is_kept], list(compress(digests, is_kept.tolist())))
 
 
-def _rows_in(n_cells: int, content: Content) -> int:
-    return max(1, n_cells // (len(content.columns) + 3))
+def _rows_in(n_cells: int, n_columns: int) -> int:
+    return max(1, n_cells // (n_columns + 3))
 
 
-def _is_large(n_rows: int, content: Content) -> bool:
-    return n_rows > _rows_in(_LARGE_CELLS, content)
+def _is_large(content: Content) -> bool:
+    return len(content.labels.codes) > _rows_in(_LARGE_CELLS, len(content.columns))
 
 
-def _chapter_starts(ids: Ids, content: Content) -> Positions:
+def _chapter_starts(ids: Ids, n_columns: int) -> Positions:
     keys = (
         np.fromiter((crc32(id_.encode()) for id_ in ids), np.int64) if ids.dtype == object else ids
     )
     stirred = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return np.flatnonzero(stirred < np.uint64(2**64 // (1 + _rows_in(_CHAPTER_CELLS, content))))
+    return np.flatnonzero(stirred < np.uint64(2**64 // (1 + _rows_in(_CHAPTER_CELLS, n_columns))))
 
 
 def _hash_blocks(content: Content, start: int, digest: str) -> Hashed:
     n_rows, size, hash_run = (
         len(content.labels.codes),
-        _rows_in(_BLOCK_CELLS, content),
+        _rows_in(_BLOCK_CELLS, len(content.columns)),
         _hasher(content),
     )
     n_whole = n_rows - n_rows % size
@@ -110,7 +118,7 @@ def _hash_blocks(content: Content, start: int, digest: str) -> Hashed:
 
 def _hash_chapters(content: Content, chapters: Chapters) -> Hashed:
     n_rows, hash_run = len(content.labels.codes), _hasher(content)
-    if len(chapters.starts) > _TOO_MANY * n_rows / _rows_in(_CHAPTER_CELLS, content):
+    if len(chapters.starts) > _TOO_MANY * n_rows / _rows_in(_CHAPTER_CELLS, len(content.columns)):
         return _hash_blocks(content, 0, "")
     edges, digests = [*chapters.starts.tolist(), n_rows], chapters.digests
     stale = [at for at, digest in enumerate(digests) if digest is None]

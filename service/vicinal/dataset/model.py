@@ -1,6 +1,7 @@
 """How a version measures and votes."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,8 +15,9 @@ from pydantic import TypeAdapter
 from vicinal.dataset.table import Column
 from vicinal.knn.calibration import Evidence
 from vicinal.knn.compiled import Matrix, Values
+from vicinal.knn.flattening import Arrays
 from vicinal.knn.learn import Transform
-from vicinal.knn.search import Index, Part, Space, build_part
+from vicinal.knn.search import Index, Part, Space, build_part, saving
 from vicinal.terms import Label, LearnedKind, Metric, Scaling
 
 Document = dict[str, Any]
@@ -41,6 +43,16 @@ class Distance:
 
     def part(self, values: Values) -> Part:
         return build_part(self.prepare(values, "Row") if self.transform else values, self.space)
+
+    def shelved_part(self, values: Values, shelf: Callable[..., Arrays]) -> Part:
+        """`part`, kept on disk."""
+
+        def make() -> Arrays:
+            part = self.part(values)
+            return saving.saved(part) | ({"points": part.rows.values} if self.transform else {})
+
+        arrays = shelf(f"{self.key[:16]}{saving.LAYOUT}", make)
+        return saving.restored(arrays, arrays.get("points", values), self.space)
 
     def index(self, values: Values) -> Index:
         return Index(self.space, (self.part(values),))
@@ -104,9 +116,13 @@ class Model(Preparation):
     def point_metric(self) -> Metric:
         return "sqeuclidean" if self.learned else self.metric
 
+    @cached_property
+    def distance_key(self) -> str:
+        return blake3(orjson.dumps(self.document(with_vote=False))).hexdigest()
+
     def distance(self, columns: tuple[Column, ...]) -> Distance:
         weights = None if self.column_weights is None else np.array(self.column_weights)
-        key = blake3(orjson.dumps(self.document(with_vote=False))).hexdigest()
+        key = self.distance_key
         if self.learned:
             transform = self.learned.transform
             transform = transform if weights is None else transform.weighted(weights)

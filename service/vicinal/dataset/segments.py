@@ -1,6 +1,6 @@
 """A version's rows, in a few runs that never change and that later versions share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,9 +9,12 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal import scratch
 from vicinal.dataset.change import Positions, skipping
 from vicinal.dataset.table import STRING_BYTES, Ids
 from vicinal.knn.compiled import Matrix, Values, Vector
+from vicinal.knn.flattening import Arrays
+from vicinal.knn.gathering import gathered, joined
 from vicinal.knn.search import Part
 
 # A segment joins the one before it once it reaches this share of that one's size.
@@ -19,11 +22,16 @@ _MERGE_RATIO = 1 / 8
 _MIN_ROWS = 256
 _MAX_DEAD_SHARE = 1 / 4
 
+# Gives the arrays that are kept on disk under a name, and has them made if there are none.
+Shelf = Callable[[str, Callable[[], Arrays]], Arrays]
+
 
 @dataclass(frozen=True, eq=False)
 class Segment:
     values: Values
     ids: Ids
+    # For what is made of rows that are mapped from disk. Such a segment is never merged.
+    shelf: Shelf | None = None
     # Its part of a search index, by the key of its distance, while a version holds on to it.
     parts: WeakValueDictionary[str, Part] = field(default_factory=WeakValueDictionary)
 
@@ -33,7 +41,7 @@ class Segment:
     @cached_property
     def nbytes(self) -> int:
         text = sum(map(len, self.ids)) + STRING_BYTES * len(self) if self.ids.dtype == object else 0
-        return self.values.nbytes + self.ids.nbytes + text
+        return scratch.footprint(self.values, self.ids) + text
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +58,20 @@ class Segments:
     def n_slots(self) -> int:
         return sum(map(len, self.all))
 
-    def appended(self, values: Values, ids: Ids) -> "Segments":
-        first, n_merged = len(self.all), len(ids)
-        while first and (
-            (size := len(self.all[first - 1])) <= _MIN_ROWS or n_merged >= _MERGE_RATIO * size
-        ):
+    def appended(self, segment: Segment) -> "Segments":
+        first, n_merged = len(self.all), len(segment)
+        while first and not (segment.shelf or self.all[first - 1].shelf):
+            size = len(self.all[first - 1])
+            if size > _MIN_ROWS and n_merged < _MERGE_RATIO * size:
+                break
             first, n_merged = first - 1, n_merged + size
-        return Segments((*self.all, Segment(values, ids)), self.dead)._merged_from(first)
+        grown = Segments((*self.all, segment), self.dead)
+        return grown._merged_from(first) if first < len(self.all) else grown
 
     def without(self, indices: Positions) -> "Segments":
         left = Segments(self.all, np.union1d(self.dead, skipping(self.dead, indices)))
-        return left._merged_from(0) if len(left.dead) > _MAX_DEAD_SHARE * self.n_slots else left
+        is_sparse = len(left.dead) > _MAX_DEAD_SHARE * self.n_slots
+        return left._merged_from(0) if is_sparse and not any(it.shelf for it in self.all) else left
 
     def _merged_from(self, first: int) -> "Segments":
         start = sum(map(len, self.all[:first]))
@@ -73,7 +84,7 @@ class Segments:
         return self._gather([segment.values for segment in self.all], indices)
 
     def values(self, indices: NDArray[Any] | None = None) -> Matrix:
-        return np.asarray(self.stored(indices), np.float64)
+        return scratch.converted(self.stored(indices), np.float64)
 
     def column(self, position: int) -> Vector:
         cells = self._gather([segment.values[:, position] for segment in self.all], None)
@@ -84,12 +95,5 @@ class Segments:
 
     def _gather(self, blocks: Sequence[NDArray[Any]], indices: NDArray[Any] | None) -> NDArray[Any]:
         if indices is None:
-            whole = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-            return np.delete(whole, self.dead, axis=0) if len(self.dead) else whole
-        slots = skipping(self.dead, indices) if len(self.dead) else indices
-        found, start = blocks[0].take(slots, axis=0, mode="clip"), len(blocks[0])
-        for block in blocks[1:]:
-            found, later = found.astype(np.result_type(found, block), copy=False), slots >= start
-            found[later] = block.take(slots[later] - start, axis=0, mode="clip")
-            start += len(block)
-        return found
+            return joined(blocks, self.dead)
+        return gathered(blocks, skipping(self.dead, indices) if len(self.dead) else indices)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vicinal.dataset.metadata import taken
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import Values
+from vicinal.knn.gathering import gathered
 from vicinal.terms import ColumnType, Label, RowId
 
 # int64, or an object array of str.
@@ -126,7 +127,7 @@ class Table:
     def take(self, indices: NDArray[Any]) -> Self:
         ids = None if self.ids is None else self.ids[indices]
         values, labels, about = (
-            self.values[indices],
+            gathered([self.values], indices),
             self.labels.take(indices),
             taken(self.metadata, indices),
         )

@@ -10,18 +10,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from vicinal.dataset.change import Change
+from vicinal.dataset.change import Change, Positions, skipping
 from vicinal.dataset.description import ClassSize, Description
-from vicinal.dataset.fingerprint import Chapters
+from vicinal.dataset.filed import Filed
+from vicinal.dataset.fingerprint import Chapters, chapters_after
 from vicinal.dataset.metadata import taken
 from vicinal.dataset.model import Distance, Model
-from vicinal.dataset.segments import Segment, Segments
+from vicinal.dataset.segments import Segment, Segments, Shelf
 from vicinal.dataset.signature import Signature
 from vicinal.dataset.table import STRING_BYTES, Column, Labels, Table, positions_of
-from vicinal.knn.calibration import Calibration
+from vicinal.knn.approximate import ApproximateIndex
+from vicinal.knn.calibration import Calibration, Evidence
 from vicinal.knn.compiled import Mask
 from vicinal.knn.search import Index, Part, Space
 from vicinal.knn.training import TrainingSet
+from vicinal.scratch import footprint
 from vicinal.terms import Label, RowId
 
 
@@ -32,7 +35,9 @@ class _Searcher:
     parts: list[Part] = field(default_factory=list)
     training: TrainingSet | None = None
     calibrations: dict[Hashable, Calibration] = field(default_factory=dict)
+    left_out: dict[int, Evidence] = field(default_factory=dict)
     lock: Lock = field(default_factory=Lock)
+    filed: Filed | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +51,22 @@ class Version:
     preaudit_labels: Mapping[RowId, Label]
     metadata: pl.DataFrame
     chapters: Chapters | None = None  # of its fingerprint, where they are known
+    # The rows deleted since its checkpoint, by their place among all that there have been since.
+    gone: Positions = field(default_factory=lambda: np.empty(0, np.int64))
     allowed: Mask | None = None  # the only rows that a search may find
     _searcher: _Searcher = field(default_factory=_Searcher)
 
     @classmethod
-    def of(cls, description: Description, table: Table, model: Model) -> Self:
+    def of(
+        cls,
+        description: Description,
+        table: Table,
+        model: Model,
+        chapters: Chapters | None = None,
+        shelf: Shelf | None = None,
+    ) -> Self:
         assert table.ids is not None
-        segments = Segments((Segment(table.values, table.ids),))
+        segments = Segments((Segment(table.values, table.ids, shelf),))
         measured = model, model.distance(table.columns)
         return cls(
             description,
@@ -62,15 +76,20 @@ class Version:
             table.labels,
             table.preaudit_labels,
             table.metadata,
+            chapters,
         )
 
-    def changed(self, change: Change, description: Description) -> Self:
+    def changed(self, change: Change, description: Description, shelf: Shelf | None = None) -> Self:
         """A later version. It shares this one's rows and index."""
-        segments = self.segments
-        if len(change.appended):
-            segments = segments.appended(change.appended.values, np.asarray(change.appended.ids))
+        segments, gone, new = self.segments, self.gone, change.appended
+        if len(new):
+            segments = segments.appended(Segment(new.values, np.asarray(new.ids), shelf))
         if len(change.deleted):
             segments = segments.without(change.deleted)
+            gone = np.union1d(gone, skipping(gone, change.deleted))
+        about, chapters = change.metadata_after(self.metadata, len(self)), None
+        if self.chapters and about.schema == self.metadata.schema:
+            chapters = chapters_after(self.chapters, change, len(self), len(self.columns))
         distance = change.model.distance(self.columns) if change.model else self.distance
         inherited = [part for each in segments.all if (part := each.parts.get(distance.key))]
         return replace(
@@ -82,15 +101,28 @@ class Version:
             segments=segments,
             labels=change.labels_after(self.labels),
             preaudit_labels=change.preaudit_labels_after(self.preaudit_labels),
-            metadata=change.metadata_after(self.metadata, len(self)),
-            chapters=None,
+            metadata=about,
+            chapters=chapters,
+            gone=gone,
             _searcher=_Searcher(inherited),
         )
 
     def where(self, allowed: Mask) -> Self:
         """The same rows under the same indices, of which a search finds only some."""
-        training = replace(self.training, index=self.training.index.where(allowed))
-        return replace(self, allowed=allowed, _searcher=_Searcher(self._searcher.parts, training))
+        return replace(self.searched_by(self.training.index.where(allowed)), allowed=allowed)
+
+    def approximate(self, filed: Filed, recall: float) -> Self:
+        """Searched by an index of this version, or of an earlier one with the same checkpoint."""
+        lost = filed.lost_by(self.gone)
+        index = ApproximateIndex(self.training.index, filed.file, filed.promise, lost, recall)
+        found = self.searched_by(index)
+        found._searcher.filed = filed
+        return found
+
+    def searched_by(self, index: Index) -> Self:
+        """`index` must hold the same rows."""
+        training = replace(self.training, index=index)
+        return replace(self, _searcher=_Searcher(self._searcher.parts, training))
 
     def only(self, kept: Mask) -> Self:
         """As if the other rows had been deleted."""
@@ -140,13 +172,20 @@ class Version:
             return searcher.training
 
     def _part(self, segment: Segment) -> Part:
-        part = segment.parts.get(self.distance.key) or self.distance.part(segment.values)
-        return segment.parts.setdefault(self.distance.key, part)
+        distance, values, shelf = self.distance, segment.values, segment.shelf
+        if not (part := segment.parts.get(distance.key)):
+            part = distance.shelved_part(values, shelf) if shelf else distance.part(values)
+        return segment.parts.setdefault(distance.key, part)
 
     @property
     def calibrations(self) -> dict[Hashable, Calibration]:
         """Of the last few votes that needed one."""
         return self._searcher.calibrations
+
+    @property
+    def left_out(self) -> dict[int, Evidence]:
+        """What leaving one out shows, for the last k that a filter's calibration needed."""
+        return self._searcher.left_out
 
     def table(self) -> Table:
         """Every row, with the user's own values."""
@@ -196,7 +235,8 @@ class Version:
         """The bytes of each piece by its identity, so that shared pieces can be counted once."""
         parts, learned = self._searcher.parts, self.model.learned
         # Under a learned distance, a part holds its points.
-        pieces = {id(it): it.nbytes + bool(learned) * it.rows.values.nbytes for it in parts}
+        pieces = {id(it): it.nbytes + bool(learned) * footprint(it.rows.values) for it in parts}
+        pieces |= self._searcher.filed.memory() if self._searcher.filed else {}
         if learned:
             pieces[id(learned)] = learned.nbytes
         pieces |= {id(segment): segment.nbytes for segment in self.segments.all}

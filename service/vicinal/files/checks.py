@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal import scratch
 from vicinal.dataset.table import Ids
 from vicinal.errors import Fault, Invalid, TooLarge
 from vicinal.files.faults import Locate, refusal, show
@@ -46,23 +47,38 @@ def check_limit(count: int, what: str, limits: Limits, setting: str) -> None:
         )
 
 
-def check_shape(n_rows: int, n_columns: int, limits: Limits, queries: bool = False) -> None:
+def check_shape(
+    n_rows: int, n_columns: int, limits: Limits, queries: bool = False, streamed: bool = False
+) -> None:
+    """Unless they are `streamed`, the cells are about to be held in memory. Queries always are."""
     if queries:
         check_limit(n_rows, "queries", limits, "max_queries")
     else:
         check_limit(n_rows, "rows", limits, "max_rows")
     check_limit(n_columns, "columns", limits, "max_columns")
     check_limit(n_rows * n_columns, "cells", limits, "max_cells")
+    if queries or not streamed:
+        check_held(8 * n_rows * n_columns, limits)
 
 
-def check_expansion(n_bytes: int, limits: Limits) -> None:
+def check_expansion(n_bytes: int, limits: Limits, streamed: bool = False) -> None:
     check_limit(n_bytes, "bytes once expanded", limits, "max_expanded_bytes")
+    if not streamed:
+        check_held(n_bytes, limits)
+
+
+def check_held(n_bytes: int, limits: Limits) -> None:
+    what = "bytes in memory, beside the floats of an npy, npz, Parquet or Arrow import"
+    check_limit(n_bytes, what, limits, "max_unstreamed_bytes")
 
 
 def is_ordinary(values: NDArray[Any]) -> bool:
     """Whether no value is missing, or large enough to need a closer look."""
-    low, high = float(values.min()), float(values.max())
-    return low > -MAX_EXACT_INTEGER and high < MAX_EXACT_INTEGER
+    blocks = (values[rows] for rows in scratch.blocks_of(values))
+    return all(
+        float(block.min()) > -MAX_EXACT_INTEGER and float(block.max()) < MAX_EXACT_INTEGER
+        for block in blocks
+    )
 
 
 def check_numbers(numbers: Iterable[tuple[int, int | float]], locate: Locate) -> None:
@@ -119,8 +135,8 @@ def check_widths(lengths: NDArray[Any], width: int | None, locate: Locate) -> in
     return width
 
 
-def check_whole_vectors(missing: NDArray[np.bool_], locate: Locate) -> None:
-    if len(rows := np.flatnonzero(missing.any(axis=1))):
+def check_whole_vectors(missing: NDArray[np.bool_], locate: Locate, first_row: int = 0) -> None:
+    if len(rows := first_row + np.flatnonzero(missing.any(axis=1))):
         faults = (locate(int(row), "a number of the vector is missing or NaN") for row in rows)
         raise refusal(faults, "A vector has no gaps.")
 

@@ -30,6 +30,8 @@ class Feature:
     """Floats, or arrays of them for a vector. A missing cell is null or NaN."""
     notices: Sequence[Notice] = ()
     decimal_comma: bool = False
+    in_matrix: int | None = None
+    """As a `FileColumn`'s. `values` then says only whether float32 holds them."""
 
     @property
     def run(self) -> Run:

@@ -1,6 +1,6 @@
 """A file's cells, before any column has a role or a type. Every format is read into this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -15,6 +15,7 @@ from vicinal.errors import Fault, Invalid
 from vicinal.files import naming
 from vicinal.files.checks import check_shape
 from vicinal.files.faults import Locate
+from vicinal.knn.gathering import gathered
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import DecimalMark, FileOptions, ReadOptions, SkipReason
 from vicinal.settings import Limits
@@ -65,9 +66,9 @@ class Context:
         references = (*self.options.ignore, *categorical)
         return any(position in naming.matches(name, names) for name in references)
 
-    def check_size(self, n_rows: int, n_columns: int) -> None:
+    def check_size(self, n_rows: int, n_columns: int, streamed: bool = False) -> None:
         """Refuse a file that is too large even if two of its columns are labels and ids."""
-        check_shape(n_rows, max(n_columns - 2, 0), self.limits, self.queries)
+        check_shape(n_rows, max(n_columns - 2, 0), self.limits, self.queries, streamed)
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class FileColumn:
     """Set when the file itself says that the column is no feature."""
     stored: Column | None = None
     """The column of an export. `series` then holds its stored cells."""
+    in_matrix: int | None = None
+    """Its place in the grid's matrix. `series` then has only its type and length: see `read`."""
 
 
 @dataclass(frozen=True)
@@ -102,9 +105,24 @@ class Grid:
     metadata: tuple[int, ...] = ()
     """The metadata columns of an export."""
     provenance: Provenance | None = None
+    matrix: NDArray[Any] | None = None
+    """Ordinary numbers, or NaN, which go into the table without being taken apart."""
 
     def __len__(self) -> int:
         return len(self.columns[0].series) if self.columns else 0
+
+    def read(self, position: int) -> FileColumn:
+        """A column with its own cells."""
+        cells = self.columns[position]
+        if cells.in_matrix is None or self.matrix is None:
+            return cells
+        own = pl.Series(self.matrix[:, cells.in_matrix]).cast(cells.series.dtype)
+        return replace(cells, series=own, in_matrix=None)
+
+    def with_read(self, positions: Iterable[int | None]) -> Self:
+        chosen = set(positions)
+        columns = [self.read(at) if at in chosen else it for at, it in enumerate(self.columns)]
+        return replace(self, columns=columns)
 
     def title(self, position: int) -> str:
         """What messages call a column, and what an option can call it."""
@@ -125,12 +143,19 @@ class Grid:
         kept = pl.Series(~dropped)
         # Dropping only the last rows, such as a final blank line, needs no copy.
         at_end = dropped[n_kept:].all()
-        columns = [
-            replace(cells, series=cells.series[:n_kept] if at_end else cells.series.filter(kept))
-            for cells in self.columns
-        ]
+
+        def left(cells: FileColumn) -> pl.Series:
+            is_cut = at_end or cells.in_matrix is not None
+            return cells.series[:n_kept] if is_cut else cells.series.filter(kept)
+
+        columns, matrix = (
+            [replace(cells, series=left(cells)) for cells in self.columns],
+            self.matrix,
+        )
+        if matrix is not None:
+            matrix = gathered([matrix], np.flatnonzero(~dropped))
         skipped = (*self.skipped, (reason, lines[dropped]))
-        return replace(self, columns=columns, lines=lines[~dropped], skipped=skipped)
+        return replace(self, columns=columns, lines=lines[~dropped], skipped=skipped, matrix=matrix)
 
     def with_detected(self, **fields: object) -> Self:
         return replace(self, detected={**self.detected, **fields})

@@ -30,7 +30,7 @@ def find_label(roles: Roles, grid: Grid, context: Context, matched: set[int]) ->
     last = next((at for at in reversed(free) if _may_be_last(grid, at, context)), None)
 
     def has_classes(at: int) -> bool:
-        return bool(looks.classes_in(grid.columns[at], context))
+        return bool(looks.classes_in(grid.read(at), context))
 
     def is_label(at: int) -> bool:
         """Beside an x, a y is usually a coordinate."""
@@ -116,7 +116,7 @@ def _judge_last(grid: Grid, others: Sequence[int], last: int, context: Context) 
 
     @cache
     def classes(at: int) -> set[str]:
-        cells = grid.columns[at]
+        cells = grid.read(at)
         return looks.classes_in(replace(cells, series=cells.series.gather_every(step)), context)
 
     def is_text(at: int) -> bool:
@@ -129,7 +129,7 @@ def _judge_last(grid: Grid, others: Sequence[int], last: int, context: Context) 
     others = [at for at in others if not naming.is_remark_name(grid.columns[at].name)]
     own = classes(last)
     if len(own) == 1:
-        own = looks.classes_in(grid.columns[last], context)
+        own = looks.classes_in(grid.read(last), context)
     if naming.is_outcome_name(grid.columns[last].name) and len(own) != 1:
         return []
     texts = [at for at in others if is_text(at) and fits(at)]

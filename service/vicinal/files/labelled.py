@@ -54,7 +54,7 @@ def labelled(
     )
     if options.include:
         raise bad_option("include", f"`include` adds to JSON, not to answer={options.answer}.")
-    grid, (content, _) = read_later(data, context, signature), unpack(data, context)
+    grid, content = read_later(data, context, signature), bytes(unpack(data, context)[0])
     reserve(4 * len(content) + _BYTES_A_CELL * len(grid) * len(grid.columns))
     labels = answer["labels"] if isinstance(answer["labels"], list) else answer["labels"].tolist()
     name = unused_name(options.column, (cells.name for cells in grid.columns))
@@ -81,7 +81,7 @@ def labelled(
             content, format = _as_csv(grid, labels, options.column).encode(), "csv"
 
     report = {"version": answer["version"], "format": format, "encoding": encoding or None}
-    report |= {"n_rows": len(labels), "n_abstained": labels.count(None)}
+    report |= {"n_rows": len(labels), "n_abstained": labels.count(None), "exact": answer["exact"]}
     report["warnings"] = _fitting_a_header(warnings)
     return LabelledFile(content, format, {"Vicinal-Report": json.dumps(report)})
 

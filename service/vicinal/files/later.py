@@ -6,6 +6,7 @@ from vicinal.dataset.description import Description
 from vicinal.dataset.signature import Signature, generated_name
 from vicinal.files import looks, naming
 from vicinal.files.categories import fold
+from vicinal.files.content import Content
 from vicinal.files.formats import read_grid
 from vicinal.files.grid import Context, Grid
 from vicinal.files.text import plain_integer
@@ -33,7 +34,7 @@ def as_laid_out(dataset: Signature, grid: Grid) -> Signature:
     return dataset
 
 
-def read_later(data: bytes, context: Context, dataset: Signature) -> Grid:
+def read_later(data: Content, context: Context, dataset: Signature) -> Grid:
     """The readers are told more than the user said, and pass over names that a file lacks."""
     options = context.options
     hints: dict[str, object] = {"ignore": [*options.ignore, *_ignored(context, dataset)]}

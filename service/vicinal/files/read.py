@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
 from vicinal.dataset.description import Description
 from vicinal.dataset.provenance import Provenance
@@ -14,6 +12,7 @@ from vicinal.dataset.signature import Signature, generated_name, is_vector_head,
 from vicinal.dataset.table import Column, Queries, Table
 from vicinal.errors import Fault, Invalid
 from vicinal.files import checks, later, looks, numbers, reports, vectors
+from vicinal.files.content import Content
 from vicinal.files.faults import bad_option, show
 from vicinal.files.features import Feature, read_feature
 from vicinal.files.formats import arrays, read_grid
@@ -25,7 +24,7 @@ from vicinal.files.metadata_cells import read_metadata
 from vicinal.files.places import Roles
 from vicinal.files.roles import assign_roles
 from vicinal.files.source import Source
-from vicinal.knn.compiled import Values
+from vicinal.files.stacking import stacked
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import FileDefaults, FileOptions, Reading, ReadOptions
 from vicinal.settings import Limits
@@ -45,7 +44,7 @@ class Imported:
 
 
 def read_table(
-    data: bytes,
+    data: Content,
     options: ReadOptions,
     limits: Limits,
     signature: Signature | None = None,
@@ -73,10 +72,11 @@ def read_table(
     return replace(imported, warnings=imported.warnings + changed)
 
 
-def _import(data: bytes, grid: Grid, context: Context, like: Signature | None) -> Imported:
+def _import(data: Content, grid: Grid, context: Context, like: Signature | None) -> Imported:
     options, signature = cast("ReadOptions", context.options), context.signature
     roles = assign_roles(grid, context, like)
     assert roles.label is not None, "only queries may go without labels"
+    grid = grid.with_read([roles.label, roles.id, *roles.metadata])
     grid = _with_spelling(data, grid, roles, context, signature or like)
     grid, labels, notices = read_labels(grid, roles.label, context, options.skip_unlabeled, like)
     if signature is None:
@@ -84,10 +84,10 @@ def _import(data: bytes, grid: Grid, context: Context, like: Signature | None) -
     ids = None if roles.id is None else read_ids(grid, roles.id, context)
     features = _read_features(grid, roles, context)
     columns = _columns_of(features)
-    values, missing = _stack(features, grid)
+    values, gaps = stacked(features, grid)
     metadata = read_metadata(grid, roles, context, like)
 
-    reading = reports.describe(grid, roles, features, missing, metadata)
+    reading = reports.describe(grid, roles, features, gaps, metadata)
     warnings = reports.notices_of(grid, roles, features, context) + notices
     warnings += reports.empty_columns(reading)
     warnings += [] if signature else reports.row_counter(grid, roles, features[0])
@@ -116,9 +116,10 @@ def read_queries(
     grid = _read_cells(data, context, signature)
     context = _laid_out(context, grid)
     roles = assign_roles(grid, context)
+    grid = grid.with_read([roles.id])
     ids = None if roles.id is None else read_ids(grid, roles.id, context)
     features = _read_features(grid, roles, context)
-    values = np.asarray(_stack(features, grid)[0], np.float64)
+    values = np.asarray(stacked(features, grid)[0], np.float64)
     checks.check_not_blank(values, grid.locate(None))
     if roles.label is not None:
         roles.tell(grid, [roles.label], "as labels")
@@ -132,7 +133,7 @@ def _laid_out(context: Context, grid: Grid) -> Context:
 
 
 def _with_spelling(
-    data: bytes, grid: Grid, roles: Roles, context: Context, dataset: Signature | None
+    data: Content, grid: Grid, roles: Roles, context: Context, dataset: Signature | None
 ) -> Grid:
     """Parse separated text again if some numbers turn out to be metadata, where 007 is not 7."""
     parsed = frozenset(at for at in roles.metadata if grid.columns[at].series.dtype.is_float())
@@ -142,7 +143,7 @@ def _with_spelling(
     return again if again.header == grid.header and len(again) == len(grid) else grid
 
 
-def _read_cells(data: bytes, context: Context, dataset: Signature | None) -> Grid:
+def _read_cells(data: Content, context: Context, dataset: Signature | None) -> Grid:
     def without_codes(cells: FileColumn) -> FileColumn:
         if cells.stored or cells.strings == "verbatim" or not cells.series.dtype.is_numeric():
             return cells
@@ -156,7 +157,7 @@ def _read_cells(data: bytes, context: Context, dataset: Signature | None) -> Gri
 
 
 def _read_features(grid: Grid, roles: Roles, context: Context) -> list[Feature]:
-    checks.check_shape(len(grid), len(roles.features), context.limits, context.queries)
+    checks.check_shape(len(grid), len(roles.features), context.limits, context.queries, True)
     names = [cells.name for cells in grid.columns]
     checks.check_texts(names, context.limits, lambda _, detail: Fault(detail, line=1))
     types = context.types_at(names)
@@ -178,11 +179,15 @@ def _read_features(grid: Grid, roles: Roles, context: Context) -> list[Feature]:
             if types.get(at, kind) != kind:
                 raise bad_option("type", f"The dataset's column {show(name)} stays {kind}.")
             wanted = fixed
-        source = Source.of(grid, at, context)
-        feature = read_feature(source, wanted, width) if wanted else infer_feature(source, name)
+        column = wanted or (cells.stored and replace(cells.stored, name=name)) or Column(name)
+        if cells.in_matrix is not None and column.type == "numeric" and not is_vector_head(column):
+            feature = Feature(column, cells.series, in_matrix=cells.in_matrix)
+        else:
+            source = Source.of(grid, at, context)
+            feature = read_feature(source, wanted, width) if wanted else infer_feature(source, name)
         features.append(feature)
         n_features += vectors.width_of(feature.values) or 1
-        checks.check_shape(len(grid), n_features, context.limits, context.queries)
+        checks.check_shape(len(grid), n_features, context.limits, context.queries, True)
     checks.check_names([feature.column.name for feature in features])
     return features
 
@@ -191,20 +196,3 @@ def _columns_of(features: list[Feature]) -> tuple[Column, ...]:
     columns = tuple(column for feature in features for column in feature.run)
     checks.check_names([column.name for column in columns])
     return columns
-
-
-def _stack(features: list[Feature], grid: Grid) -> tuple[Values, NDArray[np.bool_] | None]:
-    """The values in C order, as float32 if all are, and where they are missing if any are."""
-    blocks = [feature.values for feature in features]
-    if any(map(vectors.width_of, blocks)):
-        values = vectors.side_by_side(blocks)
-    else:
-        frame = pl.DataFrame({str(at): block for at, block in enumerate(blocks)})
-        values = np.ascontiguousarray(frame.to_numpy(order="c", writable=True))
-    if not np.isnan(values.max()):
-        return values, None
-    missing = np.isnan(values)
-    in_vector = [column.vector is not None for column in _columns_of(features)]
-    checks.check_whole_vectors(missing[:, in_vector], grid.locate(None))
-    values[missing] = np.nan  # NaNs differ in their bits, and a fingerprint would see that.
-    return values, missing

@@ -5,7 +5,6 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from vicinal.dataset.metadata import types_of
 from vicinal.dataset.table import Column
@@ -14,6 +13,7 @@ from vicinal.files.faults import show_all
 from vicinal.files.features import Feature
 from vicinal.files.grid import Context, Grid
 from vicinal.files.places import Roles
+from vicinal.files.stacking import Gaps
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import (
     MAX_LISTED,
@@ -53,7 +53,8 @@ def row_counter(grid: Grid, roles: Roles, first: Feature) -> list[Notice]:
     if looks.is_table(grid) or roles.features[0] != 0 or len(grid) < _MIN_COUNTED_ROWS:
         return []
     is_number = first.column.type == "numeric" and first.column.vector is None
-    if not is_number or not (np.diff(first.values.to_numpy()) == 1).all():
+    values = first.values if first.in_matrix is None else grid.read(0).series.cast(pl.Float64)
+    if not is_number or not (np.diff(values.to_numpy()) == 1).all():
         return []
     message = "Column 0 counts the rows, and is read as a feature. Pass id=0 if it is an index."
     return [Notice(code="row_counter", message=message)]
@@ -100,13 +101,13 @@ def describe(
     grid: Grid,
     roles: Roles,
     features: list[Feature],
-    missing: NDArray[np.bool_] | None,
+    missing: Gaps,
     metadata: pl.DataFrame,
 ) -> Reading:
     def name_of(position: int | None) -> str | None:
         return None if position is None else grid.columns[position].name or None
 
-    counts = [] if missing is None else missing.sum(axis=0).tolist()
+    counts = missing.by_column
     columns = (column for feature in features for column in feature.run)
     gaps = ((each.name, n) for each, n in zip(columns, counts, strict=False) if n)
     skipped = [(int(line), reason) for reason, lines in grid.skipped for line in lines[:MAX_LISTED]]
@@ -140,5 +141,5 @@ def describe(
         n_skipped_lines=sum(len(lines) for _, lines in grid.skipped),
         missing_cells=dict(islice(gaps, MAX_LISTED)),
         n_missing_cells=sum(counts),
-        n_rows_with_missing=0 if missing is None else int(missing.any(axis=1).sum()),
+        n_rows_with_missing=missing.n_rows,
     )

@@ -19,7 +19,7 @@ class Source:
 
     @classmethod
     def of(cls, grid: Grid, position: int, context: Context) -> Self:
-        cells, title, locate = grid.columns[position], grid.title(position), grid.locate(position)
+        cells, title, locate = grid.read(position), grid.title(position), grid.locate(position)
         return cls(cells, title, locate, grid.decimal, context, grid.detected["format"])
 
     def head(self, n_rows: int) -> Self:

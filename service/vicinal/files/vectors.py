@@ -1,12 +1,12 @@
 """Vector columns. In a grid, one is a single series of arrays, which has been checked."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal import scratch
 from vicinal.errors import Fault
 from vicinal.files import checks
 from vicinal.files.faults import Locate, refusal, show
@@ -23,15 +23,26 @@ def in_rows(column: str, first: int = 0) -> Locate:
 
 def series_of(matrix: NDArray[Any], locate: Locate) -> pl.Series:
     """A vector for each row, in float32 if that holds every number of the matrix's type."""
+    check(matrix, locate)
+    return wrapped(scratch.converted(matrix, type_for(matrix)))
+
+
+def wrapped(matrix: NDArray[Any]) -> pl.Series:
+    return pl.Series(matrix.ravel()).reshape(matrix.shape)
+
+
+def check(matrix: NDArray[Any], locate: Locate) -> None:
     if not checks.is_ordinary(matrix):
-        checks.check_whole_vectors(np.isnan(matrix), locate)
-        rows = np.flatnonzero(
-            ((matrix >= MAX_EXACT_INTEGER) | (matrix <= -MAX_EXACT_INTEGER)).any(1)
-        )
-        cells = ((int(row), cell) for row in rows for cell in matrix[row].tolist())
-        checks.check_numbers(cells, locate)
-    dtype = np.float32 if np.can_cast(matrix.dtype, np.float32) else np.float64
-    return pl.Series(np.require(matrix, dtype, ["C", "A"]).ravel()).reshape(matrix.shape)
+        for run in scratch.blocks_of(matrix):
+            checks.check_whole_vectors(np.isnan(block := matrix[run]), locate, run.start)
+            is_large = (block >= MAX_EXACT_INTEGER) | (block <= -MAX_EXACT_INTEGER)
+            rows = run.start + np.flatnonzero(is_large.any(axis=1))
+            cells = ((int(row), cell) for row in rows for cell in matrix[row].tolist())
+            checks.check_numbers(cells, locate)
+
+
+def type_for(numbers: NDArray[Any]) -> type[np.floating[Any]]:
+    return np.float32 if np.can_cast(numbers.dtype, np.float32) else np.float64
 
 
 def width_of(series: pl.Series) -> int | None:
@@ -78,16 +89,3 @@ def _between_commas(text: pl.Series) -> pl.Series:
     if has_commas.all():
         return bare
     return bare.zip_with(has_commas, bare.str.replace_all(r"\s*[;|]\s*|\s+", ","))
-
-
-def side_by_side(blocks: Sequence[pl.Series]) -> NDArray[Any]:
-    """Vectors and plain columns as one matrix in C order, with each number copied once."""
-    is_single = all(pl.Float32 in (it.dtype, getattr(it.dtype, "inner", None)) for it in blocks)
-    widths = [width_of(block) or 1 for block in blocks]
-    values = np.empty((len(blocks[0]), sum(widths)), np.float32 if is_single else np.float64)
-    for block, width, end in zip(blocks, widths, np.cumsum(widths), strict=True):
-        start = 0
-        for chunk in block.get_chunks():
-            rows = slice(start, start := start + len(chunk))
-            values[rows, end - width : end] = chunk.to_numpy().reshape(-1, width)
-    return values

@@ -13,8 +13,8 @@ from vicinal.store.access import Access
 from vicinal.versions.catalog import get_record
 from vicinal.versions.plan import Plan, plan_whole, standalone
 
-# Options that say where an outcome goes or how it is scored, and not what it is.
-_NOT_LINEAGE = {"into", "replace", "test"}
+# Options that say where an outcome goes or how it is found and scored, and not what it is.
+_NOT_LINEAGE = {"into", "replace", "test", "recall"}
 
 
 def plan_derived(

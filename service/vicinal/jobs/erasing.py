@@ -6,6 +6,7 @@ attempt that finds a result has only that left to do.
 """
 
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,18 +16,29 @@ from sqlalchemy import Connection, RowMapping
 from vicinal.accounts import permissions
 from vicinal.dataset.description import Step
 from vicinal.dataset.version import Version
-from vicinal.errors import Conflict, Unavailable
+from vicinal.errors import Conflict, NotFound, Unavailable
 from vicinal.jobs.forgetting import forget_in_jobs
 from vicinal.knn.compiled import Mask
 from vicinal.knn.progress import Progress
 from vicinal.schemas.erasing import EraseRequest, EraseResult, Remnant, RemnantKind, Rewritten
 from vicinal.service import Service
-from vicinal.store import accounts, datasets, jobs, receipts, versions
+from vicinal.store import (
+    accounts,
+    blobs,
+    datasets,
+    indexes,
+    jobs,
+    receipts,
+    staging,
+    steps,
+    versions,
+)
 from vicinal.store.access import Access
 from vicinal.store.versions import Record
 from vicinal.terms import RowId
 from vicinal.versions.catalog import described
 from vicinal.versions.erasure import Choice, Rewrite, replay, rewrite
+from vicinal.versions.indexes import ask_for_index
 
 _ATTEMPTS = 20
 
@@ -49,17 +61,56 @@ def erase(
         with service.turn(access.dataset_id):
             with service.database.frozen() as connection:
                 histories = _histories(connection, access)
-                steps = versions.steps(connection, access.dataset_id)
+                eras = _eras(versions.steps(connection, access.dataset_id))
             choice = Choice(request.ids, request.where)
-            rewrites = _rewrites(service, histories, _eras(steps), choice, progress)
-            with service.database.write() as connection:
+            rewrites = _rewrites(service, histories, eras, choice, progress)
+            with ExitStack() as stack:
+                for history, found in zip(histories, rewrites, strict=True):
+                    _stage(service, stack, history.owner_id, found)
+                connection = stack.enter_context(service.database.write())
                 for owner_id in sorted({history.owner_id for history in histories}):
                     accounts.lock(connection, owner_id)
                 permissions.require_owner(permissions.at_version(connection, access, None))
                 if _histories(connection, access, lock=True) == histories:
                     _commit(connection, job, histories, rewrites)
+                    _renew_indexes(connection, service, access, histories, rewrites)
                     return
     raise Unavailable("The datasets kept changing while they were being rewritten.")
+
+
+def _stage(service: Service, stack: ExitStack, owner_id: str, found: Rewrite) -> None:
+    """Outside any quota, since the new blobs take the place of larger ones."""
+    for number, plan in found.plans.items():
+        if plan and found.ids:
+            assert not isinstance(plan.blob, blobs.Blob)
+            staged = staging.staged(service.database, owner_id, plan.blob, lambda _: None)
+            found.plans[number] = replace(plan, blob=stack.enter_context(staged))
+
+
+def _renew_indexes(
+    connection: Connection,
+    service: Service,
+    access: Access,
+    histories: list[_History],
+    rewrites: list[Rewrite],
+) -> None:
+    """A centroid may be an erased row, so indexes go. The caller's own are built again."""
+    for history, found in zip(histories, rewrites, strict=True):
+        if not _is_overwritten(history, found, rewrites):
+            continue
+        steps.delete_of_dataset(connection, history.dataset_id)
+        had_index = indexes.delete_all(connection, history.dataset_id)
+        if had_index and history.owner_id == access.owner_id:
+            with suppress(NotFound):  # The key is limited to other datasets.
+                own = permissions.open_dataset(connection, access.caller.key_hash, history.name)
+                ask_for_index(connection, service, own, versions.get(connection, own.version_id))
+
+
+def _is_overwritten(history: _History, found: Rewrite, rewrites: list[Rewrite]) -> bool:
+    lineages = filter(None, (record.description.derived_from for record in history.records))
+    return bool(found.ids) or any(
+        each.is_named_by(lineage.parameters) for lineage in lineages for each in rewrites
+    )
 
 
 def _histories(connection: Connection, access: Access, lock: bool = False) -> list[_History]:
@@ -80,10 +131,10 @@ def _histories(connection: Connection, access: Access, lock: bool = False) -> li
     ]
 
 
-def _eras(steps: dict[int, Step]) -> dict[int, int]:
+def _eras(history: dict[int, Step]) -> dict[int, int]:
     """For each version, the one that began its set of rows. A restored one rejoins its own."""
     eras: dict[int, int] = {}
-    for number, step in sorted(steps.items()):
+    for number, step in sorted(history.items()):
         parent = step.restored or (number - 1 if step.operation == "change" else number)
         eras[number] = eras.get(parent, number)
     return eras
@@ -157,8 +208,7 @@ def _commit(
         if history.records[-1].number in emptied:
             datasets.delete(connection, history.dataset_id)
             continue
-        lineages = filter(None, (record.description.derived_from for record in history.records))
-        if found.ids or any(is_erased(each.parameters) for each in lineages):
+        if _is_overwritten(history, found, rewrites):
             _overwrite(connection, history, found, renewed, is_erased)
         else:
             for record in history.records:

@@ -4,15 +4,14 @@ from sqlalchemy import Connection, RowMapping
 
 from vicinal.accounts import permissions
 from vicinal.errors import Conflict, Invalid, NotFound, Throttled
-from vicinal.jobs.kinds import KINDS, erase
+from vicinal.jobs.kinds import KINDS
 from vicinal.jobs.kinds.holdout import check_columns
 from vicinal.jobs.lineage import unreduced
 from vicinal.schemas.analyses import JobRequest, ReductionRequest, TestedRequest
 from vicinal.schemas.base import Page
-from vicinal.schemas.erasing import EraseRequest
 from vicinal.schemas.evaluation import EvaluateRequest
+from vicinal.schemas.indexing import IndexRequest
 from vicinal.schemas.jobs import AnyJob, Job
-from vicinal.schemas.models import TuneRequest
 from vicinal.schemas.queries import PageQuery
 from vicinal.service import Service
 from vicinal.store import accounts, jobs, paging, receipts
@@ -29,18 +28,15 @@ _QUEUE_RETRY_SECONDS = 5
 def start_job(
     service: Service,
     access: Access,
-    request: JobRequest,
+    request: JobRequest | IndexRequest,
     ticket: Ticket | None,
 ) -> AnyJob:
     """Refuse what can be refused now, then pin the versions and queue the job in one commit."""
     caller, dataset = access.caller, get_record(service, access).description
     kind = next(each for each in KINDS.values() if each.request is type(request))
-    if isinstance(request, TuneRequest) and not request.dry_run:
-        permissions.require_writer(access)
-    if isinstance(request, EraseRequest):
-        permissions.require_owner(access)
-        erase.check(service, access, request)
-    elif request.where:
+    if kind.permit:
+        kind.permit(service, access, request)
+    if kind.check and isinstance(request, JobRequest) and request.where:
         dataset = narrowed(load(service, access), request.where)[0].description
     test = None
     if isinstance(request, TestedRequest) and request.test:
@@ -56,7 +52,8 @@ def start_job(
             commit.claim_name(connection, caller, request.into, request.replace)
             if request.into in (access.reference, test and test.reference):
                 raise Invalid(f"into is {request.into!r}, but a job never changes what it reads.")
-        kind.check(request, dataset, service.settings)
+        if kind.check:
+            kind.check(request, dataset, service.settings)
         if isinstance(request, EvaluateRequest):
             unreduced(connection, access, request)
         _check_queue(connection, service, caller)

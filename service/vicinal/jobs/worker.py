@@ -10,7 +10,7 @@ from vicinal.errors import StorageFull, Unavailable
 from vicinal.jobs import execute
 from vicinal.queue import Runner
 from vicinal.service import Service
-from vicinal.store import jobs, receipts, workers
+from vicinal.store import jobs, receipts, steps, workers
 from vicinal.store.schema import new_id
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Worker:
         self._idle: set[str] = set()
         self._beaten_at = self._judges_from = time.monotonic()
         self._beat()
-        self._runner = service.runner = Runner(service.settings, self._id, self._run)
+        self._runner = service.runner = Runner(service.settings, self._id, self._run, self._step)
         # A thread each, so that housekeeping that waits for a lock does not stop the heartbeat.
         self._heart = self._repeating(self._beat)
         self._repeating(self._keep_house)
@@ -61,6 +61,13 @@ class Worker:
         finally:
             self._running.remove(job_id)
 
+    def _step(self, step_id: str) -> None:
+        self._running.append(step_id)
+        try:
+            execute.attempt_step(self._service, step_id)
+        finally:
+            self._running.remove(step_id)
+
     def _repeating(self, chore: Callable[[], None]) -> Thread:
         def repeat() -> None:
             while not self._stopped.is_set():
@@ -89,20 +96,22 @@ class Worker:
         self._beaten_at = now
 
     def _rescue(self) -> None:
-        """Queue again the jobs of dead workers, and unfinished jobs that the queue has lost."""
+        """Queue again the work of dead workers, and unfinished work that the queue has lost."""
         database, queue = self._service.database, self._service.queue
         queue.forget_ended()
         with database.read() as connection:
             unfinished = jobs.active_owners(connection)
+            undone = steps.undone_owners(connection)
             holders = queue.holders()
             alive = workers.alive(connection, self._timeout)
         may_judge = self._judges_from <= time.monotonic() < self._beaten_at + self._timeout / 2
         self._drop_stranded(holders)
         if may_judge and (dead := {worker for worker in holders.values() if worker} - alive):
             self._runner.recover(dead)
-        for job_id in unfinished.keys() - holders.keys():
-            with database.write() as connection:
-                queue.enqueue(connection, job_id, unfinished[job_id])
+        for work_id, account_id in (unfinished | undone).items():
+            if work_id not in holders:
+                with database.write() as connection:
+                    queue.enqueue(connection, work_id, account_id, is_step=work_id in undone)
 
     def _drop_stranded(self, holders: dict[str, str | None]) -> None:
         """A run whose end the queue failed to record would hold its account's turn for good."""

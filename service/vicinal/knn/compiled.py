@@ -16,6 +16,8 @@ from numba import types
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from vicinal.knn.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -23,6 +25,8 @@ Vector = Annotated[NDArray[np.float64], "float64", 1]
 Matrix = Annotated[NDArray[np.float64], "float64", 2]
 Singles = Annotated[NDArray[np.float32], "float32", 2]
 Values = Matrix | Singles  # as the user gave them; not for a kernel, which takes one type
+SingleVector = Annotated[NDArray[np.float32], "float32", 1]
+SingleCube = Annotated[NDArray[np.float32], "float32", 3]
 Cube = Annotated[NDArray[np.float64], "float64", 3]
 Ints = Annotated[NDArray[np.int32], "int32", 1]
 Longs = Annotated[NDArray[np.int64], "int64", 1]
@@ -36,13 +40,11 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 @cache
-def _cache_folder(package: Path) -> str:
-    # numba notices an edit to a kernel's own file, but not to the files that it inlines from.
-    # Those are in its own package or in `search`, so the folder is named for the text of both.
+def digest_of(package: Path) -> str:
+    """Of the text that a package's kernels are made from: its own, and that of `search`."""
     here = Path(__file__)
     sources = sorted({here, *package.glob("*.py"), *here.with_name("search").glob("*.py")})
-    digest = sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    return str(Path(numba.config.CACHE_DIR or user_cache_path("vicinal")) / digest[:16])
+    return sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
 
 
 def _numba_type(hint: Any) -> Any:
@@ -60,13 +62,13 @@ def _argument_types(annotated: Any) -> tuple[Any, ...]:
 
 
 def _compile(function: Function, allocates: bool) -> Function:
-    folder = _cache_folder(Path(function.__code__.co_filename).parent)
-    shared, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-    try:
-        jit = numba.njit(_argument_types(function), cache=True, _nrt=allocates, **_OPTIONS)
-        return cast(Function, jit(function))
-    finally:
-        numba.config.CACHE_DIR = shared
+    folder = Path(numba.config.CACHE_DIR or user_cache_path("vicinal"))
+    compiled = numba.njit(_nrt=allocates, **_OPTIONS)(function)
+    package = Path(function.__code__.co_filename).parent
+    compiled._cache = KernelCache(function, folder / digest_of(package))
+    compiled.compile(_argument_types(function))
+    compiled.disable_compile()
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

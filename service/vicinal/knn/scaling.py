@@ -9,7 +9,8 @@ from vicinal.knn.threads import spread
 from vicinal.terms import Scaling
 
 _SAMPLE_ROWS = 4096
-_WIDENED_ROWS = 8192
+_WIDENED_ROWS = 2048
+_FEW_COLUMNS, _MAX_RUN_CELLS = 4, 80_000_000
 # A median is sought between these quantiles of a sample, which miss it about once in 10^6 times.
 _BRACKET = (0.46, 0.54)
 # Relative errors that a few dozen float64 steps, or a few float32 steps, can add up to.
@@ -28,12 +29,15 @@ def fit(values: Values, scaling: Scaling) -> tuple[Vector, Vector, Vector]:
 
     def fit_columns(start: int, stop: int) -> None:
         medians[start:stop] = _medians(values, start, _brackets(values[:, start:stop]))
-        if scaling != "none":
-            for column, cells in enumerate(values[:, start:stop].T.copy(), start):
+        for first in range(start, start if scaling == "none" else stop, _FEW_COLUMNS):
+            some = values[:, first : min(first + _FEW_COLUMNS, stop)]
+            for column, cells in enumerate(some.T.copy(), first):
                 present = np.asarray(cells[cells == cells], np.float64)
                 shifts[column], scales[column] = _shift_and_scale(present, scaling)
 
-    spread(fit_columns, n_columns, max(4, 200_000 // n_rows))
+    # Wide rows are read several cache lines at a time, as far as memory allows.
+    run = min(n_columns // 8, _MAX_RUN_CELLS // n_rows)
+    spread(fit_columns, n_columns, max(_FEW_COLUMNS, run, 200_000 // n_rows))
     return medians, shifts, scales
 
 

@@ -1,7 +1,7 @@
-"""All use of DBOS: a durable queue of job ids, shared fairly between accounts.
+"""All use of DBOS: durable queues of the ids of jobs and of their steps, fair between accounts.
 
-A workflow's id is its job's id and it has one step, which may run more than once. What a job is,
-and whether it has ended, is not kept here.
+A workflow has the id of its job or step, and may run more than once. What that is, and whether it
+has ended, is not kept here.
 """
 
 from vicinal.queue.client import Queue, migrate

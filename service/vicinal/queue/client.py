@@ -8,6 +8,8 @@ APPLICATION = "vicinal"
 APPLICATION_VERSION = "1"
 QUEUE = "jobs"
 WORKFLOW = "run_job"
+STEP_QUEUE = "steps"
+STEP_WORKFLOW = "run_step"
 
 _LIVE = ["ENQUEUED", "PENDING"]
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
@@ -28,22 +30,24 @@ class Queue:
             retry_connection_errors=False,
         )
 
-    def enqueue(self, connection: Connection, job_id: str, account_id: str) -> None:
-        """Takes effect with the connection's transaction. Does nothing if the job is queued."""
+    def enqueue(
+        self, connection: Connection, work_id: str, account_id: str, is_step: bool = False
+    ) -> None:
+        """Takes effect with the connection's transaction. Does nothing if it is queued already."""
         self._client.enqueue_in_transaction(
             connection,
             {
-                "workflow_name": WORKFLOW,
-                "queue_name": QUEUE,
-                "workflow_id": job_id,
+                "workflow_name": STEP_WORKFLOW if is_step else WORKFLOW,
+                "queue_name": STEP_QUEUE if is_step else QUEUE,
+                "workflow_id": work_id,
                 "app_version": APPLICATION_VERSION,
                 "queue_partition_key": account_id,
             },
-            job_id,
+            work_id,
         )
 
     def holders(self) -> dict[str, str | None]:
-        """Each job in the queue, and the worker that has taken it, if one has."""
+        """Each job or step in the queue, and the worker that has taken it, if one has."""
         live = self._client.list_workflows(status=_LIVE, load_input=False, load_output=False)
         return {
             item.workflow_id: item.executor_id if item.status == "PENDING" else None
@@ -56,9 +60,9 @@ class Queue:
         )
         self.forget([item.workflow_id for item in ended])
 
-    def forget(self, job_ids: list[str]) -> None:
-        if job_ids:
-            self._client.delete_workflows(job_ids)
+    def forget(self, work_ids: list[str]) -> None:
+        if work_ids:
+            self._client.delete_workflows(work_ids)
 
     def close(self) -> None:
         self._client.destroy()

@@ -2,7 +2,7 @@
 
 from pydantic import StrictBool
 
-from vicinal.schemas.base import DatasetReference, Name
+from vicinal.schemas.base import Answer, DatasetReference, Name
 from vicinal.schemas.filters import Filtered
 
 
@@ -20,3 +20,8 @@ class ReductionRequest(TestedRequest):
     """A new dataset of yours for the outcome. Without it the job is a preview."""
     replace: StrictBool = False
     """If `into` exists, add a version to it."""
+
+
+class Searched(Answer):
+    exact: bool = True
+    """False if `recall` let the job use the dataset's index."""

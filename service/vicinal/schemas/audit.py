@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StrictFloat
 
-from vicinal.schemas.analyses import JobRequest
+from vicinal.schemas.analyses import JobRequest, Searched
 from vicinal.schemas.base import Answer
+from vicinal.schemas.vote import Approximable
 from vicinal.terms import Label, RowId, Value
 
 MAX_RELABELLINGS = 10_000
@@ -14,7 +15,7 @@ MAX_ROWS_OF_CONFLICT = 20
 MAX_AMBIGUOUS_CLASSES = 100
 
 
-class AuditRequest(JobRequest):
+class AuditRequest(JobRequest, Approximable):
     model_config = ConfigDict(json_schema_extra={"examples": [{"threshold": 0.5}]})
 
     threshold: Annotated[StrictFloat, Field(ge=0, le=1)] = 0.5
@@ -44,7 +45,7 @@ class AmbiguousClass(Answer):
     """The class that its undecided rows most resemble."""
 
 
-class AuditResult(Answer):
+class AuditResult(Searched):
     n_flagged: int
     n_rows: int
     noise_rate: float

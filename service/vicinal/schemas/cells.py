@@ -4,16 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StrictFloat
 
-from vicinal.schemas.analyses import TestedRequest
+from vicinal.schemas.analyses import Searched, TestedRequest
 from vicinal.schemas.base import Answer
 from vicinal.schemas.bounds import Interval
 from vicinal.schemas.scores import Balance, ClassScore
+from vicinal.schemas.vote import Approximable
 from vicinal.terms import Label, RowId, Value
 
 Cause = Literal["wrong_label", "boundary", "sparse", "noise"]
 
 
-class CellErrorsRequest(TestedRequest):
+class CellErrorsRequest(TestedRequest, Approximable):
     """Without `test`, each row is a test row for the cell of its nearest other row."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"threshold": 0.3}]})
@@ -33,7 +34,7 @@ class CauseCounts(Answer):
     """The neighborhood agrees with the cell, and its few errors are stray test rows."""
 
 
-class CellErrorsResult(Balance):
+class CellErrorsResult(Balance, Searched):
     error: float
     """The 1-NN error, which is the sum of mass × error_rate over the cells."""
     interval: Interval

@@ -146,6 +146,8 @@ class Classification(Answer):
     version: int
     labels: list[Label | None]
     vote_tied: list[bool]
+    exact: bool = True
+    """False if `recall` let the search use the dataset's index."""
     warnings: list[Notice]
     ids: list[RowId] | None = None
     """The ids of a query file's rows, if it has any."""

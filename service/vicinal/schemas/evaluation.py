@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from vicinal.schemas.analyses import TestedRequest
+from vicinal.schemas.analyses import Searched, TestedRequest
 from vicinal.schemas.base import Answer, Count, Request, Whole
 from vicinal.schemas.bounds import Bounds, Interval
 from vicinal.schemas.reductions import ReductionSpec, Seed
 from vicinal.schemas.scores import Balance, ClassScore
-from vicinal.schemas.vote import VoteOptions
+from vicinal.schemas.vote import Approximable, VoteOptions
 from vicinal.terms import Label, Metric, Scaling, Weights
 
 
@@ -21,7 +21,7 @@ class Alternatives(Request):
     weights: Annotated[list[Weights], Field(min_length=1, max_length=4)] | None = None
 
 
-class EvaluateRequest(TestedRequest, VoteOptions):
+class EvaluateRequest(TestedRequest, VoteOptions, Approximable):
     """Without `test`, each row is classified by the others."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"ks": [1, 3, 5]}]})
@@ -92,7 +92,7 @@ class ReductionEffect(Answer):
     """On the same folds, without the reduction."""
 
 
-class EvaluateResult(Answer):
+class EvaluateResult(Searched):
     method: Literal["leave_one_out", "test", "cross_validation"]
     scores: list[Score]
     """One for each k, in the order asked for."""

@@ -10,6 +10,7 @@ from vicinal.schemas.base import Answer, Notice, Request
 from vicinal.schemas.cells import CellErrorsResult, CellRow
 from vicinal.schemas.erasing import EraseResult
 from vicinal.schemas.evaluation import EvaluateResult
+from vicinal.schemas.indexing import IndexResult
 from vicinal.schemas.models import TuneResult
 from vicinal.schemas.problem import Problem
 from vicinal.schemas.queries import LongPageQuery
@@ -82,8 +83,14 @@ class EraseJob(BaseJob):
     result: EraseResult | None
 
 
+class IndexJob(BaseJob):
+    kind: Literal["index"]
+    result: IndexResult | None
+
+
 AnyJob = (
-    EraseJob
+    IndexJob
+    | EraseJob
     | TuneJob
     | CondenseJob
     | EditJob

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, StrictBool, StrictFloat
 
-from vicinal.schemas.analyses import TestedRequest
+from vicinal.schemas.analyses import Searched, TestedRequest
 from vicinal.schemas.base import Answer, Request
 from vicinal.schemas.bounds import Interval
 from vicinal.schemas.reductions import Seed
 from vicinal.schemas.scores import Balance, ClassScore
-from vicinal.schemas.vote import Defaults
+from vicinal.schemas.vote import Approximable, Defaults
 from vicinal.terms import (
     ColumnType,
     Learn,
@@ -80,7 +80,7 @@ class Model(Answer):
     defaults: dict[str, Any]
 
 
-class TuneRequest(TestedRequest):
+class TuneRequest(TestedRequest, Approximable):
     """With `test`, the errors are measured on it. It plays no part in the choice."""
 
     model_config = ConfigDict(
@@ -119,7 +119,7 @@ class TunedScore(Balance):
     """Of more than 200 classes, the 200 with the most errors."""
 
 
-class TuneResult(Answer):
+class TuneResult(Searched):
     version: int | None
     """The version that was added. Null for a dry run."""
     error_before: float

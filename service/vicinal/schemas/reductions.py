@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, FailFast, Field, StrictBool
 
-from vicinal.schemas.analyses import ReductionRequest
+from vicinal.schemas.analyses import ReductionRequest, Searched
 from vicinal.schemas.base import Answer, Count, Key, Request, Whole
 from vicinal.schemas.constraints import CONDENSING, EDITING
+from vicinal.schemas.vote import Approximable
 from vicinal.terms import CondenseMethod, EditMethod, Label, PrototypeMethod, RowId, TieBreak, Value
 
 Seed = Annotated[Whole, Field(ge=0, le=2**53)]
@@ -54,7 +55,7 @@ class CondenseRequest(ReductionRequest, CondenseOptions):
     )
 
 
-class EditRequest(ReductionRequest, EditOptions):
+class EditRequest(ReductionRequest, EditOptions, Approximable):
     model_config = ConfigDict(
         json_schema_extra={
             **EDITING,
@@ -127,7 +128,7 @@ class CondenseResult(ReductionResult):
     """Rows that `edit_first` removed."""
 
 
-class EditResult(ReductionResult):
+class EditResult(ReductionResult, Searched):
     pass
 
 

@@ -38,7 +38,13 @@ class VoteSettings(VoteOptions):
     """How many neighbors vote. By default 1."""
 
 
-class Defaults(VoteSettings):
+class Approximable(Request):
+    recall: Annotated[StrictFloat, Field(gt=0, le=1)] | None = None
+    """The least mean share of the true neighbors that you accept, so that the dataset's index may
+    be used. Without it, or with 1, the search is exact."""
+
+
+class Defaults(VoteSettings, Approximable):
     """All that a version can hold as its default vote."""
 
     coverage: Rate | None = None

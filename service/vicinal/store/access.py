@@ -45,6 +45,7 @@ class Access:
     owner: str
     version_id: str
     version: int
+    index_id: str | None = None
 
     @property
     def reference(self) -> str:
@@ -65,7 +66,7 @@ _RESOLVE = (
         *(keys.c.id, accounts.c.id, accounts.c.name, accounts.c.admin),
         *(keys.c.read_only, keys.c.datasets),
         *(grants.c.role, datasets.c.id, datasets.c.name, _owners.c.id, _owners.c.name),
-        *(versions.c.id, versions.c.number),
+        *(versions.c.id, versions.c.number, versions.c.index_id),
     )
     .select_from(keys)
     .join(accounts, accounts.c.id == keys.c.account_id)
@@ -101,11 +102,12 @@ def resolve(connection: Connection, lookup: Lookup) -> Found:
     if row is None:
         return Found(None, None)
     caller = Caller(lookup.key_hash, *row[:6])
-    granted, dataset_id, name, owner_id, owner, version_id, version = row[6:]
+    granted, dataset_id, name, owner_id, owner, version_id, version, index_id = row[6:]
     role: Role | None = "owner" if owner_id == caller.account_id else granted
     if dataset_id is None or role is None:
         return Found(caller, None)
-    access = Access(caller, role, dataset_id, name, owner_id, owner, version_id or "", version or 0)
+    at = version_id or "", version or 0, index_id
+    access = Access(caller, role, dataset_id, name, owner_id, owner, *at)
     return Found(caller, access if may_reach(caller, access.reference) else None)
 
 

@@ -17,7 +17,11 @@ from sqlalchemy import Connection, Table, inspect, select
 from vicinal.errors import Conflict, Invalid
 from vicinal.store import blobs, sqlite
 from vicinal.store.database import Database
-from vicinal.store.schema import accounts, metadata, segments, workers
+from vicinal.store.schema import accounts, indexes, metadata, segments, steps, workers
+from vicinal.store.schema import blobs as blob_rows
+
+# Not what is being written or deleted, nor the steps of a job, which starts afresh.
+_IS_KEPT = blob_rows.c.held_until.is_(None) | blob_rows.c.id.in_(select(indexes.c.id))
 
 
 def copy(source: Database, target: Database) -> None:
@@ -28,18 +32,20 @@ def copy(source: Database, target: Database) -> None:
         for table in metadata.sorted_tables:
             if table is segments:
                 _copy_segments(reader, writer)
-            elif table is not workers:
+            elif table not in (workers, steps):
                 _copy_rows(table, reader, writer)
 
 
 def _copy_rows(table: Table, reader: Connection, writer: Connection) -> None:
-    for rows in reader.execute(select(table)).mappings().partitions(1000):
+    query = select(table).where(*([_IS_KEPT] if table is blob_rows else []))
+    for rows in reader.execute(query).mappings().partitions(1000):
         writer.execute(table.insert(), [dict(row) for row in rows])
 
 
 def _copy_segments(reader: Connection, writer: Connection) -> None:
     """One at a time, since together they may not fit in memory."""
-    for blob_id, start in reader.execute(select(segments.c.blob_id, segments.c.start)).all():
+    places = select(segments.c.blob_id, segments.c.start).join(blob_rows).where(_IS_KEPT)
+    for blob_id, start in reader.execute(places).all():
         query = select(segments).where(segments.c.blob_id == blob_id, segments.c.start == start)
         segment = reader.execute(query).one()
         blobs.checked(blob_id, start, segment.checksum, segment.data)

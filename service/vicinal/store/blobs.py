@@ -1,43 +1,78 @@
 """Immutable bytes, stored in checksummed segments."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from blake3 import blake3
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
-from vicinal.errors import Corrupted
+from vicinal.errors import Corrupted, Unavailable
 from vicinal.store.schema import blobs, new_id, segments
 from vicinal.store.sqlite import require_room
 
 SEGMENT_BYTES = 2 * 2**20
+# As `held_until`: of a blob that an index or a step has taken, and of one that is to be deleted.
+TAKEN, DOOMED = 0.0, -1.0
 _ADVICE = "Restore the database from a backup, or replace the dataset."
+_AT_ONCE = 500
 
 Pieces = Sequence[bytes | memoryview]
 
 
-def size_of(pieces: Pieces) -> int:
-    return sum(map(len, pieces))
+class Blob(NamedTuple):
+    """One that is in the database."""
+
+    id: str
+    size: int
 
 
-def write(connection: Connection, account_id: str, pieces: Pieces, **owner: str) -> None:
-    """Store the pieces end to end, as part of a `version_id` or a `job_id`."""
-    require_room(connection, size_of(pieces))
-    blob_id, start = new_id(), 0
-    connection.execute(
-        blobs.insert(), {"id": blob_id, "account_id": account_id, "size": size_of(pieces), **owner}
-    )
-    for data in _cut(pieces):
-        checksum = _checksum(blob_id, start, data)
-        segment = {"blob_id": blob_id, "start": start, "checksum": checksum, "data": data}
+def size_of(content: Pieces | Blob) -> int:
+    return content.size if isinstance(content, Blob) else sum(map(len, content))
+
+
+def write(connection: Connection, account_id: str, content: Pieces | Blob, **owner: str) -> str:
+    """Store the pieces end to end, or take a staged blob. Returns its id.
+
+    It is part of a `version_id` or a `job_id`, or else lasts while an index or a step names it.
+    """
+    values: dict[str, Any] = owner | {"held_until": None if owner else TAKEN}
+    if isinstance(content, Blob):
+        update_staged(connection, content.id, **values)
+        return content.id
+    blob_id = begin(connection, account_id, size_of(content), **values)
+    for segment in segments_of(blob_id, content):
         connection.execute(segments.insert(), segment)
-        start += len(data)
+    return blob_id
 
 
-def _cut(pieces: Pieces) -> Iterator[bytes | memoryview]:
+def begin(connection: Connection, account_id: str, size: int, **values: Any) -> str:
+    require_room(connection, size)
+    row = {"id": new_id(), "account_id": account_id, "size": size, **values}
+    connection.execute(blobs.insert().values(row))
+    return str(row["id"])
+
+
+def update_staged(connection: Connection, blob_id: str, **values: Any) -> None:
+    update = blobs.update().where(blobs.c.id == blob_id, blobs.c.held_until > TAKEN)
+    if not connection.execute(update.values(values)).rowcount:
+        raise Unavailable("The write stood still for too long. Nothing was stored.", retry_after=1)
+
+
+def doom(connection: Connection, *conditions: ColumnElement[bool]) -> None:
+    """Take blobs from their owners at once. Their bytes go later: see `staging.reap`."""
+    freed = {"version_id": None, "job_id": None, "size": 0, "held_until": DOOMED}
+    connection.execute(blobs.update().where(*conditions).values(freed))
+
+
+def segments_of(blob_id: str, pieces: Pieces) -> Iterator[dict[str, Any]]:
+    start = 0
     for piece in [b"".join(pieces)] if size_of(pieces) <= SEGMENT_BYTES else pieces:
-        for start in range(0, len(piece), SEGMENT_BYTES):
-            yield memoryview(piece)[start : start + SEGMENT_BYTES]
+        for offset in range(0, len(piece), SEGMENT_BYTES):
+            data = memoryview(piece)[offset : offset + SEGMENT_BYTES]
+            checksum = _checksum(blob_id, start, data)
+            yield {"blob_id": blob_id, "start": start, "checksum": checksum, "data": data}
+            start += len(data)
 
 
 def _checksum(blob_id: str, start: int, data: bytes | memoryview) -> str:
@@ -54,38 +89,48 @@ def checked(blob_id: str, start: int, checksum: str | None, data: object) -> byt
     return data
 
 
-def read(
+def find(
     connection: Connection, owner: ColumnElement[str], owner_ids: Iterable[str]
-) -> dict[str, memoryview]:
-    """The blob of each of these versions or jobs that has one.
-
-    The connection must be frozen, or a blob that is deleted meanwhile would seem damaged.
-    """
-    first = and_(segments.c.blob_id == blobs.c.id, segments.c.start == 0)
-    heads = connection.execute(
-        select(owner, blobs.c.id, blobs.c.size, segments.c.checksum, segments.c.data)
-        .select_from(blobs.outerjoin(segments, first))
-        .where(owner.in_(owner_ids))
-    )
-    return {head[0]: _assemble(connection, *head[1:]) for head in heads.all()}
+) -> dict[str, Blob]:
+    """The blob of each of these versions or jobs that has one."""
+    query = select(owner, blobs.c.id, blobs.c.size).where(blobs.c.size > 0)
+    return {
+        row[0]: Blob(*row[1:])
+        for some in _batches(list(owner_ids))
+        for row in connection.execute(query.where(owner.in_(some)))
+    }
 
 
-def _assemble(
-    connection: Connection, blob_id: str, size: int, checksum: str | None, data: bytes | None
-) -> memoryview:
-    whole, start = np.empty(size, np.uint8), 0
-    while True:
-        data = checked(blob_id, start, checksum, data)
-        if start + len(data) > size:
-            raise Corrupted(f"Blob {blob_id} is longer than its record says. {_ADVICE}")
-        whole[start : start + len(data)] = np.frombuffer(data, np.uint8)
-        start += len(data)
-        if start == size:
-            return whole.data
-        following = select(segments.c.checksum, segments.c.data).where(
-            segments.c.blob_id == blob_id, segments.c.start == start
-        )
-        checksum, data = connection.execute(following).first() or (None, None)
+def read(connection: Connection, wanted: Sequence[Blob]) -> list[memoryview]:
+    """The connection must be frozen, or a blob that is deleted meanwhile would seem damaged."""
+    query = select(segments.c.blob_id, segments.c.checksum, segments.c.data).filter_by(start=0)
+    found = []
+    for some in _batches(wanted):
+        rows = connection.execute(query.where(segments.c.blob_id.in_([it.id for it in some])))
+        heads = {row.blob_id: row[1:] for row in rows}
+        for blob in some:
+            whole, start = np.empty(blob.size, np.uint8), 0
+            for data in stream(connection, blob, heads.pop(blob.id, None)):
+                whole[start : (start := start + len(data))] = np.frombuffer(data, np.uint8)
+            found.append(whole.data)
+    return found
+
+
+def stream(connection: Connection, blob: Blob, head: Any = None) -> Iterator[bytes]:
+    """A blob's segments. `head` is the checksum and the data of the first, if they are known."""
+    start = 0
+    while start < blob.size:
+        own = and_(segments.c.blob_id == blob.id, segments.c.start == start)
+        query = select(segments.c.checksum, segments.c.data).where(own)
+        data = checked(blob.id, start, *(head or connection.execute(query).first() or (None, None)))
+        start, head = start + len(data), None
+        if start > blob.size:
+            raise Corrupted(f"Blob {blob.id} is longer than its record says. {_ADVICE}")
+        yield data
+
+
+def _batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    return (items[start : start + _AT_ONCE] for start in range(0, len(items), _AT_ONCE))
 
 
 def bytes_used(connection: Connection, account_id: str) -> int:

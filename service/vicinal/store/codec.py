@@ -1,10 +1,11 @@
-"""The bytes of a version's blob.
+"""The bytes of a version's blob, and of any other arrays.
 
 Eight bytes give the length of a JSON header, which lists the little-endian arrays that follow it.
 Each starts at a multiple of eight bytes. Nothing is pickled.
 
 Format 2 adds to the header `preaudit_labels`, a change's `model`, and more fields of a model and
 of a column. Its values may be float32, and its metadata is an array of the bytes of a Parquet file.
+A checkpoint may hold the chapters of its fingerprint, and a header may name another `alignment`.
 """
 
 from dataclasses import asdict, replace
@@ -15,17 +16,18 @@ from typing import Any
 import numpy as np
 import orjson
 import polars as pl
-from numpy.typing import NDArray
 
 from vicinal.dataset.change import Change
+from vicinal.dataset.fingerprint import Chapters
 from vicinal.dataset.model import Model
 from vicinal.dataset.table import Column, Labels, Table
 from vicinal.errors import Corrupted
+from vicinal.knn.flattening import Arrays
 from vicinal.store.blobs import Pieces
 
 FORMAT = 2
 
-Arrays = dict[str, NDArray[Any]]
+_CACHE_LINE, _DIGEST_BYTES = 64, 32
 
 
 def check_format(number: object) -> None:
@@ -36,12 +38,25 @@ def check_format(number: object) -> None:
         )
 
 
-def encode_checkpoint(table: Table, model: Model) -> Pieces:
+def encode_arrays(arrays: Arrays) -> Pieces:
+    return _laid_out({"format": FORMAT, "alignment": _CACHE_LINE}, arrays)
+
+
+def decode_arrays(blob: memoryview) -> Arrays:
+    return _decode(blob)[1]
+
+
+def encode_checkpoint(table: Table, model: Model, chapters: Chapters | None = None) -> Pieces:
     header = {"columns": list(map(asdict, table.columns)), "preparation": model.json}
-    return _encode(table, header | {"preaudit_labels": list(table.preaudit_labels.items())}, {})
+    arrays: Arrays = {}
+    if chapters:
+        digests = np.frombuffer(b"".join(filter(None, chapters.digests)), np.uint8)
+        arrays = {"chapters": chapters.starts, "digests": digests.reshape(-1, _DIGEST_BYTES)}
+    header["preaudit_labels"] = list(table.preaudit_labels.items())
+    return _encode(table, header, arrays)
 
 
-def decode_checkpoint(blob: memoryview) -> tuple[Table, Model]:
+def decode_checkpoint(blob: memoryview) -> tuple[Table, Model, Chapters | None]:
     header, arrays = _decode(blob)
     columns = tuple(
         Column(column["name"], column["type"], tuple(column["categories"]), column.get("vector"))
@@ -49,7 +64,10 @@ def decode_checkpoint(blob: memoryview) -> tuple[Table, Model]:
     )
     preaudit = dict(header.get("preaudit_labels", ()))
     table = replace(_table(columns, header, arrays), preaudit_labels=preaudit)
-    return table, Model.from_document(header["preparation"])
+    chapters = None
+    if "chapters" in arrays:
+        chapters = Chapters(arrays["chapters"], arrays["digests"].view("V32").ravel().tolist())
+    return table, Model.from_document(header["preparation"]), chapters
 
 
 def encode_change(change: Change) -> Pieces:
@@ -111,13 +129,18 @@ def _encode(table: Table, header: dict[str, Any], arrays: Arrays) -> Pieces:
         header["ids"] = table.ids.tolist()
     else:
         arrays["ids"] = table.ids
+    return _laid_out(header, arrays)
+
+
+def _laid_out(header: dict[str, Any], arrays: Arrays) -> Pieces:
     header["arrays"] = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
     text = orjson.dumps(header)
-    pieces: list[bytes | memoryview] = [
-        len(text).to_bytes(8, "little") + text + _padding(len(text))
-    ]
+    pieces: list[bytes | memoryview] = [len(text).to_bytes(8, "little") + text]
+    end = len(pieces[0])
     for array in arrays.values():
-        pieces += [array.ravel().view(np.uint8).data, _padding(array.nbytes)]
+        gap = -end % header.get("alignment", 8)
+        pieces += [bytes(gap), array.ravel().view(np.uint8).data]
+        end += gap + array.nbytes
     return pieces
 
 
@@ -126,11 +149,7 @@ def _decode(blob: memoryview) -> tuple[dict[str, Any], Arrays]:
     header, arrays = orjson.loads(blob[8:end]), {}
     check_format(header.get("format"))
     for name, dtype, shape in header["arrays"]:
-        start = end + len(_padding(end))
+        start = end + -end % header.get("alignment", 8)
         arrays[name] = np.frombuffer(blob, dtype, prod(shape), start).reshape(shape)
         end = start + arrays[name].nbytes
     return header, arrays
-
-
-def _padding(length: int) -> bytes:
-    return bytes(-length % 8)

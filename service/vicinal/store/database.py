@@ -78,9 +78,14 @@ class Database:
             raise meaning from error
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is durable once the block ends. SQLite runs one at a time."""
+    def write(self, durable: bool = True) -> Iterator[Connection]:
+        """A transaction that is durable once the block ends. SQLite runs one at a time.
+
+        One that need not be `durable` may wait for the next that is.
+        """
         begin = "BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN_IN_POSTGRESQL
+        if not (durable or self.is_sqlite):
+            begin += "; SET LOCAL synchronous_commit = off"
         with self._transaction(begin) as connection:
             yield connection
         if self.file and sqlite.log_is_long(self.file):

@@ -6,7 +6,17 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, RowMapping, and_, case, func, or_, select
 
 from vicinal.store.access import Caller
-from vicinal.store.schema import accounts, datasets, derivations, grants, new_id, versions
+from vicinal.store.blobs import doom
+from vicinal.store.schema import (
+    accounts,
+    blobs,
+    datasets,
+    derivations,
+    grants,
+    jobs,
+    new_id,
+    versions,
+)
 
 
 def add(connection: Connection, account_id: str, name: str) -> str:
@@ -18,6 +28,10 @@ def add(connection: Connection, account_id: str, name: str) -> str:
 
 def delete(connection: Connection, dataset_id: str) -> None:
     """Its versions, blobs, tags, grants and jobs go with it."""
+    own_versions = select(versions.c.id).where(versions.c.dataset_id == dataset_id)
+    reads = or_(jobs.c.dataset_id == dataset_id, jobs.c.test_id == dataset_id)
+    doom(connection, blobs.c.version_id.in_(own_versions))
+    doom(connection, blobs.c.job_id.in_(select(jobs.c.id).where(reads)))
     connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
 
 

@@ -21,14 +21,14 @@ def encode(rows: pl.DataFrame) -> bytes:
 
 
 def overwrite(connection: Connection, account_id: str, job_id: str, rows: pl.DataFrame) -> None:
-    connection.execute(blob_rows.delete().where(blob_rows.c.job_id == job_id))
+    blobs.doom(connection, blob_rows.c.job_id == job_id)
     blobs.write(connection, account_id, [encode(rows)], job_id=job_id)
 
 
 def scan(connection: Connection, job_id: str) -> pl.LazyFrame:
     """Without columns, if the job has no rows. The connection must be frozen."""
-    blob = blobs.read(connection, blob_rows.c.job_id, [job_id]).get(job_id)
-    return pl.scan_parquet(BytesIO(blob)) if blob else pl.LazyFrame()
+    found = blobs.read(connection, [*blobs.find(connection, blob_rows.c.job_id, [job_id]).values()])
+    return pl.scan_parquet(BytesIO(found[0])) if found else pl.LazyFrame()
 
 
 def renumbered(rows: pl.DataFrame, indices: pl.Series) -> pl.DataFrame:

@@ -11,7 +11,8 @@ from sqlalchemy import ColumnElement, Connection, RowMapping, and_, func, or_, s
 
 from vicinal.store import datasets
 from vicinal.store.access import Caller
-from vicinal.store.schema import Now, jobs, keys, new_id
+from vicinal.store.blobs import doom
+from vicinal.store.schema import Now, blobs, jobs, keys, new_id, steps
 
 _ACTIVE = jobs.c.state.in_(["queued", "running"])
 
@@ -72,6 +73,11 @@ def is_pinned(connection: Connection, dataset_id: str, number: int) -> bool:
     return connection.execute(select(jobs.c.id).where(pins, _ACTIVE).limit(1)).first() is not None
 
 
+def active_ids(connection: Connection, dataset_id: str, kind: str) -> Sequence[str]:
+    query = select(jobs.c.id).where(jobs.c.dataset_id == dataset_id, jobs.c.kind == kind, _ACTIVE)
+    return connection.scalars(query).all()
+
+
 def active_owners(connection: Connection) -> dict[str, str]:
     """The account of each job that has not ended."""
     query = select(jobs.c.id, jobs.c.account_id).where(_ACTIVE)
@@ -109,12 +115,20 @@ def advance(connection: Connection, job_id: str, worker_id: str, progress: float
 def end(connection: Connection, job_id: str, state: str, **values: Any) -> bool:
     """False if the job had ended already."""
     mine = (jobs.c.id == job_id, _ACTIVE)
-    return _update(connection, *mine, state=state, finished_at=Now(), **values)
+    has_ended = _update(connection, *mine, state=state, finished_at=Now(), **values)
+    connection.execute(steps.delete().where(steps.c.job_id == job_id))
+    return has_ended
 
 
 def note(connection: Connection, job_id: str, **values: Any) -> bool:
     """False if the job has ended."""
     return _update(connection, jobs.c.id == job_id, _ACTIVE, **values)
+
+
+def lock_active(connection: Connection, job_id: str) -> bool:
+    """False if the job has ended."""
+    query = select(jobs.c.id).where(jobs.c.id == job_id, _ACTIVE)
+    return connection.execute(query.with_for_update(key_share=True)).first() is not None
 
 
 def overwrite(connection: Connection, job_id: str, **values: Any) -> None:
@@ -127,7 +141,12 @@ def of_dataset(connection: Connection, dataset_id: str) -> Sequence[RowMapping]:
 
 
 def delete(connection: Connection, job_id: str) -> None:
-    connection.execute(jobs.delete().where(jobs.c.id == job_id))
+    _delete(connection, jobs.c.id == job_id)
+
+
+def _delete(connection: Connection, condition: ColumnElement[bool]) -> None:
+    doom(connection, blobs.c.job_id.in_(select(jobs.c.id).where(condition)))
+    connection.execute(jobs.delete().where(condition))
 
 
 def hand_back(connection: Connection, worker_id: str) -> None:
@@ -137,4 +156,4 @@ def hand_back(connection: Connection, worker_id: str) -> None:
 
 
 def expire(connection: Connection, seconds: float) -> None:
-    connection.execute(jobs.delete().where(jobs.c.finished_at < Now() - seconds))
+    _delete(connection, jobs.c.finished_at < (connection.scalar(select(Now())) or 0) - seconds)

@@ -120,6 +120,8 @@ versions = Table(
     Column("contents", _Document, nullable=False),
     # The format of those two documents. A blob holds its own.
     Column("format", Integer, nullable=False, server_default="1"),
+    # The index that serves it, unless that is gone or is of another distance.
+    Column("index_id", String),
     UniqueConstraint("dataset_id", "number"),
 )
 
@@ -182,7 +184,37 @@ blobs = Table(
     _part_of("version_id", "versions", nullable=True, unique=True),
     _part_of("job_id", "jobs", nullable=True, unique=True),
     Column("size", BigInteger, nullable=False),
+    # Of a blob that is no version's or job's: when it may go, unless an index or a step has it.
+    Column("held_until", Double, index=True),
     Index(None, "account_id", "size"),
+)
+
+indexes = Table(
+    "indexes",
+    metadata,
+    _part_of("id", "blobs", primary_key=True),
+    _part_of("dataset_id", "datasets", index=True),
+    Column("number", Integer, nullable=False),  # of the version that it was built on
+    Column("distance_key", String, nullable=False),
+    Column("n_rows", BigInteger, nullable=False),
+    # The rows appended or deleted since it was built, or since another was last asked for.
+    Column("drift", BigInteger, nullable=False),
+    Column("summary", _Document, nullable=False),
+)
+
+# A share of a job's work, and once it is done, its outcome.
+steps = Table(
+    "steps",
+    metadata,
+    _id(),
+    _part_of("job_id", "jobs"),
+    Column("version_id", String, nullable=False),
+    Column("task", String, nullable=False),
+    Column("start", BigInteger, nullable=False),
+    Column("stop", BigInteger, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),
+    _part_of("blob_id", "blobs", nullable=True, index=True),
+    UniqueConstraint("job_id", "version_id", "task", "start"),
 )
 
 segments = Table(

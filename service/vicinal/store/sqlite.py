@@ -64,6 +64,7 @@ def require_room(connection: Connection, nbytes: int) -> None:
     url = connection.engine.url
     if url.get_backend_name() != "sqlite":
         return
-    # The bytes go into the log first, and from there into the file.
-    if shutil.disk_usage(str(url.database)).free < 2 * nbytes + _SPARE_DISK_BYTES:
+    # The bytes go into the log first, some at a time, and from there into the file.
+    in_log = min(nbytes, 8 * _LOG_BYTES)
+    if shutil.disk_usage(str(url.database)).free < nbytes + in_log + _SPARE_DISK_BYTES:
         raise StorageFull(f"The database's disk is too full for {nbytes} more bytes.")

@@ -45,9 +45,15 @@ def _row(record: Record) -> dict[str, Any]:
 
 
 def add(
-    connection: Connection, account_id: str, dataset_id: str, record: Record, blob: blobs.Pieces
+    connection: Connection,
+    account_id: str,
+    dataset_id: str,
+    record: Record,
+    blob: blobs.Pieces | blobs.Blob,
+    index_id: str | None,
 ) -> None:
-    connection.execute(versions.insert(), _row(record) | {"dataset_id": dataset_id})
+    row = _row(record) | {"dataset_id": dataset_id, "index_id": index_id}
+    connection.execute(versions.insert(), row)
     for source in record.description.sources:
         link = {"dataset_id": dataset_id, "source_id": source.dataset_id}
         if not connection.execute(select(derivations).filter_by(**link)).first():
@@ -65,9 +71,17 @@ def get(connection: Connection, version_id: str) -> Record:
     return record_of(row)
 
 
-def steps(connection: Connection, dataset_id: str) -> dict[int, Step]:
+def numbered(connection: Connection, dataset_id: str, number: int) -> Record:
+    """Deleted or not."""
+    found = select(versions.c.id).filter_by(dataset_id=dataset_id, number=number)
+    return get(connection, connection.scalar(found) or "")
+
+
+def steps(connection: Connection, dataset_id: str, after: int = 0) -> dict[int, Step]:
     """Of every version there has been, by number."""
-    query = select(versions.c.number, versions.c.step).where(versions.c.dataset_id == dataset_id)
+    query = select(versions.c.number, versions.c.step).where(
+        versions.c.dataset_id == dataset_id, versions.c.number > after
+    )
     return {number: Step(**step) for number, step in connection.execute(query)}
 
 
@@ -94,10 +108,14 @@ def lock_all(connection: Connection, dataset_id: str) -> None:
 
 
 def overwrite(
-    connection: Connection, account_id: str, version_id: str, record: Record, blob: blobs.Pieces
+    connection: Connection,
+    account_id: str,
+    version_id: str,
+    record: Record,
+    blob: blobs.Pieces | blobs.Blob,
 ) -> None:
     """The version takes the record's new id, so that no cache answers for it with the old rows."""
-    connection.execute(blob_rows.delete().where(blob_rows.c.version_id == version_id))
+    blobs.doom(connection, blob_rows.c.version_id == version_id)
     connection.execute(versions.update().filter_by(id=version_id).values(_row(record)))
     blobs.write(connection, account_id, blob, version_id=record.id)
 
@@ -108,7 +126,7 @@ def describe(connection: Connection, record: Record) -> None:
 
 def drop(connection: Connection, dataset_id: str, record: Record) -> None:
     """Delete a version that nothing is built from, with its tags."""
-    connection.execute(blob_rows.delete().where(blob_rows.c.version_id == record.id))
+    blobs.doom(connection, blob_rows.c.version_id == record.id)
     connection.execute(tags.delete().filter_by(dataset_id=dataset_id, number=record.number))
     connection.execute(versions.update().filter_by(id=record.id).values(deleted=True))
 
@@ -129,11 +147,8 @@ def chain(connection: Connection, dataset_id: str, record: Record) -> list[str]:
     return list(connection.scalars(query.order_by(versions.c.number)))
 
 
-def read_blobs(connection: Connection, version_ids: list[str]) -> list[memoryview]:
-    found: dict[str, memoryview] = {}
-    for start in range(0, len(version_ids), _BLOBS_AT_ONCE):
-        some = version_ids[start : start + _BLOBS_AT_ONCE]
-        found |= blobs.read(connection, blob_rows.c.version_id, some)
+def blobs_of(connection: Connection, version_ids: list[str]) -> list[blobs.Blob]:
+    found = blobs.find(connection, blob_rows.c.version_id, version_ids)
     if len(found) == len(version_ids):
         return [found[version_id] for version_id in version_ids]
     kept = exists().where(versions.c.id == version_ids[-1], ~versions.c.deleted)
@@ -164,7 +179,7 @@ def delete(connection: Connection, dataset_id: str, version_id: str) -> None:
     unused = select(versions.c.id).where(
         versions.c.dataset_id == dataset_id, versions.c.deleted, ~needed
     )
-    connection.execute(blob_rows.delete().where(blob_rows.c.version_id.in_(unused)))
+    blobs.doom(connection, blob_rows.c.version_id.in_(unused))
 
 
 def tags_of(connection: Connection, dataset_id: str) -> dict[str, int]:

@@ -7,7 +7,7 @@ from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Dataset
 from vicinal.schemas.queries import PageQuery
 from vicinal.service import Service
-from vicinal.store import datasets, paging, versions
+from vicinal.store import datasets, paging, staging, versions
 from vicinal.store.access import Access, Caller
 from vicinal.store.preconditions import Preconditions
 from vicinal.store.versions import Record
@@ -44,3 +44,4 @@ def delete_dataset(service: Service, access: Access, preconditions: Precondition
     with permissions.locked(service.database, access) as connection:
         check_latest(connection, access, preconditions)
         datasets.delete(connection, access.dataset_id)
+    staging.reap(service.database)

@@ -65,9 +65,7 @@ def _restored(service: Service, head: Head, number: int) -> Plan:
     """Where only the model has changed since, the rows are shared and not stored again."""
     with service.database.read() as connection:
         access = permissions.at_version(connection, head.access, number)
-        since = [
-            it for at, it in versions.steps(connection, access.dataset_id).items() if at > number
-        ]
+        since = versions.steps(connection, access.dataset_id, after=number).values()
     old = load(service, access)
     if all(step == Step("change", model_changed=True, restored=step.restored) for step in since):
         plan = plan_model(load(service, head.access), head.record, old.model, service.settings)

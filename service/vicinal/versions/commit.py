@@ -2,23 +2,26 @@
 
 import random
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from vicinal import scratch
 from vicinal.accounts import permissions
-from vicinal.errors import Conflict, Throttled, Unavailable
+from vicinal.errors import Conflict, Unavailable
 from vicinal.schemas.datasets import Dataset, ImportedDataset
 from vicinal.service import Service
-from vicinal.settings import Settings
 from vicinal.store import accounts, blobs, datasets, receipts, versions
 from vicinal.store.access import Access, Caller, resolve
 from vicinal.store.preconditions import Preconditions
 from vicinal.store.receipts import Ticket
 from vicinal.store.versions import Record
+from vicinal.versions import quotas
 from vicinal.versions.catalog import described
+from vicinal.versions.indexes import keep_fit
 from vicinal.versions.plan import Plan
 
 _ATTEMPTS = 200
@@ -79,12 +82,12 @@ def create(
     answer = _answer(name, caller.account, plan, guards)
     if guards.dry_run:
         return answer
-    with service.database.write() as connection:
+    with staged(service, caller.account_id, plan) as plan, service.database.write() as connection:
         accounts.lock(connection, caller.account_id)
         if earlier := _replayed(connection, guards):
             return earlier
         claim_name(connection, caller, name, preconditions=guards.preconditions)
-        dataset_id = store(connection, service.settings, caller, name, None, plan)
+        dataset_id = store(connection, service, caller, name, None, plan)
         receipts.add(connection, guards.ticket, dataset_id, answer.model_dump())
     return answer
 
@@ -118,42 +121,48 @@ def _try_update(
     answer = _answer(head.access.name, head.access.owner, plan, guards)
     if guards.dry_run:
         return answer
-    with service.database.write() as connection:
-        accounts.lock(connection, head.access.owner_id)
-        if permissions.open_dataset(connection, caller.key_hash, reference) != head.access:
+    owner_id = head.access.owner_id
+    # Large rows are not kept, as the next reader maps them from a file that all processes share.
+    is_large = scratch.is_large(blobs.size_of(plan.blob))
+    with staged(service, owner_id, plan) as plan, service.database.write() as connection:
+        accounts.lock(connection, owner_id)
+        now = permissions.open_dataset(connection, caller.key_hash, reference)
+        if replace(now, index_id=head.access.index_id) != head.access:
             return None
-        store(connection, service.settings, caller, reference, head, plan)
+        store(connection, service, caller, reference, head._replace(access=now), plan)
         if guards.also:
             guards.also(connection, plan.record.number)
         receipts.add(connection, guards.ticket, head.access.dataset_id, answer.model_dump())
-    if plan.version is not None:
+    if plan.version is not None and not is_large:
         service.cache.put(plan.record.id, plan.version, superseding=head.record.id)
     return answer
 
 
+@contextmanager
+def staged(service: Service, owner_id: str, plan: Plan) -> Iterator[Plan]:
+    """The plan with any large blob written, so that `store` has little left to do."""
+    assert not isinstance(plan.blob, blobs.Blob)
+    with quotas.staged(service, owner_id, plan.blob) as blob:
+        yield replace(plan, blob=blob)
+
+
 def store(
     connection: Connection,
-    settings: Settings,
+    service: Service,
     caller: Caller,
     name: str,
     head: Head | None,
     plan: Plan,
 ) -> str:
     """Write a plan on top of `head`, or as a new dataset. The owner's account must be locked."""
-    owner_id = head.access.owner_id if head else caller.account_id
-    check_storage(connection, settings, owner_id, blobs.size_of(plan.blob))
+    owner_id, record = head.access.owner_id if head else caller.account_id, plan.record
+    quotas.check_storage(connection, service.settings, owner_id, plan.blob)
     dataset_id = head.access.dataset_id if head else datasets.add(connection, owner_id, name)
-    versions.add(connection, owner_id, dataset_id, plan.record, plan.blob)
+    index_id = head.access.index_id if head and record.checkpoint < record.number else None
+    versions.add(connection, owner_id, dataset_id, record, plan.blob, index_id)
+    if head:
+        keep_fit(connection, service, head.access, record, [record.step])
     return dataset_id
-
-
-def check_storage(connection: Connection, settings: Settings, account_id: str, nbytes: int) -> None:
-    if blobs.bytes_used(connection, account_id) + nbytes > settings.quota_storage_bytes:
-        raise Throttled(
-            f"{nbytes} more bytes would pass the storage quota of {settings.quota_storage_bytes}. "
-            "Delete datasets or old versions to make room.",
-            retry_after=3600,
-        )
 
 
 def _answer(name: str, owner: str, plan: Plan, guards: Guards) -> Dataset:

@@ -15,11 +15,12 @@ from vicinal.errors import Invalid
 from vicinal.knn.compiled import Mask
 from vicinal.schemas.filters import Clauses, Filtered, Where
 from vicinal.service import Service
-from vicinal.store import codec, versions
+from vicinal.store import versions
 from vicinal.store.versions import Record
 from vicinal.terms import Label, RowId
 from vicinal.versions.filters import conditions_of, passing, singles_out
 from vicinal.versions.plan import Plan, plan_change, plan_whole, standalone
+from vicinal.versions.reading import changes_of, checkpoint_of
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,12 @@ def replay(service: Service, records: list[Record]) -> Iterator[tuple[Version, C
     version = None
     for record in records:
         with service.database.frozen() as connection:
-            (blob,) = versions.read_blobs(connection, [record.id])
-        if version is None or record.checkpoint == record.number:
-            change, version = None, Version.of(record.description, *codec.decode_checkpoint(blob))
-        else:
-            change = codec.decode_change(blob)
-            version = version.changed(change, record.description)
+            (blob,) = versions.blobs_of(connection, [record.id])
+            if version is None or record.checkpoint == record.number:
+                change, version = None, checkpoint_of(service, connection, blob, record.description)
+            else:
+                ((change, shelf),) = changes_of(service, connection, [blob])
+                version = version.changed(change, record.description, shelf)
         yield version, change
 
 

@@ -8,7 +8,7 @@ from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Version
 from vicinal.schemas.queries import PageQuery
 from vicinal.service import Service
-from vicinal.store import jobs, paging, versions
+from vicinal.store import jobs, paging, staging, versions
 from vicinal.store.access import Access
 from vicinal.store.preconditions import Preconditions
 from vicinal.store.versions import Record
@@ -47,6 +47,7 @@ def delete_version(
         if jobs.is_pinned(connection, access.dataset_id, number):
             raise Conflict(f"A job that has not ended uses version {number}.")
         versions.delete(connection, access.dataset_id, doomed.version_id)
+    staging.reap(service.database)
 
 
 def get_tagged(service: Service, access: Access, tag: str) -> Record:

@@ -18,6 +18,7 @@ from vicinal.dataset.signature import all_numeric, has_vector
 from vicinal.dataset.table import Table, same_columns
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
+from vicinal.files.content import Content
 from vicinal.files.json_metadata import with_metadata
 from vicinal.schemas.base import Notice
 from vicinal.schemas.datasets import Changes, Dataset, ImportOptions, NewDataset
@@ -56,7 +57,7 @@ def create_dataset(
 def import_file(
     service: Service,
     caller: Caller,
-    data: bytes,
+    data: Content,
     charset: str | None,
     options: ImportOptions,
     guards: Guards,

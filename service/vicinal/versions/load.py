@@ -1,14 +1,23 @@
-"""From a stored version to one in memory, by way of the cache."""
+"""From a stored version to one that can be searched, by way of the cache."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 
 from blake3 import blake3
 
-from vicinal.dataset.change import Change, combine
+from vicinal import scratch
+from vicinal.dataset.filed import Filed, StoredIndex
 from vicinal.dataset.version import Version
+from vicinal.errors import NotFound
+from vicinal.knn.approximate import InvertedFile
+from vicinal.knn.approximate.probing import LAYOUT
+from vicinal.knn.flattening import flattened, rebuilt
 from vicinal.service import Service
-from vicinal.store import codec, versions
+from vicinal.store import blobs, codec, indexes, versions
 from vicinal.store.access import Access
+from vicinal.store.schema import blobs as blob_rows
+from vicinal.versions import reading
 from vicinal.versions.filters import Conditions, passing
 
 # Indexing so few rows takes too little memory to wait for a slot.
@@ -29,12 +38,70 @@ def load_indexed(service: Service, access: Access) -> Version:
     return version
 
 
+def key_of(access: Access, conditions: Conditions | None, recall: float | None = None) -> str:
+    """Of a version in the cache, under a filter and searched to a recall."""
+    key = access.version_id
+    key += f"/{blake3(repr(conditions).encode()).hexdigest()}" if conditions else ""
+    return key + (f"/{access.index_id}/{recall}" if is_approximate(access, recall) else "")
+
+
+def is_approximate(access: Access, recall: float | None) -> bool:
+    return bool(access.index_id and recall and recall < 1)
+
+
 def filtered(service: Service, access: Access, version: Version, conditions: Conditions) -> Version:
     """For searching among the rows that pass. It is cached, since an app repeats its filters."""
     if not conditions:
         return version
-    key = f"{access.version_id}/{blake3(repr(conditions).encode()).hexdigest()}"
+    key = key_of(access, conditions)
     return service.cache.get(key, lambda: version.where(passing(version, conditions)))
+
+
+def approximate(
+    service: Service, access: Access, version: Version, recall: float | None
+) -> Version:
+    """Searched to a recall, if an index serves it. `version` may have lost or hidden rows."""
+    if not is_approximate(access, recall):
+        return version
+    assert access.index_id and recall
+    with service.database.read() as connection:
+        row = indexes.get(connection, access.index_id)
+    if row is None or row["distance_key"] != version.distance.key:
+        return version
+    try:
+        filed = service.cache.get(row["id"], lambda: _filed(service, access, row["number"]))
+    except NotFound:  # Another has just taken its place.
+        return version
+    return version.approximate(filed, recall)
+
+
+def _filed(service: Service, access: Access, number: int) -> Filed:
+    index_id = str(access.index_id)
+    with service.database.frozen() as connection:
+        if not (blob := blobs.find(connection, blob_rows.c.id, [index_id]).get(index_id)):
+            raise NotFound("The index has just been deleted.")
+        arrays = codec.decode_arrays(reading.content_of(service, connection, blob))
+        record = versions.numbered(connection, access.dataset_id, number)
+    stored = rebuilt(StoredIndex, arrays)
+
+    def pack() -> InvertedFile:
+        own = load_indexed(service, replace(access, version_id=record.id, version=number))
+        with service.load_slots:
+            return stored.cells.packed(own.training.index, stored.of_rows)
+
+    return shelved(service, index_id, stored, pack)
+
+
+def shelved(
+    service: Service, index_id: str, stored: StoredIndex, pack: Callable[[], InvertedFile]
+) -> Filed:
+    """With its file on disk, if its rows are large enough to be."""
+    if scratch.is_large(4 * len(stored.of_rows) * stored.cells.frame.width):
+        shelf = reading.shelf_of(service, index_id)
+        file = rebuilt(InvertedFile, shelf(LAYOUT, lambda: flattened(pack())))
+    else:
+        file = pack()
+    return Filed(file, stored.promise, stored.gone)
 
 
 def _read(service: Service, access: Access) -> Version:
@@ -42,20 +109,16 @@ def _read(service: Service, access: Access) -> Version:
     with service.database.frozen() as connection:
         record = versions.get(connection, access.version_id)
         chain = versions.chain(connection, access.dataset_id, record)
+    version: Version | None = None
     for position in reversed(range(len(chain) - 1)):
-        if (ancestor := service.cache.peek(chain[position])) is not None:
-            change = _combined(_blobs(service, chain[position + 1 :]))
-            return ancestor.changed(change, record.description)
-    with service.load_slots:
-        blobs = _blobs(service, chain)
-        version = Version.of(record.description, *codec.decode_checkpoint(blobs.pop(0)))
-        return version.changed(_combined(blobs), record.description) if blobs else version
-
-
-def _blobs(service: Service, version_ids: list[str]) -> list[memoryview]:
-    with service.database.frozen() as connection:
-        return versions.read_blobs(connection, version_ids)
-
-
-def _combined(blobs: list[memoryview]) -> Change:
-    return combine([codec.decode_change(blob) for blob in blobs])
+        if (version := service.cache.peek(chain[position])) is not None:
+            chain = chain[position + 1 :]
+            break
+    slot = service.load_slots if version is None else nullcontext()
+    with slot, service.database.frozen() as connection:
+        stored = versions.blobs_of(connection, chain)
+        if version is None:
+            version = reading.checkpoint_of(service, connection, stored.pop(0), record.description)
+        for change, shelf in reading.changes_of(service, connection, stored):
+            version = version.changed(change, record.description, shelf)
+    return version

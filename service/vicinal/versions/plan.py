@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from vicinal import scratch
 from vicinal.dataset import metadata
 from vicinal.dataset.change import Change
 from vicinal.dataset.description import ClassSize, Description, Origin, Step, TypedName
-from vicinal.dataset.fingerprint import Content, Hashed, hash_changed, hash_whole
+from vicinal.dataset.fingerprint import Content, hash_changed, hash_whole
 from vicinal.dataset.model import Model
 from vicinal.dataset.segments import Segment, Segments
 from vicinal.dataset.table import Column, Table
@@ -32,7 +33,7 @@ _MAX_ID = 2**63 - 1
 @dataclass(frozen=True)
 class Plan:
     record: Record
-    blob: blobs.Pieces
+    blob: blobs.Pieces | blobs.Blob  # the second once it is staged
     version: Version | None = None  # if it is worth caching
     # For this request's answer, and not stored:
     warnings: list[Notice] = field(default_factory=list)
@@ -66,7 +67,7 @@ def plan_whole(
     preaudit = table.own_preaudit_labels()
     segments = Segments((Segment(table.values, np.asarray(table.ids)),))
     content = Content(table.columns, model, segments, table.labels, table.metadata)
-    fingerprint, digest, _ = hash_whole(content)
+    fingerprint, digest, chapters = hash_whole(content)
     description = Description(
         fingerprint=fingerprint,
         n_rows=len(table),
@@ -77,7 +78,8 @@ def plan_whole(
         **{each.name: getattr(origin, each.name) for each in fields(Origin)},
     )
     record = Record(new_id(), 1, 1, 0, next_id, digest, Step(operation, len(table)), description)
-    return Plan(record, codec.encode_checkpoint(replace(table, preaudit_labels=preaudit), model))
+    table = replace(table, preaudit_labels=preaudit)
+    return Plan(record, codec.encode_checkpoint(table, model, chapters))
 
 
 def plan_change(
@@ -87,7 +89,7 @@ def plan_change(
     n_rows = len(source) + len(change.appended) - len(change.deleted)
     if not n_rows:
         raise Invalid("That would leave no rows. Delete the dataset instead.")
-    check_shape(n_rows, len(source.columns), limits)
+    check_shape(n_rows, len(source.columns), limits, streamed=True)
     change = replace(change, appended=_narrowed(change.appended, source))
     version = source.changed(change, source.description)
     version.distance.check(change.appended.values)
@@ -103,7 +105,7 @@ def plan_change(
     if is_recoded or version.metadata.schema != source.metadata.schema:
         hashed = hash_whole(content)
     else:
-        hashed = hash_changed(content, change, Hashed("", parent.digest, source.chapters))
+        hashed = hash_changed(content, change, parent.digest, version.chapters)
     description = replace(
         source.description,
         fingerprint=hashed.fingerprint,
@@ -118,7 +120,8 @@ def plan_change(
     backlog = parent.backlog + blobs.size_of(blob) + _REPLAY_BYTES
     if is_recoded or backlog > max(_MIN_BACKLOG, _stored_bytes(version)):
         checkpoint, backlog = number, 0
-        blob = codec.encode_checkpoint(version.table(), version.model)
+        blob = codec.encode_checkpoint(version.table(), version.model, hashed.chapters)
+        version = replace(version, gone=version.gone[:0])
     counts = (
         len(change.appended),
         len(change.deleted),
@@ -135,10 +138,13 @@ def plan_change(
 def _narrowed(appended: Table, source: Version) -> Table:
     """Rows that float32 holds exactly do not widen a float32 dataset."""
     if source.segments.all[0].values.dtype != np.float32:
-        return replace(appended, values=np.asarray(appended.values, np.float64))
+        return replace(appended, values=scratch.converted(appended.values, np.float64))
     with np.errstate(over="ignore"):
-        singles = appended.values.astype(np.float32)
-    is_exact = np.array_equal(singles, appended.values, equal_nan=True)
+        singles = scratch.converted(appended.values, np.float32)
+    is_exact = singles is appended.values or all(
+        np.array_equal(singles[rows], appended.values[rows], equal_nan=True)
+        for rows in scratch.blocks_of(singles)
+    )
     return replace(appended, values=singles) if is_exact else appended
 
 
@@ -185,5 +191,6 @@ def _summary(model: Model, columns: tuple[Column, ...]) -> dict[str, Any]:
         "column_weights": {column.title: weight for column, weight in weights if weight != 1},
         "learned": model.learned and model.learned.kind,
         "n_coordinates": model.learned and model.learned.transform.width,
+        "distance_key": model.distance_key,
         "defaults": model.defaults,
     }

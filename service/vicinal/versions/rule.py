@@ -89,7 +89,8 @@ def _class_weights(named: ClassWeights | None, dataset: Description) -> Vector |
 
 def search_cost(source: Version, n_queries: int, k: int) -> int:
     """The most work that a search can be, in cells."""
-    return n_queries * (len(source) * len(source.columns) + _CELLS_A_NEIGHBOR * k)
+    n_rows = source.training.index.n_scanned(k) if k and source.is_indexed else len(source)
+    return n_queries * (n_rows * len(source.columns) + _CELLS_A_NEIGHBOR * k)
 
 
 def check_work(source: Version, n_queries: int, k: int, limits: Limits) -> None:

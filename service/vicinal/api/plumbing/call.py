@@ -34,7 +34,7 @@ class Call(Request[Any, Any, Any], Admission):
     """The request that handlers are given."""
 
     caller: Caller  # on every route that is not public
-    content = b""  # the body, once it is read
+    content: bytes | memoryview = b""  # the body, once it is read
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         super().__init__(scope, receive, send)

@@ -12,52 +12,31 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from vicinal.api.plumbing.call import Call
+from vicinal.api.plumbing.receiving import JSON_GROWTH, receive_body
 from vicinal.errors import Fault, Invalid, TooLarge, Unreadable, pointer_step
+from vicinal.files.content import Content
 
 _MAX_PARAMETERS = 2000
 # Parsing more than this would hold up the event loop's other requests.
 _INLINE_BYTES = 32 * 2**10
-# The memory that a body takes at most while it is parsed, for each of its bytes.
-_JSON_GROWTH, _FILE_GROWTH, _PACKED_GROWTH = 16, 4, 32
-_PACKED = (b"\x1f\x8b", b"PK", b"PA")
 # Fields of a body that hold a tagged union.
 _TAGGED = {"reduction"}
 
 
-async def read_body(call: Call, model: Any) -> BaseModel | bytes:
-    is_file = model is bytes
-    call.content = await _received(call, is_file)
+async def read_body(call: Call, model: Any) -> BaseModel | Content:
+    """A file is `bytes`, or `Content` if it may be larger than memory."""
+    is_file = model in (bytes, Content)
+    call.content = await receive_body(call, is_file, may_spool=model == Content)
     if coding := call.header(b"content-encoding"):
         call.content = await call.offload(_decoded, call, coding.strip().lower(), is_file)
     if is_file:
         return call.content
     if len(call.content) <= _INLINE_BYTES:
-        return parse_body(model, call.content)
+        return parse_body(model, bytes(call.content))
     return await call.offload(parse_body, model, call.content)
 
 
-async def _received(call: Call, is_file: bool) -> bytes:
-    """Memory is claimed as bytes arrive, so a client cannot hold it with a promise."""
-    settings = call.service.settings
-    limit = settings.max_file_bytes if is_file else settings.max_json_bytes
-    growth, buffer, more = _FILE_GROWTH if is_file else _JSON_GROWTH, BytesIO(), True
-    size = int(call.header(b"content-length") or 0)
-    while more and size <= limit:
-        message = await call.next_part()
-        if message["type"] == "http.disconnect":
-            raise Unreadable("The client hung up before the body was whole.")
-        chunk, more = message["body"], message.get("more_body", False)
-        if is_file and not buffer.tell() and chunk.startswith(_PACKED):
-            growth = _PACKED_GROWTH
-        call.reserve(growth * buffer.write(chunk))
-        size = max(size, buffer.tell())
-    if size > limit:
-        advice = "Split it." if is_file else "Send large data as a file."
-        raise TooLarge(f"The body has {size} bytes or more, past the limit of {limit}. {advice}")
-    return buffer.getvalue()
-
-
-def _decoded(call: Call, coding: str, is_file: bool) -> bytes:
+def _decoded(call: Call, coding: str, is_file: bool) -> Content:
     """The body without its Content-Encoding. The limits hold for what it expands to."""
     if coding == "identity":
         return call.content
@@ -74,7 +53,7 @@ def _decoded(call: Call, coding: str, is_file: bool) -> bytes:
         ) from None
     if len(body) > limit:
         raise TooLarge(f"The body expands past the limit of {limit} bytes. Send it as a file.")
-    call.reserve(_JSON_GROWTH * len(body))
+    call.reserve(JSON_GROWTH * len(body))
     return body
 
 

@@ -1,9 +1,11 @@
 """Telling the formats apart. Each has a module that reads it into a `Grid`."""
 
 from collections.abc import Callable
+from functools import partial
 
 from vicinal.errors import Unreadable
-from vicinal.files.checks import check_limit
+from vicinal.files.checks import check_held, check_limit
+from vicinal.files.content import Content, head_of
 from vicinal.files.faults import damage_reported
 from vicinal.files.formats import (
     archives,
@@ -22,15 +24,13 @@ from vicinal.schemas.reading import FileFormat
 
 Reader = Callable[[bytes, Context], Grid]
 
-_BINARY: dict[FileFormat, Reader] = {
-    "xlsx": xlsx.read,
-    "xls": xls.read,
-    "ods": ods.read,
+_STREAMED: dict[FileFormat, Callable[[Content, Context], Grid]] = {
     "parquet": parquet.read,
     "feather": feather.read,
     "npy": arrays.read_npy,
     "npz": arrays.read_npz,
 }
+_WORKBOOKS: dict[FileFormat, Reader] = {"xlsx": xlsx.read, "xls": xls.read, "ods": ods.read}
 # These are given UTF-8.
 _TEXT: dict[FileFormat, Reader] = {
     "csv": delimited.read,
@@ -52,33 +52,39 @@ _UNSUPPORTED = {
     b"BZh91AY": "compressed with bzip2",
     **dict.fromkeys([archives.GZIP_MAGIC, *archives.ZIP_MAGIC], "compressed twice"),
 }
-_HEAD_BYTES = 1 << 18
 
 
-def read_grid(data: bytes, context: Context) -> Grid:
-    check_limit(len(data), "bytes in a file", context.limits, "max_file_bytes")
-    data, compression = archives.unpack(data, context)
-    format, encoding = context.options.format or _binary_format(data), None
-    if format is None or format in _TEXT:
-        data, encoding = to_utf8(data, context)
-        format = format or _text_format(data[:_HEAD_BYTES])
+def read_grid(content: Content, context: Context) -> Grid:
+    check_limit(len(content), "bytes in a file", context.limits, "max_file_bytes")
+    content, compression = archives.unpack(content, context)
+    format, encoding = context.options.format or _binary_format(content), None
+    if format is not None and format in _STREAMED:
+        read = partial(_STREAMED[format], content)
+    else:
+        check_held(len(content), context.limits)
+        data = bytes(content)
+        if format is None or format in _TEXT:
+            data, encoding = to_utf8(data, context)
+            format = format or _text_format(head_of(data))
+        read = partial((_WORKBOOKS | _TEXT)[format], data)
     with damage_reported(format):
-        grid = (_BINARY | _TEXT)[format](data, context)
+        grid = read(context)
     if not len(grid):
         raise no_rows()
     return grid.with_detected(format=format, compression=compression, encoding=encoding)
 
 
-def _binary_format(data: bytes) -> FileFormat | None:
+def _binary_format(content: Content) -> FileFormat | None:
+    head = head_of(content)
     for magic, format in _MAGIC.items():
-        if data.startswith(magic):
+        if head.startswith(magic):
             return format
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:_HEAD_BYTES]):
+    if head.startswith(b"PAR1") and (content[-4:] == b"PAR1" or b"\0" in head):
         return "parquet"
-    if data.startswith(archives.ZIP_MAGIC) and (zipped := archives.zipped_format(data)):
+    if head.startswith(archives.ZIP_MAGIC) and (zipped := archives.zipped_format(content)):
         return zipped
     for magic, kind in _UNSUPPORTED.items():
-        if data.startswith(magic):
+        if head.startswith(magic):
             raise Unreadable(f"The file is {kind}. Send CSV (plain, gzip or zip), xlsx or Parquet.")
     return None
 

@@ -12,19 +12,23 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal import scratch
 from vicinal.dataset.signature import Signature
 from vicinal.errors import Invalid, Unreadable
 from vicinal.files import checks, vectors
+from vicinal.files.content import Content, opened
 from vicinal.files.faults import damage_reported, show, show_all
 from vicinal.files.formats import parquet
-from vicinal.files.formats.archives import read_member
+from vicinal.files.formats.archives import view_member
 from vicinal.files.grid import Context, FileColumn, Grid, no_rows
 from vicinal.files.manifest import NPZ_MEMBER, NPZ_METADATA, Manifest, damaged
 from vicinal.files.roles import check_width
+from vicinal.knn.threads import spread
+from vicinal.terms import MAX_EXACT_INTEGER
 
 NPY_MAGIC = b"\x93NUMPY"
 
-_MAX_HEADER_BYTES = 1 << 20
+_MAX_HEADER_BYTES, _CELLS_AT_ONCE = 1 << 20, 1 << 17
 
 
 def plain_queries(
@@ -48,19 +52,33 @@ def plain_queries(
     check_width(
         matrix.shape[1], replace(signature, spread=True) if signature.has_vector else signature
     )
-    return np.require(matrix, np.float64, ["C", "A"]) if checks.is_ordinary(matrix) else None
+    if matrix.dtype == np.float64 and matrix.flags.c_contiguous and matrix.flags.aligned:
+        return matrix if checks.is_ordinary(matrix) else None
+    doubles, are_ordinary = np.empty(matrix.shape), []
+
+    def widen(start: int, stop: int) -> None:
+        are_ordinary.append(checks.is_ordinary(matrix[start:stop]))
+        doubles[start:stop] = matrix[start:stop]
+
+    spread(widen, len(matrix), 1 + _CELLS_AT_ONCE // matrix.shape[1])
+    return doubles if all(are_ordinary) else None
 
 
-def read_npy(data: bytes, context: Context) -> Grid:
+def read_npy(data: Content, context: Context) -> Grid:
     return _grid_of(_view(data), context)
 
 
-def read_npz(data: bytes, context: Context) -> Grid:
-    archive = zipfile.ZipFile(io.BytesIO(data))
+def read_npz(data: Content, context: Context) -> Grid:
+    archive = zipfile.ZipFile(opened(data))
     members = {member.filename: member for member in archive.infolist()}
-    checks.check_expansion(sum(member.file_size for member in members.values()), context.limits)
+    n_bytes = sum(member.file_size for member in members.values())
+    checks.check_expansion(n_bytes, context.limits, streamed=not context.queries)
 
-    load = partial(read_member, archive)
+    load = partial(view_member, archive, data)
+
+    def read(name: str) -> bytes:
+        checks.check_held(members[name].file_size, context.limits)
+        return bytes(load(name))
 
     def find(name: str) -> str | None:
         return next((n for n in (f"{name}.npy", f"{name.swapcase()}.npy") if n in members), None)
@@ -71,10 +89,10 @@ def read_npz(data: bytes, context: Context) -> Grid:
         return _named_grid({name: _view(load(member)) for name, member in named.items()}, context)
     if not (find("y") or context.queries or context.label):
         raise _no_table(members)
-    manifest = Manifest.read(load(NPZ_MEMBER), context.limits) if NPZ_MEMBER in members else None
+    manifest = Manifest.read(read(NPZ_MEMBER), context.limits) if NPZ_MEMBER in members else None
     if manifest:
         about = (
-            parquet.read_export_metadata(load(NPZ_METADATA), context) if manifest.metadata else {}
+            parquet.read_export_metadata(read(NPZ_METADATA), context) if manifest.metadata else {}
         )
         grid = _as_export(_view(load(features)), about, manifest, context)
     else:
@@ -84,7 +102,7 @@ def read_npz(data: bytes, context: Context) -> Grid:
         """Add a one-column array to the grid, and give its position."""
         if (member := find(array)) is None:
             return None
-        cells = _column_beside(_view(load(member)), array, len(grid))
+        cells = _column_beside(_view(load(member)), array, len(grid), context)
         grid.columns.append(replace(cells, name=name, strings="verbatim") if name else cells)
         return len(grid.columns) - 1
 
@@ -98,7 +116,7 @@ def read_npz(data: bytes, context: Context) -> Grid:
     ]
     for name in others:
         grid.columns.append(
-            replace(_column_beside(_view(load(f"{name}.npy")), name, len(grid)), name=name)
+            replace(_column_beside(_view(load(f"{name}.npy")), name, len(grid), context), name=name)
         )
     added = range(len(grid.columns) - len(others), len(grid.columns))
     return replace(grid, label=label, id=id, metadata=(*grid.metadata, *added))
@@ -121,11 +139,12 @@ def _named_grid(arrays: dict[str, NDArray[Any]], context: Context) -> Grid:
 
 
 def _table_of(arrays: dict[str, NDArray[Any]], n_rows: int, context: Context) -> Grid:
-    context.check_size(n_rows, sum(array.size for array in arrays.values()) // n_rows)
+    context.check_size(n_rows, sum(it.size for it in arrays.values()) // n_rows, streamed=True)
+    context.check_size(n_rows, sum(not _holds_vectors(array) for array in arrays.values()))
     columns = [
         FileColumn(vectors.series_of(array, vectors.in_rows(name)), name)
         if _holds_vectors(array) and len(array) == n_rows
-        else replace(_column_beside(array, name, n_rows), name=name)
+        else replace(_column_beside(array, name, n_rows, context), name=name)
         for name, array in arrays.items()
     ]
     return Grid(columns, header=True)
@@ -135,8 +154,8 @@ def _holds_vectors(array: NDArray[Any]) -> bool:
     return array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind in "fiu"
 
 
-def _view(data: bytes) -> NDArray[Any]:
-    stream = io.BytesIO(data)
+def _view(data: Content) -> NDArray[Any]:
+    stream = io.BytesIO(data if isinstance(data, bytes) else data[: 2 * _MAX_HEADER_BYTES])
     shape, fortran_order, dtype = _read_header(stream)
     if dtype.hasobject:
         raise Invalid(
@@ -183,15 +202,43 @@ def _grid_of(array: NDArray[Any], context: Context) -> Grid:
     if (names := array.dtype.names) is not None:
         return _table_of({name: array[name] for name in names}, array.size, context)
     matrix = _as_matrix(array, context)
-    context.check_size(*matrix.shape)
+    context.check_size(len(matrix), matrix.shape[1], streamed=True)
     dataset, options = context.signature, context.options
     is_vector = dataset and dataset.is_one_vector and matrix.shape[1] == len(dataset.columns)
     if is_vector and _holds_vectors(matrix) and not (options.ignore or options.id or context.label):
         return Grid([FileColumn(vectors.series_of(matrix, vectors.in_rows("0")))], header=False)
-    return Grid([FileColumn(_series(column)) for column in matrix.T], header=False)
+    columns, whole = _columns_of(matrix, context)
+    return Grid(columns, header=False, matrix=whole)
 
 
-def _column_beside(array: NDArray[Any], name: str, n_rows: int) -> FileColumn:
+def _columns_of(
+    matrix: NDArray[Any], context: Context, is_export: bool = False
+) -> tuple[list[FileColumn], Any]:
+    """Those that need no closer look stay in the matrix, which is returned too if any do."""
+    needs_look = np.ones(matrix.shape[1], bool)
+    has_codes = any(context.options.missing) and not is_export
+    if matrix.dtype.kind in "fiu" and matrix.itemsize <= 8 and not has_codes:
+        needs_look[:] = False
+        for block in (matrix[rows] for rows in scratch.blocks_of(matrix)):
+            if not checks.is_ordinary(block):
+                needs_look |= (np.abs(block.astype(float)) >= MAX_EXACT_INTEGER).any(axis=0)
+    context.check_size(len(matrix), int(needs_look.sum()))
+    checks.check_held(matrix.nbytes * int(needs_look.sum()) // len(needs_look), context.limits)
+    whole = stand_in = None
+    if not needs_look.all():
+        native = np.float32 if matrix.dtype == np.float16 else matrix.dtype.newbyteorder("=")
+        whole, stand_in = scratch.converted(matrix, native), _series(matrix[:, 0])
+    columns = [
+        FileColumn(_series(column))
+        if stand_in is None or needs_look[at]
+        else FileColumn(stand_in, in_matrix=at)
+        for at, column in enumerate(matrix.T)
+    ]
+    return columns, whole
+
+
+def _column_beside(array: NDArray[Any], name: str, n_rows: int, context: Context) -> FileColumn:
+    checks.check_held(array.nbytes, context.limits)
     if array.shape not in ((n_rows,), (n_rows, 1)):
         raise Invalid(
             f"{show(name)} needs a value for each of {n_rows} rows, but has shape {array.shape}."
@@ -223,17 +270,20 @@ def _as_export(
         raise damaged(f"X is not a matrix of floats with {manifest.n_features} columns")
     if any(len(series) != len(matrix) for series in about.values()):
         raise damaged("the metadata does not have a row for each of X")
-    context.check_size(*matrix.shape)
-    columns, start = [], 0
+    context.check_size(len(matrix), matrix.shape[1], streamed=True)
+    (plain, whole), columns, start = _columns_of(matrix, context, is_export=True), [], 0
     for stored in manifest.columns:
-        block, locate = (
-            matrix[:, start : (start := start + stored.width)],
-            vectors.in_rows(stored.name),
-        )
-        is_vector = stored.type == "vector"
-        columns.append(
-            stored.cells(vectors.series_of(block, locate) if is_vector else _series(block[:, 0]))
-        )
+        if stored.type == "vector":
+            block = matrix[:, start : start + stored.width]
+            columns.append(stored.cells(vectors.series_of(block, vectors.in_rows(stored.name))))
+        elif stored.type == "numeric":
+            cells = plain[start]
+            columns.append(replace(stored.cells(cells.series), in_matrix=cells.in_matrix))
+        else:
+            columns.append(stored.cells(_series(matrix[:, start])))
+        start += stored.width
     columns += manifest.metadata_cells(about)
     metadata = tuple(range(len(manifest.columns), len(columns)))
-    return Grid(columns, header=True, metadata=metadata, provenance=manifest.provenance)
+    return Grid(
+        columns, header=True, metadata=metadata, provenance=manifest.provenance, matrix=whole
+    )

@@ -6,10 +6,13 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from vicinal import scratch
 from vicinal.errors import Invalid
 from vicinal.files import naming, vectors
 from vicinal.files.categories import fold
@@ -17,7 +20,7 @@ from vicinal.files.checks import INT64, check_expansion, check_widths
 from vicinal.files.faults import show
 from vicinal.files.grid import Context, FileColumn, Grid, no_rows
 
-_CELLS_PER_BATCH = 1 << 20
+_CELLS_PER_BATCH = 1 << 22
 
 
 def wanted_names(schema: Any, context: Context) -> list[str]:
@@ -49,38 +52,67 @@ def rows_per_batch(width: int) -> int:
     return max(_CELLS_PER_BATCH // max(width, 1), 1)
 
 
-def load(
-    batches: Iterable[Any], schema: Any, names: list[str], context: Context
-) -> dict[str, pl.Series]:
-    """Every column of the schema, null unless it is in `names`.
+def is_streamed(kind: Any) -> bool:
+    return is_vector(kind) or kind in (pa.float32(), pa.float64())
 
-    Sizes are checked batch by batch, as metadata may understate them.
+
+def load(
+    batches: Iterable[Any], n_rows: int, schema: Any, names: list[str], context: Context
+) -> dict[str, pl.Series]:
+    """Every column of the schema, null unless it is in `names`. `n_rows` is what the file says.
+
+    Vectors go into one matrix each, and so do all plain floats if they are many. Other sizes are
+    checked batch by batch, as metadata may understate them.
     """
-    pieces: dict[str, list[pl.Series]] = {name: [] for name in names}
-    widths: dict[str, int] = {}
-    n_rows = n_bytes = 0
+    if not n_rows or not names:
+        raise no_rows()
+    kinds = {name: schema.field(name).type for name in names}
+    lists = [name for name in names if is_vector(kinds[name])]
+    floats = _room_for_floats(kinds, n_rows)
+    pieces: dict[str, list[pl.Series]] = {it: [] for it in names if it not in {*lists, *floats}}
+    context.check_size(n_rows, len(pieces))
+    matrices: dict[str, NDArray[Any]] = {}
+    with_nulls, n_bytes, rows = set[str](), 0, slice(0, 0)
     for batch in filter(len, batches):
-        first, n_rows = n_rows, n_rows + batch.num_rows
-        context.check_size(n_rows, len(names))
+        if (rows := slice(rows.stop, rows.stop + batch.num_rows)).stop > n_rows:
+            raise ValueError("it has more rows than it says")
         batch.validate(full=True)
-        for name in names:
-            if is_vector((array := batch.column(name)).type):
-                locate = vectors.in_rows(name, first)
-                lengths = pc.list_value_length(array).fill_null(0).to_numpy()
-                widths[name] = check_widths(lengths, widths.get(name), locate)
-                context.check_size(n_rows, len(names) - len(widths) + sum(widths.values()))
-                numbers = array.flatten().to_numpy(zero_copy_only=False)
-                series = vectors.series_of(numbers.reshape(len(array), -1), locate)
-            else:
-                series = _series(array)
-            pieces[name].append(series)
+        for name in lists:
+            array, locate = batch.column(name), vectors.in_rows(name, rows.start)
+            lengths = pc.list_value_length(array).fill_null(0).to_numpy()
+            width = check_widths(lengths, matrices[name].shape[1] if rows.start else None, locate)
+            numbers = array.flatten().to_numpy(zero_copy_only=False).reshape(len(array), -1)
+            if not rows.start:
+                n_others = len(names) - 1 + sum(it.shape[1] - 1 for it in matrices.values())
+                context.check_size(n_rows, n_others + width, streamed=True)
+                matrices[name] = scratch.empty((n_rows, width), vectors.type_for(numbers))
+            vectors.check(numbers, locate)
+            matrices[name][rows] = numbers
+        for name, cells in floats.items():
+            cells[rows] = (array := batch.column(name)).to_numpy(zero_copy_only=False)
+            with_nulls |= {name} if array.null_count else set()
+        for name, found in pieces.items():
+            found.append(series := _series(batch.column(name)))
             if series.dtype == pl.String:
                 n_bytes += int(series.str.len_bytes().cast(pl.Int64).sum())
         check_expansion(n_bytes, context.limits)
-    if not n_rows or not names:
-        raise no_rows()
+    if rows.stop < n_rows:
+        raise ValueError("it has fewer rows than it says")
+    columns = {name: pl.concat(found) for name, found in pieces.items()}
+    columns |= {name: vectors.wrapped(matrix) for name, matrix in matrices.items()}
+    for name, cells in floats.items():
+        columns[name] = pl.Series(cells, nan_to_null=name in with_nulls)
     absent = pl.repeat(None, n_rows, dtype=pl.Float64, eager=True)
-    return {name: pl.concat(pieces[name]) if name in pieces else absent for name in schema.names}
+    return {name: columns.get(name, absent) for name in schema.names}
+
+
+def _room_for_floats(kinds: dict[str, Any], n_rows: int) -> dict[str, NDArray[Any]]:
+    found: dict[str, NDArray[Any]] = {}
+    for kind, dtype in ((pa.float32(), np.float32), (pa.float64(), np.float64)):
+        names = [name for name in kinds if kinds[name] == kind]
+        if scratch.is_large(kind.byte_width * len(names) * n_rows):
+            found |= dict(zip(names, scratch.empty((len(names), n_rows), dtype), strict=True))
+    return found
 
 
 def grid_of(columns: dict[str, pl.Series], schema: Any, context: Context) -> Grid:

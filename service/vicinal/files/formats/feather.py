@@ -13,6 +13,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from vicinal.files.checks import check_expansion
+from vicinal.files.content import Content
 from vicinal.files.formats import arrow
 from vicinal.files.grid import Context, Grid
 
@@ -21,21 +22,30 @@ STREAM_MAGIC = b"\xff\xff\xff\xff"
 
 _MESSAGE_HEADER = 2
 _DICTIONARY_DATA = 1
-_BATCH_NODES, _BATCH_BUFFERS, _BATCH_COMPRESSION = 1, 2, 3
+_BATCH_LENGTH, _BATCH_NODES, _BATCH_BUFFERS, _BATCH_COMPRESSION = range(4)
 _FOOTER_DICTIONARIES, _FOOTER_BATCHES = 2, 3
 
 
-def read(data: bytes, context: Context) -> Grid:
-    is_file = data.startswith(FILE_MAGIC)
-    n_bytes = 0
-    for message in _file_messages(data) if is_file else pa.ipc.MessageReader.open_stream(data):
-        n_bytes += _expanded_size(message)
-        check_expansion(n_bytes, context.limits)
-    table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(data).read_all()
-    context.check_size(table.num_rows, table.num_columns)
-    names = arrow.wanted_names(table.schema, context)
-    batches = table.select(names).to_batches(arrow.rows_per_batch(len(names)))
-    return arrow.grid_of(arrow.load(batches, table.schema, names, context), table.schema, context)
+def read(data: Content, context: Context) -> Grid:
+    is_file, buffer = data[: len(FILE_MAGIC)] == FILE_MAGIC, pa.py_buffer(data)
+    n_bytes = n_rows = 0
+    for message in _file_messages(data) if is_file else pa.ipc.MessageReader.open_stream(buffer):
+        n_own, size, is_held = _measured(message)
+        n_bytes, n_rows = n_bytes + size, n_rows + n_own
+        check_expansion(n_bytes, context.limits, streamed=True)
+        check_expansion(size * is_held, context.limits)
+    reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(buffer)
+    context.check_size(n_rows, len(reader.schema), streamed=True)
+    names = arrow.wanted_names(reader.schema, context)
+    step = arrow.rows_per_batch(len(names))
+    stored = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
+    batches = (
+        batch.select(names).slice(start, step)
+        for batch in stored
+        for start in range(0, len(batch), step)
+    )
+    columns = arrow.load(batches, n_rows, reader.schema, names, context)
+    return arrow.grid_of(columns, reader.schema, context)
 
 
 @dataclass(frozen=True)
@@ -73,8 +83,8 @@ def _number(layout: str, data: memoryview, at: int) -> int:
     return int(struct.unpack_from(layout, data, at)[0])
 
 
-def _file_messages(data: bytes) -> Iterator[Any]:
-    if not data.endswith(FILE_MAGIC[:6]):
+def _file_messages(data: Content) -> Iterator[Any]:
+    if data[-6:] != FILE_MAGIC[:6]:
         raise ValueError("its end is cut off")
     whole, end = memoryview(data), len(data) - 10
     footer = _FlatTable.at(whole[end - _number("<I", whole, end) : end])
@@ -83,15 +93,16 @@ def _file_messages(data: bytes) -> Iterator[Any]:
             message = pa.ipc.read_message(pa.py_buffer(whole[offset:]))
             # pyarrow looks for the body where the footer says, so that must be the one measured.
             if n_metadata_bytes - message.metadata.size != (
-                8 if data.startswith(STREAM_MAGIC, offset) else 4
+                8 if whole[offset : offset + 4] == STREAM_MAGIC else 4
             ):
                 raise ValueError("its footer does not match its batches")
             yield message
 
 
-def _expanded_size(message: Any) -> int:
+def _measured(message: Any) -> tuple[int, int, bool]:
+    """The rows that it adds, its expanded size, and whether reading it takes that much memory."""
     if message.type not in ("record batch", "dictionary"):
-        return 0
+        return 0, 0, False
     batch = _FlatTable.at(memoryview(message.metadata)).table(_MESSAGE_HEADER)
     if message.type == "dictionary":
         batch = batch.table(_DICTIONARY_DATA)
@@ -104,4 +115,7 @@ def _expanded_size(message: Any) -> int:
         if size > 0
     )
     # Nulls need no buffer, however many they are.
-    return max(n_bytes, sum(max(n, 0) for n, _ in batch.structs(_BATCH_NODES, "<qq")) // 8)
+    n_bytes = max(n_bytes, sum(max(n, 0) for n, _ in batch.structs(_BATCH_NODES, "<qq")) // 8)
+    length = None if message.type == "dictionary" else batch.place(_BATCH_LENGTH)
+    n_rows = 0 if length is None else max(_number("<q", batch.data, length), 0)
+    return n_rows, n_bytes, n_bytes > len(body)

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from vicinal.dataset.table import Column
 from vicinal.files.checks import check_expansion
+from vicinal.files.content import Content
 from vicinal.files.formats import arrow
 from vicinal.files.grid import Context, FileColumn, Grid
 from vicinal.files.manifest import PARQUET_KEY, Manifest, damaged
 
 
-def read(data: bytes, context: Context) -> Grid:
+def read(data: Content, context: Context) -> Grid:
     file = pq.ParquetFile(pa.BufferReader(data))
     schema, metadata = file.schema_arrow, file.metadata
     columns = _load(data, file, arrow.wanted_names(schema, context), context)
@@ -32,23 +33,30 @@ def read_export_metadata(data: bytes, context: Context) -> dict[str, pl.Series]:
     return _load(data, file, file.schema_arrow.names, context)
 
 
-def _load(data: bytes, file: Any, names: list[str], context: Context) -> dict[str, pl.Series]:
+def _load(data: Content, file: Any, names: list[str], context: Context) -> dict[str, pl.Series]:
     schema, metadata = file.schema_arrow, file.metadata
-    context.check_size(metadata.num_rows, len(schema))
+    context.check_size(metadata.num_rows, len(schema), streamed=True)
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-    check_expansion(sum(group.total_byte_size for group in groups), context.limits)
+    check_expansion(sum(it.total_byte_size for it in groups), context.limits, streamed=True)
+    floats = {name for name in names if arrow.is_streamed(schema.field(name).type)}
+    chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+    held = (it for it in chunks if not {it.path_in_schema, _list_name(it)} & floats)
+    check_expansion(sum(it.total_uncompressed_size for it in held), context.limits)
     lists = {name for name in names if arrow.is_vector(schema.field(name).type)}
     # A list of equal numbers takes almost no bytes, so its numbers are counted too.
-    chunks = (group.column(at) for group in groups for at in range(group.num_columns * bool(lists)))
-    n_numbers = sum(it.num_values for it in chunks if it.path_in_schema.rsplit(".", 2)[0] in lists)
+    n_numbers = sum(it.num_values for it in chunks if _list_name(it) in lists)
     width = len(names) - len(lists) + n_numbers // max(metadata.num_rows, 1)
-    context.check_size(metadata.num_rows, width)
+    context.check_size(metadata.num_rows, width, streamed=True)
 
     # Repeated text is not expanded.
     plain = [name for name in names if name not in lists]
-    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=plain)
+    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=plain, pre_buffer=False)
     batches = file.iter_batches(arrow.rows_per_batch(width), columns=names)
-    return arrow.load(batches, schema, names, context)
+    return arrow.load(batches, metadata.num_rows, schema, names, context)
+
+
+def _list_name(chunk: Any) -> str:
+    return str(chunk.path_in_schema.rsplit(".", 2)[0])
 
 
 def to_natural(column: Column, values: NDArray[np.float64]) -> Callable[[pl.Series], pl.Series]:

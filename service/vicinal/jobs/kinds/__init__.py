@@ -2,10 +2,20 @@
 
 from typing import Any
 
-from vicinal.jobs.kinds import audit, cell_errors, condense, edit, erase, evaluate, prototypes, tune
+from vicinal.jobs.kinds import (
+    audit,
+    cell_errors,
+    condense,
+    edit,
+    erase,
+    evaluate,
+    index,
+    prototypes,
+    tune,
+)
 from vicinal.jobs.kinds.base import JobKind
 
 KINDS: dict[str, JobKind[Any]] = {
     module.KIND.name: module.KIND
-    for module in (condense, edit, prototypes, cell_errors, evaluate, audit, tune, erase)
+    for module in (condense, edit, prototypes, cell_errors, evaluate, audit, tune, index, erase)
 }

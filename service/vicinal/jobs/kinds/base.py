@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import polars as pl
+from pydantic import BaseModel
 
 from vicinal.dataset.description import Description
 from vicinal.dataset.model import Model
@@ -16,11 +17,12 @@ from vicinal.dataset.table import Table
 from vicinal.dataset.version import Version
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.knn.progress import Progress
-from vicinal.schemas.analyses import JobRequest
 from vicinal.schemas.base import Answer, Notice
+from vicinal.service import Service
 from vicinal.settings import Limits
+from vicinal.store.access import Access
 
-Request = TypeVar("Request", bound=JobRequest)
+Request = TypeVar("Request", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,11 @@ class Outcome:
 class JobKind(Generic[Request]):
     name: str
     request: type[Request]
-    check: Callable[[Request, Description, Limits], None]
-    """Raises for whatever can be refused before the job is queued."""
+    check: Callable[[Request, Description, Limits], None] | None
+    """Raises for whatever the description of its rows shows to be wrong, before it is queued."""
     run: Callable[[Request, Version, Holdout | None, Limits, Progress], Outcome] | None
-    """None for the one kind that rewrites what is stored, and so is not a computation."""
+    """None for a kind that changes what is stored, and so is not a computation."""
     summary: str
     """Of the route that starts it."""
+    permit: Callable[[Service, Access, Request], None] | None = None
+    """Raises if the caller may not start it. Without this, any reader may."""

@@ -16,7 +16,8 @@ from vicinal.versions.erasure import Choice
 from vicinal.versions.load import load
 
 
-def check(service: Service, access: Access, request: EraseRequest) -> None:
+def permit(service: Service, access: Access, request: EraseRequest) -> None:
+    permissions.require_owner(access)
     with service.database.read() as connection:
         access = permissions.at_version(connection, access, None)
     source = load(service, access)
@@ -57,7 +58,8 @@ def _other_layouts(service: Service, access: Access, latest: Version) -> Iterato
 KIND = JobKind(
     "erase",
     EraseRequest,
-    lambda *_: None,
+    None,
     None,
     "Remove rows for good, from every version and subset.",
+    permit,
 )

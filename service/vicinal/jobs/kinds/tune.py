@@ -6,6 +6,7 @@ from typing import Any, cast, get_args
 
 import numpy as np
 
+from vicinal.accounts import permissions
 from vicinal.dataset.description import Description
 from vicinal.dataset.fitting import fit_model
 from vicinal.dataset.model import Learned, Model
@@ -19,18 +20,26 @@ from vicinal.jobs.kinds.relearning import learnable_values
 from vicinal.knn.assess.intervals import wilson_interval
 from vicinal.knn.compiled import Ints
 from vicinal.knn.learn import MIN_ROWS, Tuned, tune
+from vicinal.knn.learn.scoring import MAX_K
 from vicinal.knn.progress import Progress, stage
 from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
 from vicinal.schemas.base import Notice
 from vicinal.schemas.models import Candidate, TunedScore, TuneRequest, TuneResult
 from vicinal.schemas.vote import VoteSettings
+from vicinal.service import Service
 from vicinal.settings import Limits
+from vicinal.store.access import Access
 from vicinal.terms import LearnedKind, Metric, Scaling
 from vicinal.versions.rule import GAMMA_WEIGHTS, resolve, with_defaults
 
 # Defaults that say when to answer and not how, and that do not depend on the distance.
-_KEPT_DEFAULTS = ("min_share", "coverage", "reject_rate")
+_KEPT_DEFAULTS = ("min_share", "coverage", "reject_rate", "recall")
+
+
+def permit(service: Service, access: Access, request: TuneRequest) -> None:
+    if not request.dry_run:
+        permissions.require_writer(access)
 
 
 def check(request: TuneRequest, dataset: Description, limits: Limits) -> None:
@@ -56,6 +65,7 @@ def run(
         learn=request.learn,
         objective=request.objective,
         seed=request.seed or 0,
+        index=None if source.training.index.is_exact(MAX_K) else source.training.index,
         progress=stage(progress, 0, 0.9),
     )
     model, truth = _model_of(tuned, source, plain), scoring.true_labels(source, test)
@@ -170,4 +180,5 @@ KIND = JobKind(
     check,
     run,
     "Learn the distance and the vote, and add them as a new version.",
+    permit,
 )

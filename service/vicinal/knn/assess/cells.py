@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.knn.assess.audit import audit
-from vicinal.knn.assess.evidence import gather_evidence
+from vicinal.knn.assess.evidence import N_NEIGHBORS, gather_evidence
 from vicinal.knn.assess.intervals import wilson_interval
-from vicinal.knn.assess.split import Split
+from vicinal.knn.assess.split import BATCH_ITEMS, Split
 from vicinal.knn.compiled import Ints, Mask, Matrix, Vector
-from vicinal.knn.progress import Progress, stage
+from vicinal.knn.progress import Progress, batches_of, stage
 from vicinal.knn.search import Neighbors
 from vicinal.knn.training import TrainingSet
 
@@ -119,5 +119,17 @@ def _sparse(labels: Ints, around: _Neighborhoods) -> Mask:
 
 
 def _other_class_distances(training: TrainingSet, progress: Progress) -> Vector:
-    found = training.labelled.nearest_outside(training.index.points(), training.labels, 1, progress)
-    return found.distances[:, 0]
+    """An index that is quick but not exact is asked first, and settles the rows near a border."""
+    index, labels = training.index, training.labels
+    distances = np.full(len(training), np.inf)
+    if not index.is_exact(N_NEIGHBORS):
+        for batch, near, _ in Split.leaving_one_out(training).search(N_NEIGHBORS, progress):
+            is_other = labels[near.indices] != labels[batch, None]
+            distances[batch] = np.where(is_other, near.distances, np.inf).min(axis=1)
+    unsettled = np.flatnonzero(np.isinf(distances)).astype(np.int32)
+    size = 1 + BATCH_ITEMS // len(index.space.fill)
+    for start, stop, part in batches_of(len(unsettled), size, progress):
+        rows = unsettled[start:stop]
+        found = training.labelled.nearest_outside(index.points(rows), labels[rows], 1, part)
+        distances[rows] = found.distances[:, 0]
+    return distances

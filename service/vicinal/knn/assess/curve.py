@@ -32,7 +32,8 @@ def learning_curve(
     """The 1-NN error of nested random parts that double in size, and last the given one."""
     training, random = split.training, np.random.default_rng(seed)
     shuffled = random.permutation(len(training)).astype(np.int32)
-    n_probes = max(_MIN_PROBES, int(_PROBED_SHARE * len(split)))
+    share = _PROBED_SHARE * training.index.n_scanned(1) / len(training)
+    n_probes = max(_MIN_PROBES, int(share * len(split)))
     probes = random.permutation(len(split))[:n_probes].astype(np.int32)
     queries, truth = split.queries(probes), split.truth[probes]
     curve = []

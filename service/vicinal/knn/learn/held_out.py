@@ -20,6 +20,12 @@ def space_of(measure: Measure) -> Space:
     return measure.space if isinstance(measure, Transform) else measure.of_points()
 
 
+def are_alike(measure: Measure, other: Measure) -> bool:
+    if isinstance(measure, Transform) or isinstance(other, Transform):
+        return measure is other
+    return all(np.all(own == others) for own, others in zip(measure, other, strict=True))
+
+
 def points_of(measure: Measure, values: Values) -> Matrix:
     if isinstance(measure, Transform):
         return measure.apply(values, "Row")

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal import scratch
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import Ints, Mask, Matrix, Out, Vector, frozen, inline, kernel
 from vicinal.knn.search import Space
@@ -89,7 +90,7 @@ class Transform:
         n_rows, n_columns = values.shape
         if n_columns != len(self.starts):
             raise Invalid(f"The model measures {len(self.starts)} columns, not {n_columns}.")
-        points, faults = np.zeros((n_rows, self.width)), []
+        points, faults = scratch.zeros((n_rows, self.width)), []
 
         def fill(start: int, stop: int) -> None:
             cells = np.ascontiguousarray(values[start:stop], np.float64)

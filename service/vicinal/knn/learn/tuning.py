@@ -11,14 +11,14 @@ from vicinal.errors import Invalid
 from vicinal.knn.calibration import Evidence, depth_for
 from vicinal.knn.compiled import Ints, Mask, Vector
 from vicinal.knn.learn.candidates import Learn, Learner
-from vicinal.knn.learn.held_out import Measure, folds_of, joined, neighbors_of, space_of
+from vicinal.knn.learn.held_out import Measure, are_alike, folds_of, joined, neighbors_of, space_of
 from vicinal.knn.learn.importance import column_importance
 from vicinal.knn.learn.refit import evidence_for
 from vicinal.knn.learn.scoring import MAX_K, Scores, excess
 from vicinal.knn.learn.together import together
 from vicinal.knn.learn.transform import Transform, Values
 from vicinal.knn.progress import Progress, batches_of, stage, unwatched
-from vicinal.knn.search import Space
+from vicinal.knn.search import Index, Space
 from vicinal.knn.vote import VoteRule
 
 Objective = Literal["accuracy", "balanced"]
@@ -69,9 +69,13 @@ def tune(
     learn: Learn = "anything",
     objective: Objective = "accuracy",
     seed: int = 0,
+    index: Index | None = None,
     progress: Progress = unwatched,
 ) -> Tuned:
-    """The simplest model that is not clearly worse than the best. `plain` is simplest first."""
+    """The simplest model that is not clearly worse than the best. `plain` is simplest first.
+
+    `index` is a quick search of the rows under the current measure, if there is one.
+    """
     if len(values) < MIN_ROWS:
         raise Invalid(f"Tuning needs at least {MIN_ROWS} rows, but there are {len(values)}.")
     rng, balanced = np.random.default_rng(seed), objective == "balanced"
@@ -95,12 +99,18 @@ def tune(
     spaces |= dict.fromkeys(learner.bases, Space.plain(1))
     fits: dict[str, list[Transform]] = {name: [] for name in learner.bases}
 
+    def neighbors(rows: Ints, measure: Measure, depth: int, part: Progress) -> Evidence:
+        if index is None or not are_alike(measure, current[0]):
+            return neighbors_of(rows, measure, values, labels, depth, part)
+        found = index.nearest_others(depth, part, rows)
+        return Evidence(labels[rows], labels[found.indices], found.distances)
+
     def search(name: str, rows: Ints, part: Progress) -> Evidence:
         measure: Measure | None = plain.get(name)
         if measure is None:
             measure, part = learner.fit(name, rows, seed, stage(part, 0, 0.8)), stage(part, 0.8, 1)
             fits[name].append(measure)
-        return neighbors_of(rows, measure, values, labels, min(MAX_K, len(values) - 1), part)
+        return neighbors(rows, measure, min(MAX_K, len(values) - 1), part)
 
     def score(name: str, evidence: Evidence) -> Scores:
         return Scores.of(evidence, spaces[name], n_classes, class_weights if balanced else None)
@@ -134,7 +144,7 @@ def tune(
     importance = column_importance(transform or plain[chosen], values, labels, rng, part)
     measure, old_rule = current
     old_rule = replace(old_rule, k=min(old_rule.k, len(values) - 1))
-    old = neighbors_of(held, measure, values, labels, old_rule.k, stage(progress, 0.95, 1))
+    old = neighbors(held, measure, old_rule.k, stage(progress, 0.95, 1))
     return Tuned(
         chosen,
         transform,

@@ -44,6 +44,8 @@ class Survivors:
 
     def nearest_others(self, rows: Ints, k: int, progress: Progress) -> IntMatrix:
         """The same for rows that are survivors, leaving each out by its index."""
+        if len(self) == len(self._source):
+            return self._source.nearest_others(k, progress, rows).indices
         found = self.nearest(rows, k + 1, progress)
         reached_itself = np.logical_or.accumulate(found[:, :k] == rows[:, None], axis=1)
         return np.where(reached_itself, found[:, 1:], found[:, :k])

@@ -41,8 +41,13 @@ def avoids(search: Search, query: int, labels: Ints, position: int) -> bool:
 
 
 @inline
+def has_bit(bits: Bits, row: int) -> bool:
+    return bool(bits[np.uint32(row >> 3)] >> (row & 7) & 1)
+
+
+@inline
 def is_allowed(search: Search, row: int) -> bool:
-    return bool(search.allowed[np.uint32(row >> 3)] >> (row & 7) & 1)
+    return has_bit(search.allowed, row)
 
 
 @inline

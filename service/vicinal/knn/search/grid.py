@@ -7,8 +7,7 @@ A query beyond the grid is first moved to its edge, and the gap is accounted for
 Rounding in float64 adds a relative error far below SLACK, and an absolute one far below MARGIN
 steps. No step is finer than MIN_STEP, so MARGIN also covers squares that underflow.
 
-A categorical column becomes indicator coordinates. Categories past MAX_INDICATORS share them,
-which can only shorten a distance: lower bounds hold, and upper bounds are not used.
+Indicators can shorten a distance, so with them lower bounds hold, and upper bounds are not used.
 """
 
 from typing import Annotated, NamedTuple
@@ -16,6 +15,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal import scratch
 from vicinal.knn.compiled import (
     IntCube,
     IntMatrix,
@@ -27,6 +27,7 @@ from vicinal.knn.compiled import (
     inline,
     kernel,
 )
+from vicinal.knn.search.indicators import Indicators, embed
 from vicinal.knn.search.lanes import (
     LANES,
     Lanes,
@@ -44,7 +45,6 @@ from vicinal.knn.search.lanes import (
 from vicinal.knn.search.partition import SLACK, START, STOP, Partition, look_ahead
 from vicinal.knn.search.space import Rows, Space, read_point
 from vicinal.knn.search.tile import PANEL_ROWS
-from vicinal.knn.search.weights import code_spacing
 from vicinal.knn.threads import spread
 
 Bytes = Annotated[NDArray[np.uint8], "uint8", 2]
@@ -52,7 +52,6 @@ Shorts = Annotated[NDArray[np.int16], "int16", 2]
 
 MARGIN = 1e-3
 MIN_STEP = 1e-140
-MAX_INDICATORS = 24
 # Scores stay within ±SCORE_RANGE, so that a score minus a threshold fits in int32.
 SCORE_RANGE = 2**29
 NEVER = SCORE_RANGE + 1  # a threshold that no row reaches
@@ -65,9 +64,7 @@ _PADDING_SCORE = -2 * SCORE_RANGE + 2**20
 class Grids(NamedTuple):
     """The coordinates that points are rounded in, and each leaf's grid."""
 
-    first_coordinates: Ints  # of each column, and then the number of coordinates
-    indicators: bool  # whether any column is categorical
-    marks: Matrix  # for each such column, the spacing of its codes and its indicators' height
+    indicators: Indicators
     in_bytes: bool  # or else in int16
     levels: float  # the largest integer
     origins: Matrix  # (n_nodes, padded coordinates)
@@ -97,38 +94,25 @@ def lay_grids(space: Space, part: Partition, in_bytes: bool) -> Grids:
     """Center a grid on each box, with the finest step that still covers it."""
     categorical = space.categorical
     low, high = (part.boxes[:, side, : len(categorical)] for side in (0, 1))
-    caps = np.where(categorical, space.caps[: len(categorical)], 0.0)
-    # Two indicators differ in a mismatch.
-    spacings, heights = code_spacing(caps), caps / 2 if space.manhattan else np.sqrt(caps / 2)
-    n_codes = np.clip((high[0] - low[0]) / spacings + 2, 2, MAX_INDICATORS)
-    widths = np.where(categorical, n_codes, 1).astype(np.int32)
-    first_coordinates = np.append(np.int32(0), np.cumsum(widths, dtype=np.int32))
-    n_coordinates = int(first_coordinates[-1])
+    indicators = Indicators.of(space, low[0], high[0])
+    n_coordinates, heights = indicators.n_coordinates, indicators.marks[:, 1]
 
     middles = np.where(categorical, 0.0, low + (high - low) / 2)
     reach = np.where(categorical, heights, np.maximum(high - middles, middles - low)).max(axis=1)
     origins = np.zeros((len(middles), padded(n_coordinates)))
-    origins[:, first_coordinates[:-1]] = middles
+    origins[:, indicators.first_coordinates[:-1]] = middles
     room = SCORE_RANGE / 2 / n_coordinates
     levels = min(127 if in_bytes else 16_000, int(room / 2 if space.manhattan else room**0.5))
     steps = np.maximum(reach / levels * (1 + SLACK), MIN_STEP)
-    return Grids(
-        frozen(first_coordinates),
-        bool(categorical.any()),
-        frozen(np.column_stack([spacings, heights])),
-        in_bytes,
-        float(levels),
-        frozen(origins),
-        frozen(steps),
-    )
+    return Grids(indicators, in_bytes, float(levels), frozen(origins), frozen(steps))
 
 
 def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
-    n_coordinates = int(grids.first_coordinates[-1])
+    n_coordinates = grids.indicators.n_coordinates
     n_words = -(-n_coordinates // (4 if grids.in_bytes else 2))
     n_panels = len(part.slots) // PANEL_ROWS
-    panels = _aligned_zeros(n_panels * n_words * PANEL_ROWS).reshape(n_panels, n_words, PANEL_ROWS)
-    first_scores = _aligned_zeros(n_panels * PANEL_ROWS).reshape(n_panels, PANEL_ROWS)
+    panels = scratch.aligned_zeros((n_panels, n_words, PANEL_ROWS), np.int32)
+    first_scores = scratch.aligned_zeros((n_panels, PANEL_ROWS), np.int32)
     residuals, leaves = np.zeros(len(part.nodes)), part.leaves()
 
     def pack_leaves(start: int, stop: int) -> None:
@@ -137,30 +121,6 @@ def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
 
     spread(pack_leaves, len(leaves), 1 + 64 // n_words)
     return Packed(frozen(panels), frozen(first_scores), frozen(residuals))
-
-
-def _aligned_zeros(size: int) -> Ints:
-    """Zeros that start on a cache line, so that no load straddles two."""
-    spacious = np.zeros(size + 16, np.int32)
-    skip = -spacious.ctypes.data % 64 // 4
-    return spacious[skip : skip + size]
-
-
-@inline
-def embed(space: Space, grids: Grids, point: Vector, coordinates: Out[Vector]) -> None:
-    if not grids.indicators:
-        for column in range(len(space.fill)):
-            coordinates[column] = point[column]
-        return
-    for column in range(len(space.fill)):
-        first, stop = grids.first_coordinates[column], grids.first_coordinates[column + 1]
-        if space.caps[column] == np.inf:
-            coordinates[first] = point[column]
-        else:
-            for coordinate in range(first, stop):
-                coordinates[coordinate] = 0.0
-            spacing, height = grids.marks[column, 0], grids.marks[column, 1]
-            coordinates[first + int(point[column] / spacing) % (stop - first)] = height
 
 
 @inline
@@ -245,7 +205,7 @@ def _pack(
                 continue
             look_ahead(rows, part.slots, slot)
             read_point(rows, part.slots[slot], points[0])
-            embed(space, grids, points[0], points[1])
+            embed(space, grids.indicators, points[0], points[1])
             _, residual, square, total = round_point(space, grids, leaf, points[1], words, 0)
             residuals[leaf] = greater(residuals[leaf], residual)
             # Queries keep the 128 that was added to each byte; rows shed it and cancel theirs.

@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import Literal, NamedTuple, Self, cast
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from vicinal import scratch
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Values, frozen
+from vicinal.knn.gathering import gathered, joined
 from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.search.batch import Part, search_in_runs
-from vicinal.knn.search.best import Search
+from vicinal.knn.search.best import NOBODY, Search
 from vicinal.knn.search.classes import Classes, fill_classes
 from vicinal.knn.search.deleted import Deleted, place_mask, renumber
 from vicinal.knn.search.scan import Scan
@@ -28,8 +30,8 @@ _MAX_TREE_DIMENSIONS = 5
 _MIN_SCAN_COLUMNS = 16
 _PROBE_ROWS, _PROBE_QUERIES, _PROBE_K = 2048, 128, 8
 
-_NOTHING = frozen(np.empty(0, np.int32))
-_NO_CLASSES = Classes(_NOTHING, _NOTHING, _NOTHING)
+NOTHING = frozen(np.empty(0, np.int32))
+NO_CLASSES = Classes(NOTHING, NOTHING, NOTHING)
 
 
 class Neighbors(NamedTuple):
@@ -38,8 +40,21 @@ class Neighbors(NamedTuple):
     indices: IntMatrix
     distances: Matrix
 
+    @classmethod
+    def nobody(cls, n_queries: int, k: int) -> Self:
+        return cls(np.full((n_queries, k), NOBODY, np.int32), np.full((n_queries, k), np.inf))
+
     def first(self, k: int) -> "Neighbors":
         return Neighbors(self.indices[:, :k].copy(), self.distances[:, :k].copy())
+
+    def of(self, queries: Longs | slice) -> "Neighbors":
+        return Neighbors(self.indices[queries], self.distances[queries])
+
+    def without(self, rows: Ints | Longs) -> "Neighbors":
+        """One fewer each: not the query's own row, or else not the farthest."""
+        others = self.indices != rows[:, None]
+        others[others.all(axis=1), -1] = False  # Earlier duplicates crowded the row itself out.
+        return Neighbors(*(array[others].reshape(len(rows), others.shape[1] - 1) for array in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +73,11 @@ class Index:
     def build(cls, values: Values, space: Space, strategy: Strategy = "auto") -> Self:
         return cls(space, (build_part(values, space, strategy),))
 
-    def without(self, dead: Ints | Longs) -> Self:
+    def without(self, dead: Ints | Longs) -> "Index":
         """As if built from the other rows alone. `dead` are positions among the parts' rows."""
         if not len(dead):
             return self
-        n_rows, positions = self._starts[-1], np.array(dead, np.int64)
+        n_rows, positions = self.starts[-1], np.array(dead, np.int64)
         if positions[0] < 0 or positions[-1] >= n_rows or (positions[1:] <= positions[:-1]).any():
             raise ValueError(f"Deleted positions must rise, and lie among the {n_rows} rows.")
         if self.deleted:
@@ -71,7 +86,7 @@ class Index:
         allowed[positions] = False
         return replace(self, deleted=Deleted.of(positions, n_rows), allowed=allowed)
 
-    def where(self, mask: Mask) -> Self:
+    def where(self, mask: Mask) -> "Index":
         """The same rows, of which only those in `mask` may be neighbors. Do not change it after.
 
         Where fewer than k are, the rest are NOBODY, at an infinite distance.
@@ -80,12 +95,12 @@ class Index:
             raise ValueError(f"The mask has shape {mask.shape}, but there are {len(self)} rows.")
         allowed = mask = np.ascontiguousarray(mask, bool)
         if self.deleted:
-            allowed = np.zeros(self._starts[-1], bool)
+            allowed = np.zeros(self.starts[-1], bool)
             place_mask(self.deleted, mask, allowed)
         return replace(self, allowed=allowed if self.allowed is None else allowed & self.allowed)
 
     def __len__(self) -> int:
-        return self._starts[-1] - (len(self.deleted.positions) if self.deleted else 0)
+        return self.starts[-1] - (len(self.deleted.positions) if self.deleted else 0)
 
     @property
     def nbytes(self) -> int:
@@ -94,32 +109,26 @@ class Index:
         return numbering + sum(subset.nbytes for subset in self._subsets)
 
     @cached_property
-    def _starts(self) -> list[int]:
+    def starts(self) -> list[int]:
+        """The position of each part's first row, and then the number of positions."""
         return [0, *accumulate(len(part.rows.values) for part in self.parts)]
 
     @cached_property
     def _subsets(self) -> list[Subset]:
         if self.allowed is None:
             return []
-        runs = zip(self.parts, pairwise(self._starts), strict=True)
+        runs = zip(self.parts, pairwise(self.starts), strict=True)
         return [Subset(part, self.allowed[start:stop]) for part, (start, stop) in runs]
 
     def values(self, indices: Ints | None = None) -> Matrix:
         """The user's values, of all rows or of some. Do not write to the result."""
-        return np.asarray(self._stored(indices), np.float64)
+        return scratch.converted(self._stored(indices), np.float64)
 
     def _stored(self, indices: Ints | None) -> Values:
         blocks = [part.rows.values for part in self.parts]
         if indices is None:
             return self._joined(blocks)
-        positions = self.deleted.positions_of(indices) if self.deleted else indices
-        if len(blocks) == 1:
-            return blocks[0][positions]
-        values = np.empty((len(indices), blocks[0].shape[1]))
-        for start, block in zip(self._starts, blocks, strict=False):
-            inside = (start <= positions) & (positions < start + len(block))
-            values[inside] = block[positions[inside] - start]
-        return values
+        return gathered(blocks, self.deleted.positions_of(indices) if self.deleted else indices)
 
     def columns(self, columns: Sequence[int]) -> Matrix:
         """The user's values in some columns."""
@@ -128,23 +137,24 @@ class Index:
 
     def _joined(self, blocks: list[Values]) -> Values:
         """The rows that remain of a block for each part."""
-        if self.deleted:
-            ends = self.deleted.positions.searchsorted(self._starts[1:-1])
-            runs = zip(blocks, np.split(self.deleted.positions, ends), self._starts, strict=False)
-            blocks = [
-                np.delete(block, dead - start, axis=0) if len(dead) else block
-                for block, dead, start in runs
-            ]
-        return blocks[0] if len(blocks) == 1 else cast(Values, np.vstack(blocks))
+        return joined(blocks, self.deleted.positions if self.deleted else np.empty(0, np.int64))
 
     def points(self, indices: Ints | None = None) -> Matrix:
         """The prepared form of `values`."""
         return self.space.prepare(self._stored(indices))
 
+    def is_exact(self, k: int) -> bool:
+        """Whether `nearest` is sure to find the true k nearest."""
+        return True
+
+    def n_scanned(self, k: int) -> int:
+        """How many rows `nearest` may look at for one query."""
+        return len(self)
+
     def nearest(self, queries: Matrix, k: int, progress: Progress = unwatched) -> Neighbors:
         if not 1 <= k <= len(self):
             raise Invalid(f"k is {k}, but it must lie between 1 and the {len(self)} rows.")
-        return self._search(queries, k, _NOTHING, lambda *_: _NO_CLASSES, progress)
+        return self._search(queries, k, NOTHING, lambda *_: NO_CLASSES, progress)
 
     def nearest_others(
         self, k: int, progress: Progress = unwatched, rows: Ints | None = None
@@ -153,9 +163,7 @@ class Index:
         if k >= len(self):
             raise Invalid(f"k is {k}, but each row has only {len(self) - 1} other rows.")
         found = self.nearest(self.points(rows), k + 1, progress)
-        others = found.indices != (np.arange(len(self)) if rows is None else rows)[:, None]
-        others[others.all(axis=1), k] = False  # Earlier duplicates crowded the row itself out.
-        return Neighbors(*(array[others].reshape(-1, k) for array in found))
+        return found.without(np.arange(len(self)) if rows is None else rows)
 
     def _search(
         self,
@@ -175,16 +183,57 @@ class Index:
             return Search(frozen(queries), avoided, classes, first, found.distances, found.indices)
 
         for place, part in enumerate(self.parts):
-            first, watcher = self._starts[place], unwatched if place else progress
+            first, watcher = self.starts[place], unwatched if place else progress
             if self.allowed is None:
                 search_in_runs(part, search_of(first, part), part.search, watcher)
             else:
                 self._subsets[place].search(partial(search_of, first), watcher)
+        return self.reported(found)
+
+    def reported(self, found: Neighbors) -> Neighbors:
+        """Turn positions into indices, and sums into distances, in place."""
         if self.deleted:
             renumber(self.deleted, found.indices)
         if self.space.factor != 1:
             np.multiply(found.distances, self.space.factor, out=found.distances)
         return found
+
+
+class Shortcut(Index):
+    """An index with a quicker way to some of its answers. The rest come from `inner`."""
+
+    inner: Index
+
+    def __init__(self, inner: Index) -> None:
+        super().__init__(inner.space, inner.parts, inner.deleted, inner.allowed)
+        self.inner = inner
+
+    def without(self, dead: Ints | Longs) -> Index:
+        return self.inner.without(dead)
+
+    def where(self, mask: Mask) -> Index:
+        return self.inner.where(mask)
+
+    @property
+    def nbytes(self) -> int:
+        return self.inner.nbytes
+
+    def is_exact(self, k: int) -> bool:
+        return self.inner.is_exact(k)
+
+    def n_scanned(self, k: int) -> int:
+        return self.inner.n_scanned(k)
+
+    def nearest(self, queries: Matrix, k: int, progress: Progress = unwatched) -> Neighbors:
+        return self.inner.nearest(queries, k, progress)
+
+    def nearest_others(
+        self, k: int, progress: Progress = unwatched, rows: Ints | None = None
+    ) -> Neighbors:
+        return self.inner.nearest_others(k, progress, rows)
+
+    def _search(self, *arguments: Any) -> Neighbors:
+        return self.inner._search(*arguments)
 
 
 @dataclass(frozen=True, eq=False)

@@ -159,7 +159,9 @@ def _load(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored = ir.VectorType(context.get_value_type(array.dtype), LANES)
         values = builder.load(_element(context, builder, signature, args), typ=stored, align=1)
-        return builder.sitofp(values, _VECTOR) if isinstance(array.dtype, types.Integer) else values
+        if isinstance(array.dtype, types.Integer):
+            return builder.sitofp(values, _VECTOR)
+        return builder.fpext(values, _VECTOR) if array.dtype == types.float32 else values
 
     return _LANES(array, index), generate
 
@@ -197,6 +199,31 @@ def _gather(typing: Any, matrix: Any, rows: Any, column: Any) -> Any:
         return builder.fpext(values, _VECTOR) if matrix.dtype == types.float32 else values
 
     return _LANES(matrix, rows, types.intp), generate
+
+
+def _transposed(typing: Any, matrix: Any, rows: Any, column: Any) -> Any:
+    """`transposed(matrix, rows, column)`: what `gather` gives for eight columns from there on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        intp, lines = context.get_value_type(types.intp), []
+        kind = ir.VectorType(context.get_value_type(matrix.dtype), LANES)
+        for lane in range(LANES):
+            row = builder.load(_address(context, builder, rows, args[1], [intp(lane)]))
+            place = [context.cast(builder, row, rows.dtype, types.intp), args[2]]
+            cell = _address(context, builder, matrix, args[0], place)
+            lines.append(builder.load(cell, typ=kind, align=1))
+        # Swap the blocks off the diagonal: of four lanes, then of two, then of one.
+        for size in (4, 2, 1):
+            low = [at + (LANES - size) * bool(at & size) for at in range(LANES)]
+            picks = [ir.VectorType(_I32, LANES)([at + by for at in low]) for by in (0, size)]
+            for top in (at for at in range(LANES) if not at & size):
+                pair = lines[top], lines[top + size]
+                lines[top], lines[top + size] = (builder.shuffle_vector(*pair, it) for it in picks)
+        if matrix.dtype == types.float32:
+            lines = [builder.fpext(line, _VECTOR) for line in lines]
+        return context.make_tuple(builder, signature.return_type, lines)
+
+    return types.UniTuple(_LANES, LANES)(matrix, rows, types.intp), generate
 
 
 def _across(emit: Callable[..., Any]) -> Any:
@@ -273,6 +300,7 @@ splat = intrinsic(_splat)
 load = intrinsic(_load)
 store = intrinsic(_store)
 gather = intrinsic(_gather)
+transposed = intrinsic(_transposed)
 lane_sum = _across(ir.IRBuilder.fadd)
 lane_min = _across(_lesser)
 lane_max = _across(_greater)

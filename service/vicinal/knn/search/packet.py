@@ -82,7 +82,7 @@ class Packet(NamedTuple):
 
 
 def packet_for(leaves: Leaves, n_queries: int, k: int) -> Packet:
-    shape = (k, leaves.rows.values.shape[1], int(leaves.grids.first_coordinates[-1]))
+    shape = (k, leaves.rows.values.shape[1], leaves.grids.indicators.n_coordinates)
     if n_queries == 1 and k <= PACKET_QUERIES:
         return _small_packet(get_ident(), *shape)
     return Packet.make(n_queries, *shape)

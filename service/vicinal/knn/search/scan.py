@@ -5,6 +5,7 @@ from functools import cached_property
 from threading import Lock
 from typing import Self
 
+from vicinal import scratch
 from vicinal.knn.compiled import Ints
 from vicinal.knn.search.best import Search
 from vicinal.knn.search.grid import (
@@ -34,11 +35,10 @@ class Scan:
     in vain. For a k at which those cost more than bytes save, it packs the rows again in int16.
     """
 
-    def __init__(self, rows: Rows, part: Partition) -> None:
-        n_columns = rows.values.shape[1]
-        self.rows, self.partition = rows, part
-        self._first = self._pack(in_bytes=HAS_BYTE_PRODUCT and not rows.space.manhattan)
-        self._may_sharpen = self._first.grids.in_bytes and n_columns >= _MIN_SHARPENED_COLUMNS
+    def __init__(self, leaves: Leaves) -> None:
+        self.rows, self.partition, self.leaves = leaves.rows, leaves.partition, leaves
+        n_columns = self.rows.values.shape[1]
+        self._may_sharpen = leaves.grids.in_bytes and n_columns >= _MIN_SHARPENED_COLUMNS
         self._blurry_from_k = sys.maxsize
         self._lock = Lock()
 
@@ -46,29 +46,26 @@ class Scan:
     def build(cls, rows: Rows, among: Ints | None = None) -> Self:
         """Of all the rows, or of those `among` them, which keep their numbers."""
         leaf_rows = min(4096, 128 * rows.values.shape[1])
-        return cls(rows, partition(rows, leaf_rows, PANEL_ROWS, shed_strays=True, among=among))
-
-    def _pack(self, in_bytes: bool) -> Leaves:
-        grids = lay_grids(self.rows.space, self.partition, in_bytes)
-        return Leaves(self.rows, self.partition, grids, pack(self.rows, self.partition, grids))
+        part = partition(rows, leaf_rows, PANEL_ROWS, shed_strays=True, among=among)
+        return cls(_packed(rows, part, in_bytes=HAS_BYTE_PRODUCT and not rows.space.manhattan))
 
     @cached_property
     def _sharp(self) -> Leaves:
-        return self._pack(in_bytes=False)
+        return _packed(self.rows, self.partition, in_bytes=False)
 
     @property
     def nbytes(self) -> int:
         """With room for what may be packed later."""
-        packed = sum(array.nbytes for array in (*self._first.packed, self._first.grids.origins))
-        return (3 if self._may_sharpen else 1) * packed + sum(a.nbytes for a in self.partition)
+        packed = scratch.footprint(*self.leaves.packed, self.leaves.grids.origins)
+        return (3 if self._may_sharpen else 1) * packed + scratch.footprint(*self.partition)
 
     @property
     def cell_bytes(self) -> int:
-        return 1 if self._first.grids.in_bytes else 2
+        return 1 if self.leaves.grids.in_bytes else 2
 
     def grain(self, k: int) -> int:
         """How many queries are worth a thread's while."""
-        return max(PACKET_QUERIES, 2**26 // (self._first.packed.panels.size + 20_000 * k))
+        return max(PACKET_QUERIES, 2**26 // (self.leaves.packed.panels.size + 20_000 * k))
 
     def search(self, search: Search, order: Ints, homes: Ints) -> int:
         """Returns how many of the queries were answered before patience ran out."""
@@ -77,8 +74,8 @@ class Scan:
             with self._lock:
                 sharp = self._sharp
             return sweep(sharp, search, order, homes, packet_for(sharp, len(order), k))
-        packet = packet_for(self._first, len(order), k)
-        n_answered = sweep(self._first, search, order, homes, packet)
+        packet = packet_for(self.leaves, len(order), k)
+        n_answered = sweep(self.leaves, search, order, homes, packet)
         n_filtered, n_measured = packet.tally.tolist()
         is_blurry = _FILTERED_PER_MEASURED * (n_measured - k * n_answered) > n_filtered
         # A masked search says little about the others that share this part.
@@ -86,3 +83,8 @@ class Scan:
         if is_blurry and is_typical and self._may_sharpen:
             self._blurry_from_k = k
         return n_answered
+
+
+def _packed(rows: Rows, part: Partition, in_bytes: bool) -> Leaves:
+    grids = lay_grids(rows.space, part, in_bytes)
+    return Leaves(rows, part, grids, pack(rows, part, grids))

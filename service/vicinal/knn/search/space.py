@@ -10,6 +10,7 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
+from vicinal import scratch
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import (
     Mask,
@@ -44,6 +45,7 @@ class Space(NamedTuple):
     scale: Vector  # with the column's weight folded in
     caps: Vector  # the most that a column adds; padded to whole lanes
     manhattan: bool
+    capped: bool  # whether any column is categorical
     scaled: bool  # whether any shift or scale changes a value
     unit: bool  # whether the numeric cells of a point are then divided by their length
     factor: float  # of the finished sum
@@ -73,6 +75,7 @@ class Space(NamedTuple):
             scale=frozen(scales),
             caps=frozen(caps),
             manhattan=metric == "manhattan",
+            capped=bool(categorical.any()),
             scaled=bool(shifts.any() or (scales != 1).any()),
             unit=cosine,
             factor=0.5 if cosine else 1.0,
@@ -182,7 +185,7 @@ class Rows(NamedTuple):
         return self.singles if len(self.singles) else self.doubles
 
     def points(self) -> Matrix:
-        points = np.empty(self.values.shape)
+        points = scratch.empty(self.values.shape)
         spread(lambda a, b: _fill_points(self, a, b, points), len(points), _grain(points))
         return points
 

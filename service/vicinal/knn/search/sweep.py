@@ -10,10 +10,10 @@ from vicinal.knn.search.grid import (
     HIDING_PENALTY,
     NEVER,
     bounds,
-    embed,
     round_point,
     threshold,
 )
+from vicinal.knn.search.indicators import embed
 from vicinal.knn.search.lanes import LANES, lesser, load, lowest_bit, splat, store
 from vicinal.knn.search.packet import STRETCH_WORDS, Leaves, Packet
 from vicinal.knn.search.partition import (
@@ -107,9 +107,9 @@ def _list_hits(
         slot = panel * PANEL_ROWS + lane
         shortlist.add(lists, member, leaves.partition, search, query, slot, bits, lower, upper)
     if lists.sizes[member] >= lists.dues[member]:
-        if not leaves.grids.indicators:
+        if not leaves.grids.indicators.in_use:
             shortlist.tighten(lists, member)
-        if leaves.grids.indicators or shortlist.is_crowded(lists, member):
+        if leaves.grids.indicators.in_use or shortlist.is_crowded(lists, member):
             _settle(leaves, search, packet, member)
         _set_threshold(leaves, packet, leaf, visitor)
 
@@ -236,13 +236,12 @@ def sweep(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Pack
             shortlist.clear(packet.lists, member, begin(search, query))
             for column in range(search.queries.shape[1]):
                 packet.points[member, column] = search.queries[query, column]
-            embed(
-                leaves.rows.space, leaves.grids, packet.points[member], packet.coordinates[member]
-            )
+            point, coordinates = packet.points[member], packet.coordinates[member]
+            embed(leaves.rows.space, leaves.grids.indicators, point, coordinates)
         _visit_homes(leaves, search, packet, members, homes)
         _visit_others(leaves, search, packet, members, homes)
         for member in range(len(members)):
-            if not leaves.grids.indicators:
+            if not leaves.grids.indicators.in_use:
                 shortlist.tighten(packet.lists, member)
             _settle(leaves, search, packet, member)
     return len(order)

@@ -18,97 +18,141 @@ from vicinal.knn.search.lanes import call, repeat, shuffle
 
 PANEL_ROWS = 32
 
-_FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
-_WIDE = "+avx512bw" in _FEATURES
-_WORDS = 16 if _WIDE else 8 if "+avx2" in _FEATURES else 4  # in one register
+FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
+_WIDE = "+avx512bw" in FEATURES
+WORDS = 16 if _WIDE else 8 if "+avx2" in FEATURES else 4  # in one register
 # As many queries as leave every score in a register.
-TILE_QUERIES = {16: 8, 8: 2, 4: 1}[_WORDS]
-HAS_BYTE_PRODUCT = ("+avx512vnni" if _WIDE else "+avxvnni") in _FEATURES and _WORDS > 4
+TILE_QUERIES = {16: 8, 8: 2, 4: 1}[WORDS]
+HAS_BYTE_PRODUCT = ("+avx512vnni" if _WIDE else "+avxvnni") in FEATURES and WORDS > 4
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
-_SCORES = ir.VectorType(_I32, _WORDS)
-_SHORTS = ir.VectorType(ir.IntType(16), 2 * _WORDS)
+SCORES = ir.VectorType(_I32, WORDS)
+SHORTS = ir.VectorType(ir.IntType(16), 2 * WORDS)
+OCTETS = ir.VectorType(ir.IntType(8), 4 * WORDS)
+# The first row in each register of a panel.
+REGISTERS = range(0, PANEL_ROWS, WORDS)
 
 # Adds one word of each of a register's rows, against one word of a query, to their scores.
 Step = Callable[[Any, Any, Any, Any], Any]
 
 
-def _multiply_pairs(builder: Any, a: Any, b: Any) -> Any:
+def multiply_pairs(builder: Any, a: Any, b: Any) -> Any:
     """Products of int16, summed in pairs. LLVM lowers this shape to the CPU's own instruction."""
-    wide = ir.VectorType(_I32, 2 * _WORDS)
+    wide = ir.VectorType(_I32, 2 * WORDS)
     products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
-    even, odd = (shuffle(builder, products, list(range(i, 2 * _WORDS, 2))) for i in (0, 1))
+    even, odd = (shuffle(builder, products, list(range(i, 2 * WORDS, 2))) for i in (0, 1))
     return builder.add(even, odd)
 
 
 def _short_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
-    shorts = (builder.bitcast(words, _SHORTS) for words in (rows, query))
-    return builder.add(scores, _multiply_pairs(builder, *shorts))
+    shorts = (builder.bitcast(words, SHORTS) for words in (rows, query))
+    return builder.add(scores, multiply_pairs(builder, *shorts))
 
 
-def _byte_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
+def byte_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
     """VNNI multiplies unsigned by signed bytes, so the query is stored plus 128."""
-    octets = (builder.bitcast(w, ir.VectorType(ir.IntType(8), 4 * _WORDS)) for w in (query, rows))
-    return call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * _WORDS}", _SCORES, scores, *octets)
+    octets = (builder.bitcast(words, OCTETS) for words in (query, rows))
+    return call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * WORDS}", SCORES, scores, *octets)
 
 
 def _short_difference(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
-    difference = builder.sub(builder.bitcast(rows, _SHORTS), builder.bitcast(query, _SHORTS))
-    size = call(builder, f"llvm.abs.v{2 * _WORDS}i16", _SHORTS, difference, ir.IntType(1)(0))
+    difference = builder.sub(builder.bitcast(rows, SHORTS), builder.bitcast(query, SHORTS))
+    size = call(builder, f"llvm.abs.v{2 * WORDS}i16", SHORTS, difference, ir.IntType(1)(0))
     # Were the factor visible, LLVM would drop the multiply-add for slower shuffles.
     hidden = builder.asm(ir.FunctionType(_I32, [_I32]), "", "=r,0", [_I32(-1)], side_effect=False)
-    minus_ones = builder.bitcast(repeat(builder, hidden, _WORDS), _SHORTS)
-    return builder.add(scores, _multiply_pairs(builder, size, minus_ones))
+    minus_ones = builder.bitcast(repeat(builder, hidden, WORDS), SHORTS)
+    return builder.add(scores, multiply_pairs(builder, size, minus_ones))
 
 
-def _emit(builder: Any, step: Step, n_queries: int, arrays: list[Any]) -> Any:
-    panel, starts, words, thresholds, scores, masks = (array.data for array in arrays)
+def load_register(builder: Any, address: Any, offset: int) -> Any:
+    kind = ir.VectorType(address.type.pointee, WORDS)
+    return builder.load(builder.gep(address, [_I64(offset)]), typ=kind, align=4)
+
+
+def broadcast(builder: Any, address: Any, offset: Any) -> Any:
+    return repeat(builder, builder.load(builder.gep(address, [offset])), WORDS)
+
+
+def accumulate(builder: Any, step: Step, n_queries: int, arrays: list[Any]) -> list[list[Any]]:
+    """Each query's registers of scores, given the arrays `panel`, `starts` and `words`."""
+    panel, starts, words = (array.data for array in arrays)
     n_words = builder.extract_value(arrays[0].shape, 0)
     stride = builder.extract_value(arrays[2].shape, 1)
-    registers = range(0, PANEL_ROWS, _WORDS)
-
-    def load(address: Any, offset: int) -> Any:
-        return builder.load(builder.gep(address, [_I64(offset)]), typ=_SCORES, align=4)
-
-    def broadcast(address: Any, offset: Any) -> Any:
-        return repeat(builder, builder.load(builder.gep(address, [offset])), _WORDS)
-
+    firsts = [load_register(builder, starts, row) for row in REGISTERS]
     totals = [
-        [cgutils.alloca_once_value(builder, load(starts, row)) for row in registers]
-        for _ in range(n_queries)
+        [cgutils.alloca_once_value(builder, first) for first in firsts] for _ in range(n_queries)
     ]
     with cgutils.for_range(builder, n_words) as loop:
         line = builder.gep(panel, [builder.mul(loop.index, _I64(PANEL_ROWS))])
-        rows = [load(line, row) for row in registers]
+        rows = [load_register(builder, line, row) for row in REGISTERS]
         for query, cells in enumerate(totals):
-            word = broadcast(words, builder.add(builder.mul(stride, _I64(query)), loop.index))
+            offset = builder.add(builder.mul(stride, _I64(query)), loop.index)
+            word = broadcast(builder, words, offset)
             for cell, register in zip(cells, rows, strict=True):
                 builder.store(step(builder, builder.load(cell), register, word), cell)
+    return [[builder.load(cell) for cell in cells] for cells in totals]
 
-    finals = [[builder.load(cell) for cell in cells] for cells in totals]
-    limits = [broadcast(thresholds, _I64(query)) for query in range(n_queries)]
+
+def store_masks(builder: Any, passed: list[list[Any]], masks: Any) -> Any:
+    """Pack each query's comparisons into a word. Returns a bit for each query with a hit."""
+    hits = _I64(0)
+    for query, registers in enumerate(passed):
+        mask = _I32(0)
+        for row, register in zip(REGISTERS, registers, strict=True):
+            bits = builder.zext(builder.bitcast(register, ir.IntType(WORDS)), _I32)
+            mask = builder.or_(mask, builder.shl(bits, _I32(row)))
+        builder.store(mask, builder.gep(masks, [_I64(query)]))
+        hit = builder.zext(builder.icmp_unsigned("!=", mask, _I32(0)), _I64)
+        hits = builder.or_(hits, builder.shl(hit, _I64(query)))
+    return hits
+
+
+def store_register(builder: Any, register: Any, address: Any, offset: Any) -> None:
+    target = builder.bitcast(builder.gep(address, [offset]), register.type.as_pointer())
+    builder.store(register, target, align=4)
+
+
+def _emit(builder: Any, step: Step, n_queries: int, arrays: list[Any]) -> Any:
+    thresholds, scores, masks = (array.data for array in arrays[3:])
+    finals = accumulate(builder, step, n_queries, arrays[:3])
+    limits = [broadcast(builder, thresholds, _I64(query)) for query in range(n_queries)]
     # A sign bit that survives the `and` means that every query falls short in that lane.
-    short = _SCORES([-1] * _WORDS)
+    short = SCORES([-1] * WORDS)
     for final, limit in zip(finals, limits, strict=True):
         best = final[0]
         for other in final[1:]:
             best = builder.select(builder.icmp_signed(">", best, other), best, other)
         short = builder.and_(short, builder.sub(best, limit))
-    reached = builder.bitcast(builder.icmp_signed(">=", short, _SCORES(None)), ir.IntType(_WORDS))
+    reached = builder.bitcast(builder.icmp_signed(">=", short, SCORES(None)), ir.IntType(WORDS))
 
     hits = cgutils.alloca_once_value(builder, _I64(0))
     with builder.if_then(builder.icmp_unsigned("!=", reached, reached.type(0)), likely=False):
-        for query, (final, limit) in enumerate(zip(finals, limits, strict=True)):
-            mask = _I32(0)
-            for row, register in zip(registers, final, strict=True):
-                address = builder.gep(scores, [_I64(query * PANEL_ROWS + row)])
-                builder.store(register, builder.bitcast(address, _SCORES.as_pointer()), align=4)
-                passed = builder.bitcast(builder.icmp_signed(">=", register, limit), reached.type)
-                mask = builder.or_(mask, builder.shl(builder.zext(passed, _I32), _I32(row)))
-            builder.store(mask, builder.gep(masks, [_I64(query)]))
-            hit = builder.zext(builder.icmp_unsigned("!=", mask, _I32(0)), _I64)
-            builder.store(builder.or_(builder.load(hits), builder.shl(hit, _I64(query))), hits)
+        for query, final in enumerate(finals):
+            for row, register in zip(REGISTERS, final, strict=True):
+                store_register(builder, register, scores, _I64(query * PANEL_ROWS + row))
+        passed = [
+            [builder.icmp_signed(">=", register, limit) for register in final]
+            for final, limit in zip(finals, limits, strict=True)
+        ]
+        builder.store(store_masks(builder, passed, masks), hits)
     return builder.load(hits)
+
+
+def on_arrays(emit: Callable[[Any, list[Any]], Any]) -> Any:
+    """An intrinsic that takes a tuple of arrays, and gives the integer that `emit` computes."""
+
+    def tile(typing: Any, arrays: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values = cgutils.unpack_tuple(builder, args[0])
+            views = [
+                context.make_array(kind)(context, builder, value)
+                for kind, value in zip(arrays, values, strict=True)
+            ]
+            return emit(builder, views)
+
+        return types.int64(arrays), generate
+
+    return intrinsic(tile)
 
 
 def _tile(step: Step, n_queries: int) -> Any:
@@ -118,23 +162,11 @@ def _tile(step: Step, n_queries: int) -> Any:
     (n_queries, ≥ n_words) and thresholds (n_queries,) are the queries. After a hit, scores
     (n_queries, 32) is filled, and masks (n_queries,) has a bit for each row that passed.
     """
-
-    def tile(typing: Any, arrays: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            values = cgutils.unpack_tuple(builder, args[0])
-            views = [
-                context.make_array(kind)(context, builder, value)
-                for kind, value in zip(arrays, values, strict=True)
-            ]
-            return _emit(builder, step, n_queries, views)
-
-        return types.int64(arrays), generate
-
-    return intrinsic(tile)
+    return on_arrays(lambda builder, arrays: _emit(builder, step, n_queries, arrays))
 
 
 # No block is packed in bytes where the CPU cannot multiply them, but the kernel must compile.
-_byte_step = _byte_product if HAS_BYTE_PRODUCT else _short_product
+_byte_step = byte_product if HAS_BYTE_PRODUCT else _short_product
 byte_tile, byte_line = _tile(_byte_step, TILE_QUERIES), _tile(_byte_step, 1)
 short_tile, short_line = _tile(_short_product, TILE_QUERIES), _tile(_short_product, 1)
 manhattan_tile, manhattan_line = _tile(_short_difference, TILE_QUERIES), _tile(_short_difference, 1)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from vicinal import scratch
 from vicinal.knn.compiled import Cube, Ints, Matrix, Out, Vector, frozen, inline, kernel
 from vicinal.knn.search import shortlist
 from vicinal.knn.search.best import Search, admit, avoids, begin
@@ -61,13 +62,13 @@ class Tree:
     def build(cls, rows: Rows, among: Ints | None = None) -> Self:
         """Of all the rows, or of those `among` them, which keep their numbers."""
         part = partition(rows, LEAF_ROWS, LANES, shed_strays=False, among=among)
-        panels = np.zeros((len(part.slots) // LANES, rows.values.shape[1], LANES))
+        panels = scratch.zeros((len(part.slots) // LANES, rows.values.shape[1], LANES))
         spread(lambda a, b: _pack(rows, part.slots, a, b, panels), len(panels), 8192)
         return cls(rows, part, frozen(panels))
 
     @property
     def nbytes(self) -> int:
-        return self.panels.nbytes + sum(array.nbytes for array in self.partition)
+        return scratch.footprint(self.panels, *self.partition)
 
     def grain(self, k: int) -> int:
         """How many queries are worth a thread's while."""

@@ -1,0 +1,68 @@
+"""Taking in a request's body: into memory, or onto disk if it is a large file of arrays."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from io import BytesIO
+
+from vicinal import scratch
+from vicinal.api.plumbing.call import Call
+from vicinal.errors import TooLarge, Unreadable
+from vicinal.files.checks import check_held
+from vicinal.files.content import STREAMED_MAGIC, Content, Spool
+
+# The memory that a body takes at most while it is parsed, for each of its bytes.
+JSON_GROWTH, _FILE_GROWTH, _PACKED_GROWTH = 16, 4, 32
+_PACKED = (b"\x1f\x8b", b"PK", b"PA")
+_MAGIC_BYTES, _SPOOLED_BYTES = 64, 2**23
+
+
+async def receive_body(call: Call, is_file: bool, may_spool: bool) -> Content:
+    """Memory is claimed as bytes arrive, so a client cannot hold it with a promise."""
+    buffer, chunks, n_claimed = BytesIO(), _chunks(call, is_file), 0
+    promised, head = int(call.header(b"content-length") or 0), b""
+    async for chunk in chunks:
+        buffer.write(chunk)
+        head += chunk[: _MAGIC_BYTES - len(head)]
+        size, growth = max(promised, buffer.tell()), JSON_GROWTH
+        if is_file and len(head) >= min(size, _MAGIC_BYTES):
+            if may_spool and head.startswith(STREAMED_MAGIC) and scratch.is_large(size):
+                return await _spooled(call, buffer.getvalue(), chunks)
+            check_held(size, call.service.settings)
+            growth = _PACKED_GROWTH if head.startswith(_PACKED) else _FILE_GROWTH
+        call.reserve(growth * (buffer.tell() - n_claimed))
+        n_claimed = buffer.tell()
+    return buffer.getvalue()
+
+
+async def _chunks(call: Call, is_file: bool) -> AsyncIterator[bytes]:
+    settings = call.service.settings
+    limit = settings.max_file_bytes if is_file else settings.max_json_bytes
+    size, n_received, more = int(call.header(b"content-length") or 0), 0, True
+    while size <= limit:
+        if not more:
+            return
+        message = await call.next_part()
+        if message["type"] == "http.disconnect":
+            raise Unreadable("The client hung up before the body was whole.")
+        more, n_received = message.get("more_body", False), n_received + len(message["body"])
+        if (size := max(size, n_received)) <= limit:
+            yield message["body"]
+    advice = "Split it." if is_file else "Send large data as a file."
+    raise TooLarge(f"The body has {size} bytes or more, past the limit of {limit}. {advice}")
+
+
+async def _spooled(call: Call, first: bytes, rest: AsyncIterator[bytes]) -> memoryview:
+    """A thread writes some chunks while the next ones arrive."""
+    call.reserve(2 * _SPOOLED_BYTES)
+    spool, pending, n_pending = Spool(), [first], len(first)
+    loop = asyncio.get_running_loop()
+    writing = loop.run_in_executor(call.capacity.threads, spool.write, [])
+    async for chunk in rest:
+        pending.append(chunk)
+        if (n_pending := n_pending + len(chunk)) >= _SPOOLED_BYTES:
+            await writing
+            writing = loop.run_in_executor(call.capacity.threads, spool.write, pending)
+            pending, n_pending = [], 0
+    await writing
+    await loop.run_in_executor(call.capacity.threads, spool.write, pending)
+    return spool.mapped()

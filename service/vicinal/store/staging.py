@@ -1,0 +1,91 @@
+"""Writing and deleting large blobs in short transactions, between which others may write.
+
+A staged blob is nobody's, and so is never read, until one last transaction gives it an owner. Its
+writer holds it for a minute at a time. What is no longer held is reaped.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from threading import Event, Thread
+
+from sqlalchemy import Connection, exists, select
+
+from vicinal.errors import VicinalError
+from vicinal.store import blobs
+from vicinal.store.blobs import DOOMED, SEGMENT_BYTES, TAKEN, Blob, Pieces
+from vicinal.store.database import Database
+from vicinal.store.schema import Now, indexes, segments, steps
+from vicinal.store.schema import blobs as blob_rows
+
+_SEGMENTS_AT_ONCE = 8
+_BLOBS_AT_ONCE = 200
+_HELD_SECONDS = 60
+
+
+@contextmanager
+def staged(
+    database: Database,
+    account_id: str,
+    pieces: Pieces,
+    admit: Callable[[Connection], None],
+    always: bool = False,
+) -> Iterator[Pieces | Blob]:
+    """What `blobs.write` takes quickly, inside the block.
+
+    Only a large blob is staged, unless `always`. `admit` may refuse to stage it.
+    """
+    size = blobs.size_of(pieces)
+    if size <= _SEGMENTS_AT_ONCE * SEGMENT_BYTES and not always:
+        yield pieces
+        return
+    with database.write() as connection:
+        admit(connection)
+        blob_id = blobs.begin(connection, account_id, size, held_until=Now() + _HELD_SECONDS)
+    ended = Event()
+    try:
+        rows = blobs.segments_of(blob_id, pieces)
+        while some := list(islice(rows, _SEGMENTS_AT_ONCE)):
+            with database.write(durable=False) as connection:
+                _renew(connection, blob_id)
+                for segment in some:
+                    connection.execute(segments.insert(), segment)
+        Thread(target=_hold, args=(database, blob_id, ended), daemon=True).start()
+        yield Blob(blob_id, size)
+    finally:
+        ended.set()
+        with suppress(VicinalError), database.write() as connection:
+            blobs.doom(connection, blob_rows.c.id == blob_id, blob_rows.c.held_until > TAKEN)
+
+
+def _renew(connection: Connection, blob_id: str) -> None:
+    blobs.update_staged(connection, blob_id, held_until=Now() + _HELD_SECONDS)
+
+
+def _hold(database: Database, blob_id: str, ended: Event) -> None:
+    while not ended.wait(_HELD_SECONDS / 4):
+        with suppress(VicinalError), database.write(durable=False) as connection:
+            _renew(connection, blob_id)
+
+
+def reap(database: Database) -> None:
+    """Delete the blobs that nothing has or holds."""
+    own = blob_rows.c.id
+    is_named = exists().where(indexes.c.id == own) | exists().where(steps.c.blob_id == own)
+    is_free = (blob_rows.c.held_until < Now()) & ~is_named
+    while True:
+        with database.read() as connection:
+            free = connection.scalars(select(own).where(is_free).limit(_BLOBS_AT_ONCE)).all()
+        if not free:
+            return
+        with database.write(durable=False) as connection:
+            blobs.doom(connection, own.in_(free), is_free)
+            doomed = select(own).where(own.in_(free), blob_rows.c.held_until == DOOMED)
+            places = select(segments.c.blob_id, segments.c.start)
+            found = connection.execute(places.where(segments.c.blob_id.in_(doomed))).all()
+        for first in range(0, len(found), _SEGMENTS_AT_ONCE):
+            with database.write(durable=False) as connection:
+                for blob_id, start in found[first : first + _SEGMENTS_AT_ONCE]:
+                    connection.execute(segments.delete().filter_by(blob_id=blob_id, start=start))
+        with database.write() as connection:
+            connection.execute(blob_rows.delete().where(own.in_(doomed)))
