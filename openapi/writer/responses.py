@@ -85,11 +85,9 @@ def _errors(operation: route) -> set[type[errors.VicinalError]]:
     kinds = {*operation.errors, errors.VicinalError}
     if not operation.public:
         kinds |= {errors.Unreadable, errors.Unauthenticated, errors.Invalid}
-        kinds |= {errors.Stale, errors.Throttled, errors.Unavailable}
+        kinds |= {errors.Stale, errors.TooLarge, errors.Throttled, errors.Unavailable}
     if path_parameters(operation):
         kinds.add(errors.NotFound)
-    if "body" in operation.takes:
-        kinds.add(errors.TooLarge)
     if operation.method != "GET" and errors.Forbidden in kinds:
         kinds.add(errors.StorageFull)
     return kinds

@@ -17,7 +17,7 @@ _ROWS_A_CLASS = 100
 
 def create_demo(service: Service) -> str | None:
     """In a database without accounts, make one with a dataset, and return its key."""
-    if manage.list_accounts(service.database, PageQuery()).items:
+    if manage.list_accounts(service.database, service.settings, PageQuery()).items:
         return None
     key = manage.create_account(service.database, NewAccount(name=NAME, admin=True)).key
     (found,) = permissions.resolve_all(

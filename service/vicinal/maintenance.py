@@ -10,8 +10,9 @@ from vicinal.store.database import Database
 
 
 def migrate(database: Database) -> None:
-    migrations.migrate(database)
-    queue.migrate(database.url.render_as_string(hide_password=False))
+    with migrations.turn(database):
+        migrations.migrate(database)
+        queue.migrate(database.url.render_as_string(hide_password=False))
 
 
 def back_up(database: Database, path: Path) -> None:

@@ -17,6 +17,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from vicinal.admission import Lease
 from vicinal.errors import StorageFull
 
 _CACHE_LINE = 64
@@ -38,6 +39,11 @@ def is_large(nbytes: int) -> bool:
     return nbytes >= max(_min_bytes, 1)
 
 
+def in_memory(nbytes: int) -> int:
+    """The most that arrays of this size take of it, were they cut up or mapped."""
+    return min(nbytes, _min_bytes)
+
+
 @contextmanager
 def full_disk_reported() -> Iterator[None]:
     try:
@@ -54,20 +60,27 @@ def file() -> IO[bytes]:
     return TemporaryFile(dir=_folder)
 
 
-def mapped(source: IO[bytes]) -> mmap.mmap:
-    """All that has been written to a file, which may then be closed."""
+class _Mapping(mmap.mmap):
+    lease: Lease | None = None
+
+
+def mapped(source: IO[bytes], lease: Lease | None = None, writable: bool = False) -> mmap.mmap:
+    """All that has been written to a file, which may then be closed. It keeps the lease."""
     source.flush()
-    return mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ)
+    whole = _Mapping(source.fileno(), 0, access=mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ)
+    whole.lease = lease
+    return whole
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     nbytes = prod(shape) * np.dtype(dtype).itemsize
     if not is_large(nbytes):
         return np.zeros(shape, dtype)
+    (lease := Lease()).grow(nbytes)
     with full_disk_reported(), file() as backing:
         # Room is taken now, since a write to a mapping on a full disk would kill the process.
         getattr(os, "posix_fallocate", _extend)(backing.fileno(), 0, nbytes)
-        return np.frombuffer(mmap.mmap(backing.fileno(), nbytes), dtype).reshape(shape)
+        return np.frombuffer(mapped(backing, lease, writable=True), dtype).reshape(shape)
 
 
 def _extend(descriptor: int, start: int, nbytes: int) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from threading import BoundedSemaphore, Event, Lock, Thread
-from typing import Protocol
+from threading import Event, Lock, Thread
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
 from vicinal import scratch
+from vicinal.admission import Budget, Claim
 from vicinal.cache import Cache
 from vicinal.disk import DiskCache
 from vicinal.errors import VicinalError
@@ -19,19 +19,7 @@ from vicinal.store import blobs, staging, versions
 from vicinal.store.database import Database
 from vicinal.store.schema import blobs as blob_rows
 
-# Loads take memory that the cache does not count yet, so few run at once.
-_CONCURRENT_LOADS = 2
 _SWEEP_SECONDS = 10
-
-
-class Work(Protocol):
-    """The request that a use case works for."""
-
-    def progress(self, done: float) -> None:
-        """Raises once nobody waits for the answer."""
-
-    def reserve(self, nbytes: int) -> None:
-        """Claim memory until the request ends, or raise if the process has none to spare."""
 
 
 class Service:
@@ -43,12 +31,18 @@ class Service:
         self.cache = Cache(settings.cache_bytes)
         self.disk = DiskCache(settings.own_cache_folder, settings.cache_folder_bytes)
         scratch.configure(settings.own_cache_folder, settings.mapped_bytes)
-        self.load_slots = BoundedSemaphore(_CONCURRENT_LOADS)
+        self.memory = Budget(
+            settings.request_memory_bytes, "bytes of memory", "request_memory_bytes"
+        )
+        self._scratch = Budget(settings.scratch_bytes, "bytes of scratch files", "scratch_bytes")
         self._lock = Lock()
         self._turns: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._endings: WeakValueDictionary[str, Future[None]] = WeakValueDictionary()
         self._closing = Event()
         Thread(target=self._sweep_now_and_then, name="vicinal-sweeper", daemon=True).start()
+
+    def claim(self, account_id: str) -> Claim:
+        return Claim(self.memory, self._scratch, account_id)
 
     def sweep(self) -> None:
         """Let go of the rows of versions that have been deleted or erased, by any process."""

@@ -1,7 +1,6 @@
 """Settings, read from `VICINAL_*` environment variables."""
 
 import json
-import os
 import re
 from hashlib import sha256
 from pathlib import Path
@@ -12,8 +11,23 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_va
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import make_url
 
+from vicinal import machine
+
 MIB = 2**20
 GIB = 2**30
+
+_POSTGRESQL = r"postgres(ql)?(\+psycopg)?://"
+# In the URL, so that DBOS's connections have them too. Without the first five, a server that falls
+# silent holds a connection for many minutes. The last passes over a standby.
+_CONNECTION_OPTIONS = {
+    "connect_timeout": "3",
+    "keepalives_idle": "4",
+    "keepalives_interval": "1",
+    "keepalives_count": "4",
+    "tcp_user_timeout": "8000",
+    "client_encoding": "utf8",
+    "target_session_attrs": "read-write",
+}
 
 
 class Limits(BaseSettings):
@@ -42,13 +56,33 @@ def _default_database_url() -> str:
     return f"sqlite:///{user_data_path('vicinal', ensure_exists=True) / 'vicinal.db'}"
 
 
+def _with_connection_options(url: str) -> str:
+    """Several hosts are written as libpq has them, but SQLAlchemy takes them only as parameters."""
+    url, hosts = re.sub(_POSTGRESQL, "postgresql+psycopg://", url, count=1), {}
+    if several := re.match(r"[^/]*//(?:[^/]*@)?([^/?@]*,[^/?@]*)", url):
+        listed = [make_url(f"postgresql://{each}") for each in several[1].split(",")]
+        hosts["host"] = ",".join(each.host or "" for each in listed)
+        hosts["port"] = ",".join(str(each.port or 5432) for each in listed)
+        url = url[: several.start(1)] + url[several.end(1) :]
+    parsed = make_url(url)
+    parsed = parsed.set(query={**_CONNECTION_OPTIONS, **hosts, **parsed.query})
+    return parsed.render_as_string(hide_password=False)
+
+
+def _of_memory(share: float, most: int) -> int:
+    return min(int(share * machine.memory_bytes()), most)
+
+
 class Settings(Limits):
     database_url: str = Field(default_factory=_default_database_url)
-    cache_bytes: PositiveInt = 4 * GIB
+    cache_bytes: PositiveInt = Field(default_factory=lambda: _of_memory(1 / 4, 4 * GIB))
     cache_folder: Path | None = None
     cache_folder_bytes: PositiveInt = 64 * GIB
     mapped_bytes: PositiveInt = 256 * MIB
-    request_memory_bytes: PositiveInt = 4 * GIB
+    scratch_bytes: PositiveInt = 96 * GIB
+    request_memory_bytes: PositiveInt = Field(default_factory=lambda: _of_memory(1 / 2, 8 * GIB))
+    unauthenticated_per_second: PositiveInt = 100
+    version_retention_seconds: PositiveFloat | None = None
     max_requests: PositiveInt = 1024
     body_timeout_seconds: PositiveFloat = 60
     cors_origins: Annotated[list[str], NoDecode] = []
@@ -61,7 +95,7 @@ class Settings(Limits):
     quota_requests_per_second: PositiveInt = 50_000
 
     run_jobs: bool = True
-    job_slots: PositiveInt = Field(default_factory=lambda: max(4, os.cpu_count() or 1))
+    job_slots: PositiveInt = Field(default_factory=lambda: max(4, machine.n_cores()))
     job_attempts: PositiveInt = 3
     job_step_seconds: PositiveFloat = 3
     job_retention_seconds: PositiveFloat = 7 * 24 * 3600
@@ -84,8 +118,9 @@ class Settings(Limits):
     @field_validator("database_url")
     @classmethod
     def _supported(cls, url: str) -> str:
-        url = re.sub("^postgres(ql)?://", "postgresql+psycopg://", url)
-        if not re.match(r"sqlite:///(?!:memory:).|postgresql\+psycopg://", url):
+        if re.match(_POSTGRESQL, url):
+            return _with_connection_options(url)
+        if not re.match(r"sqlite:///(?!:memory:).", url):
             raise ValueError("it must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
         return url
 

@@ -17,6 +17,7 @@ def api(lone_server):
     with Api(lone_server, admin=True) as caller:
         caller.create("six", SIX_ROWS, list("AAABBB"))
         caller.put("/v1/datasets/six/tags/live", json={"version": 1})
+        caller.run("six", "index")
         caller.job_id = caller.run("six", "cell-errors")["id"]
         yield caller
 

@@ -57,7 +57,7 @@ def before_call(context, case, kwargs):
         _mix_in_dataset(case)
     if _id_of(case) in _SPOILERS:
         _rename(case, ("six", "me:six"), "spare")
-    if _id_of(case) == "delete_dataset":
+    if _id_of(case) in ("delete_dataset", "update_dataset"):
         _rename(case, ("six", "me:six", "spare", "me:spare"), "fruit")
 
 

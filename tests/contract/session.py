@@ -19,7 +19,9 @@ _LAST = [
         "delete_version",
         "delete_grant",
         "revoke_key",
+        "delete_job",
         "delete_dataset",
+        "delete_account",
     ),
 ]
 # The server chooses these, so the examples' own values name nothing.

@@ -23,7 +23,7 @@ from vicinal.settings import Limits
 SETTINGS = {
     "max_expanded_bytes": 64 * MIB,
     "max_cells": 30_000_000,
-    "request_memory_bytes": 64 * MIB,
+    "request_memory_bytes": 3072 * MIB,
     "max_requests": 4,
     "body_timeout_seconds": 2,
     "drain_seconds": 1,

@@ -39,6 +39,7 @@ TABLE = {
     "import_file": Row(WRITERS, content=CSV, query="name={name}&mode=append"),
     "list_datasets": Row(ANYONE),
     "get_dataset": Row(READERS),
+    "update_dataset": Row(WRITERS, {"description": "Two classes."}),
     "delete_dataset": Row(OWNER),
     "list_rows": Row(READERS),
     "change_rows": Row(WRITERS, {"delete": [1]}),
@@ -63,6 +64,7 @@ TABLE = {
     "list_jobs": Row(ANYONE),
     "get_job": Row(STARTER),
     "cancel_job": Row(STARTER),
+    "delete_job": Row(STARTER),
     "list_job_rows": Row(STARTER),
     "export_job_rows": Row(STARTER),
     "draw_job": Row(STARTER),
@@ -80,6 +82,8 @@ TABLE = {
     "delete_grant": Row(SHARER),
     "create_account": Row(ADMIN, {"name": "made-by-the-permission-table"}),
     "list_accounts": Row(ADMIN),
+    "update_account": Row(ADMIN, {"disabled": False}),
+    "delete_account": Row(ADMIN),
     "create_key": Row(FULL_KEYS, {}),
     "list_keys": Row(FULL_KEYS),
     "expire_key": Row(KEY_HOLDER, {"expires_at": None}),
@@ -109,6 +113,7 @@ def share(api, account, role, name="six"):
 def callers(server):
     owner = Api(server)
     return SimpleNamespace(
+        new_account=server.new_account,
         owner=owner,
         read_only=key_of(owner, server, read_only=True),
         limited=key_of(owner, server, datasets=["six"]),
@@ -137,7 +142,7 @@ def lay_out(callers, path):
         "name": f"{owner.account}:six",
         "number": 1,
         "tag": "live",
-        "account": callers.reader.account,
+        "account": callers.new_account()[0] if "accounts/" in path else callers.reader.account,
         "job_id": "job_id" in path and owner.run("six", "cell-errors")["id"],
         "key_id": "key_id" in path and owner.post("/v1/keys", json={}).json()["id"],
     }

@@ -129,7 +129,7 @@ def test_writers_that_wait_for_a_lock_do_not_hold_up_classifying(replicas, calle
     with ThreadPoolExecutor(30) as pool:
         with account_locked(replicas[0], here.account):
             writes = [pool.submit(here.create, f"new-{n}", [0], [0]) for n in range(30)]
-            wait_for_blocked(replicas[0], 24)  # All of the replica's connections.
+            wait_for_blocked(replicas[0], 7)  # An account has at least so many threads.
             assert here.classify("line", [0])["labels"] == ["A"]
         assert all(write.result()["version"] == 1 for write in writes)
 

@@ -1,12 +1,12 @@
 """Sharing a dataset with other accounts."""
 
 from vicinal.accounts import permissions
-from vicinal.accounts.manage import account_id_of
 from vicinal.errors import Invalid, NotFound
 from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Grant, Role
 from vicinal.schemas.queries import PageQuery
-from vicinal.store import accounts, datasets, paging
+from vicinal.settings import Settings
+from vicinal.store import accounts, datasets, paging, usage
 from vicinal.store.access import Access
 from vicinal.store.database import Database
 from vicinal.store.preconditions import Preconditions
@@ -21,15 +21,23 @@ def list_grants(database: Database, access: Access, query: PageQuery) -> Page[Gr
 
 
 def set_grant(
-    database: Database, access: Access, account: str, role: Role, preconditions: Preconditions
+    database: Database,
+    settings: Settings,
+    access: Access,
+    account: str,
+    role: Role,
+    preconditions: Preconditions,
 ) -> Grant:
     _require_sharer(access)
     if account == access.owner:
         raise Invalid(f"Account {account!r} owns the dataset, and needs no grant.")
     with permissions.locked(database, access) as connection:
-        account_id = account_id_of(connection, account)
-        preconditions.check("the grant", datasets.revoke(connection, access.dataset_id, account_id))
+        account_id = permissions.account_id_of(connection, account)
+        existed = datasets.revoke(connection, access.dataset_id, account_id)
+        preconditions.check("the grant", existed)
         datasets.grant(connection, access.dataset_id, account_id, role)
+        if not existed:
+            usage.add_row(connection, settings, access.owner_id)
     return Grant(account=account, role=role)
 
 

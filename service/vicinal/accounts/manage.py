@@ -1,135 +1,144 @@
-"""Accounts, keys and usage."""
+"""Accounts, their quotas and their usage."""
 
-import secrets
-from datetime import datetime
+import logging
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exc
 
-from vicinal.accounts.permissions import hash_key, require_admin, require_full_key
-from vicinal.errors import Conflict, Invalid, NotFound
+from vicinal.accounts.keys import add_key
+from vicinal.accounts.permissions import account_id_of, require_admin
+from vicinal.errors import Conflict, Invalid
 from vicinal.schemas.accounts import (
     Account,
+    AccountUpdate,
     Allowance,
     CreatedAccount,
-    CreatedKey,
-    KeyInfo,
-    KeysQuery,
+    LeavingQuery,
     NewAccount,
     NewKey,
+    OwnQuotas,
     Usage,
 )
 from vicinal.schemas.base import Page
 from vicinal.schemas.queries import PageQuery
 from vicinal.settings import Limits, Settings
-from vicinal.store import accounts, blobs, datasets, jobs, paging
+from vicinal.store import accounts, datasets, jobs, paging, staging, usage
 from vicinal.store.access import Caller
 from vicinal.store.database import Database
 
-_KEY_PREFIX = "vk_"
-_SHOWN_CHARACTERS = 9
+log = logging.getLogger(__name__)
+
+_MAX_NAMED = 10
+
+
+class Quotas(NamedTuple):
+    storage_bytes: int
+    queued_jobs: int
+    requests_per_second: int
+
+
+def quotas_of(account: Mapping[Any, Any], settings: Settings) -> Quotas:
+    """Its own, or else the settings'."""
+    pairs = ((account[name], getattr(settings, f"quota_{name}")) for name in Quotas._fields)
+    return Quotas(*(usual if own is None else own for own, usual in pairs))
 
 
 def create_account(database: Database, request: NewAccount) -> CreatedAccount:
     try:
         with database.write() as connection:
             account = accounts.add(connection, request.name, request.admin)
-            key = _add_key(connection, account["id"], NewKey())
+            key = add_key(connection, account["id"], NewKey())
     except exc.IntegrityError:
         raise Conflict(f"There is already an account {request.name!r}.") from None
     return CreatedAccount.model_validate({**account, "key": key.key})
 
 
-def list_accounts(database: Database, query: PageQuery) -> Page[Account]:
+def list_accounts(database: Database, settings: Settings, query: PageQuery) -> Page[Account]:
     after = paging.place_of(query.cursor, paging.NAME, "")
     with database.read() as connection:
-        found = accounts.page(connection, after, query.limit + 1)
-    return paging.page(Account, found, query.limit, lambda account: account["name"])
+        rows = accounts.page(connection, after, query.limit + 1)
+        found = [_described(connection, settings, row) for row in rows]
+    return paging.page(Account, found, query.limit, lambda account: account.name)
 
 
-def account_id_of(connection: Connection, name: str) -> str:
-    account_id = accounts.id_of(connection, name)
-    if account_id is None:
-        raise NotFound(f"There is no account {name!r}.")
-    return account_id
+def _described(connection: Connection, settings: Settings, row: Mapping[Any, Any]) -> Account:
+    used, limit = usage.stored_bytes(connection, row["id"]), quotas_of(row, settings).storage_bytes
+    return Account.model_validate(
+        {
+            **row,
+            "quotas": OwnQuotas(**row),
+            "n_datasets": datasets.count(connection, row["id"]),
+            "storage_bytes": Allowance(used=used, limit=limit),
+        }
+    )
 
 
-def create_key(database: Database, caller: Caller, account: str | None, key: NewKey) -> CreatedKey:
+def update_account(
+    database: Database, settings: Settings, caller: Caller, name: str, request: AccountUpdate
+) -> Account:
+    values = request.quotas.model_dump(exclude_unset=True) if request.quotas else {}
+    if request.disabled is not None:
+        values["disabled"] = request.disabled
+    if request.disabled and name == caller.account:
+        raise Conflict("An admin cannot disable its own account. Another admin can.")
     with database.write() as connection:
-        return _add_key(connection, _managed_account(connection, caller, account), key)
+        accounts.update(connection, account_id := account_id_of(connection, name), **values)
+        return _described(connection, settings, accounts.get(connection, account_id))
 
 
-def issue_key(database: Database, account: str) -> CreatedKey:
-    """A key for the operator to hand to an account that has lost its own."""
+def delete_account(database: Database, caller: Caller, name: str, query: LeavingQuery) -> None:
+    if query.transfer_to and (query.delete_datasets or query.transfer_to == name):
+        raise Invalid("transfer_to names another account, and does not go with delete_datasets.")
+    if name == caller.account:
+        raise Conflict("An admin cannot delete its own account. Another admin can.")
     with database.write() as connection:
-        return _add_key(connection, account_id_of(connection, account), NewKey())
+        account_id = account_id_of(connection, name)
+        heir_id = query.transfer_to and account_id_of(connection, query.transfer_to)
+        for each in sorted({account_id, heir_id or account_id}):
+            accounts.lock(connection, each)
+        owned = datasets.owned(connection, account_id)
+        if heir_id:
+            if clashing := owned.keys() & datasets.owned(connection, heir_id):
+                raise Conflict(
+                    f"{query.transfer_to!r} has its own {_named(clashing)}. Rename those first."
+                )
+        elif owned and not query.delete_datasets:
+            raise Conflict(
+                f"{name!r} owns {_named(owned)}. Pass transfer_to= or delete_datasets=true."
+            )
+        for dataset, dataset_id in owned.items():
+            if heir_id:
+                datasets.move(connection, dataset_id, heir_id, dataset)
+            else:
+                datasets.delete(connection, dataset_id)
+        accounts.delete(connection, account_id, caller.account_id)
+    for dataset in owned:
+        fields = {"dataset": f"{name}:{dataset}", "transferred_to": query.transfer_to}
+        log.info("A dataset's owner was deleted.", extra={"fields": fields})
+    staging.reap(database)
 
 
-def list_keys(database: Database, caller: Caller, query: KeysQuery) -> Page[KeyInfo]:
-    after = paging.place_of(query.cursor, paging.NAME, "")
+def _named(names: Any) -> str:
+    listed = sorted(names)
+    return ", ".join(map(repr, listed[:_MAX_NAMED])) + " and more" * (len(listed) > _MAX_NAMED)
+
+
+def usage_of(database: Database, settings: Settings, caller: Caller, name: str | None) -> Usage:
+    if name not in (None, caller.account):
+        require_admin(caller)
     with database.read() as connection:
-        account_id = _managed_account(connection, caller, query.account)
-        found = accounts.page_keys(connection, account_id, after, query.limit + 1)
-    return paging.page(KeyInfo, found, query.limit, lambda key: key["id"])
-
-
-def expire_key(
-    database: Database, caller: Caller, account: str | None, key_id: str, moment: datetime | None
-) -> KeyInfo:
-    with database.write() as connection:
-        account_id = _managed_account(connection, caller, account)
-        key = accounts.expire_key(connection, account_id, key_id, _timestamp(moment))
-    if key is None:
-        raise NotFound(f"There is no key {key_id!r}.")
-    return KeyInfo.model_validate(key)
-
-
-def revoke_key(database: Database, caller: Caller, account: str | None, key_id: str) -> None:
-    with database.write() as connection:
-        account_id = _managed_account(connection, caller, account)
-        if accounts.revoke_key(connection, account_id, key_id) is None:
-            raise NotFound(f"There is no key {key_id!r}.")
-
-
-def usage(database: Database, settings: Settings, caller: Caller) -> Usage:
-    with database.read() as connection:
-        n_datasets = datasets.count(connection, caller.account_id)
-        stored = blobs.bytes_used(connection, caller.account_id)
-        n_jobs = jobs.count_by_state(connection, caller.account_id)
+        row = accounts.get(connection, account_id_of(connection, name or caller.account))
+        account, quotas = _described(connection, settings, row), quotas_of(row, settings)
+        n_jobs = jobs.count_by_state(connection, row["id"])
+    assert account.storage_bytes
     return Usage(
-        account=caller.account,
-        n_datasets=n_datasets,
-        storage_bytes=Allowance(used=stored, limit=settings.quota_storage_bytes),
-        queued_jobs=Allowance(used=n_jobs.get("queued", 0), limit=settings.quota_queued_jobs),
+        account=account.name,
+        admin=account.admin,
+        n_datasets=account.n_datasets,
+        storage_bytes=account.storage_bytes,
+        queued_jobs=Allowance(used=n_jobs.get("queued", 0), limit=quotas.queued_jobs),
         running_jobs=Allowance(used=n_jobs.get("running", 0), limit=settings.quota_running_jobs),
-        requests_per_second=settings.quota_requests_per_second,
+        requests_per_second=quotas.requests_per_second,
         limits=settings.model_dump(include=set(Limits.model_fields)),
     )
-
-
-def _managed_account(connection: Connection, caller: Caller, account: str | None) -> str:
-    require_full_key(caller)
-    if account is None or account == caller.account:
-        return caller.account_id
-    require_admin(caller)
-    return account_id_of(connection, account)
-
-
-def _add_key(connection: Connection, account_id: str, request: NewKey) -> CreatedKey:
-    secret = _KEY_PREFIX + secrets.token_hex(24)
-    key = accounts.add_key(
-        connection,
-        account_id,
-        hash=hash_key(secret),
-        prefix=secret[:_SHOWN_CHARACTERS],
-        name=request.name,
-        read_only=request.read_only,
-        datasets=request.datasets,
-        expires_at=_timestamp(request.expires_at),
-    )
-    return CreatedKey.model_validate({**key, "key": secret})
-
-
-def _timestamp(moment: datetime | None) -> float | None:
-    if moment and not 1970 <= moment.year < 9000:
-        raise Invalid(f"expires_at is {moment.isoformat()}, but it must lie between 1970 and 9000.")
-    return moment.timestamp() if moment else None

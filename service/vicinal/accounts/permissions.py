@@ -7,9 +7,9 @@ from hashlib import sha256
 
 from sqlalchemy import Connection
 
-from vicinal.errors import Forbidden, Invalid, NotFound, Unauthenticated
+from vicinal.errors import Forbidden, Invalid, NotFound, Unauthenticated, Unavailable
 from vicinal.schemas.base import NAME_PATTERN
-from vicinal.store import accounts
+from vicinal.store import accounts, datasets
 from vicinal.store.access import Access, Caller, Found, Lookup, may_reach, resolve
 from vicinal.store.database import Database
 
@@ -35,9 +35,18 @@ def resolve_all(database: Database, lookups: list[Lookup]) -> list[Found]:
         return [resolve(connection, each) for each in lookups]
 
 
+def account_id_of(connection: Connection, name: str) -> str:
+    account_id = accounts.id_of(connection, name)
+    if account_id is None:
+        raise NotFound(f"There is no account {name!r}.")
+    return account_id
+
+
 def caller_of(found: Found) -> Caller:
     if found.caller is None:
-        raise Unauthenticated("The API key is unknown, expired or revoked.")
+        raise Unauthenticated(
+            "The API key is unknown, expired or revoked, or its account is disabled."
+        )
     return found.caller
 
 
@@ -56,12 +65,27 @@ def open_dataset(
     return access_of(resolve(connection, lookup(key_hash, reference, version)), reference, version)
 
 
+def open_by_id(
+    connection: Connection,
+    key_hash: str,
+    account_id: str,
+    dataset_id: str,
+    version: str | int | None,
+) -> Access:
+    """Under whatever name it has now. It may be renamed between the two looks, but hardly twice."""
+    for _ in range(2):
+        reference = datasets.reference_to(connection, dataset_id, account_id)
+        found = resolve(connection, lookup(key_hash, reference, version))
+        caller_of(found)
+        if reference and found.access and found.access.dataset_id == dataset_id:
+            return access_of(found, reference, version)
+    raise NotFound("The dataset has just been deleted, or is no longer shared with you.")
+
+
 def at_version(connection: Connection, access: Access, version: str | int | None) -> Access:
     """The same dataset at another version, or at its latest, if the caller may still read it."""
-    found = open_dataset(connection, access.caller.key_hash, access.reference, version)
-    if found.dataset_id != access.dataset_id:
-        raise NotFound(f"Dataset {access.reference!r} has just been deleted.")
-    return found
+    caller = access.caller
+    return open_by_id(connection, caller.key_hash, caller.account_id, access.dataset_id, version)
 
 
 @contextmanager
@@ -70,7 +94,9 @@ def locked(database: Database, access: Access) -> Iterator[Connection]:
     require_writer(access)
     with database.write() as connection:
         accounts.lock(connection, access.owner_id)
-        require_writer(at_version(connection, access, None))
+        require_writer(now := at_version(connection, access, None))
+        if now.owner_id != access.owner_id:
+            raise Unavailable("The dataset has just passed to another owner.", retry_after=1)
         yield connection
 
 

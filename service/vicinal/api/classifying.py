@@ -26,12 +26,12 @@ async def classify(call: Call, access: Access, query: VersionQuery, body: Classi
     """
 
     def answer(request: ClassifyRequest) -> dict[str, Any]:
-        return classify_rows(call.service, access, request, call)
+        return classify_rows(call.service, access, request, call.progress)
 
     if is_quick(call.service, access, body):
         subject = access.version_id, access.reference
         return reply(await call.shared.batcher.answer(subject, body, answer))
-    return await call.offload(lambda: reply(answer(body)))
+    return await call.offload(lambda: reply(answer(body), is_long=True))
 
 
 @route("POST", "/v1/datasets/{name}/classify-file", Classification)
@@ -40,13 +40,13 @@ def classify_file(call: Call, access: Access, query: ClassifyFileQuery, body: by
 
     The body is an `.npy` matrix, which is fastest, or any table that can be imported.
     """
-    answer = label_file(call.service, access, body, call.charset, query, call)
+    answer = label_file(call.service, access, body, call.charset, query, call.progress)
     if isinstance(answer, dict):
-        return reply(answer)
-    return download(iter([answer.content]), BINARY, f"labelled.{answer.format}", **answer.headers)
+        return reply(answer, is_long=True)
+    return download(answer.content, BINARY, f"labelled.{answer.format}", **answer.headers)
 
 
 @route("POST", "/v1/datasets/{name}/verify", Verdict)
 def verify_trace(call: Call, access: Access, query: VersionQuery, body: VerifyRequest) -> Verdict:
     """Make a trace again on the version that it names, and list what differs."""
-    return verify(call.service, access, body.trace, query.version, call)
+    return verify(call.service, access, body.trace, query.version, call.progress)

@@ -11,6 +11,7 @@ from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import (
     Changes,
     Dataset,
+    DatasetUpdate,
     ImportedDataset,
     ImportOptions,
     NewDataset,
@@ -25,12 +26,13 @@ _GUARDED: tuple[Header, ...] = (*CONDITIONAL, "Idempotency-Key")
 
 
 def _tagged(dataset: Dataset) -> Reply:
-    return with_etag(dataset, dataset.version, dataset.fingerprint, 201)
+    return with_etag(dataset, dataset.fingerprint, 201)
 
 
 @route("POST", "/v1/datasets", Dataset, headers=_GUARDED, **_WRITES)
 def create_dataset(call: Call, body: NewDataset) -> Reply:
     """Create a dataset from rows of JSON."""
+    call.log_dataset(body.name)
     return _tagged(imports.create_dataset(call.service, call.caller, body, call.guards()))
 
 
@@ -41,6 +43,7 @@ def import_file(call: Call, query: ImportOptions, body: Content) -> Reply:
     The body is the file, under any content type. `reading` says what was guessed about it, and
     each guess has a parameter that overrides it.
     """
+    call.log_dataset(query.name)
     guards = call.guards()
     return _tagged(
         imports.import_file(call.service, call.caller, body, call.charset, query, guards)
@@ -56,9 +59,18 @@ def list_datasets(call: Call, query: PageQuery) -> Page[Dataset]:
 @route("GET", "/v1/datasets/{name}", Dataset, headers=CONDITIONAL)
 def get_dataset(call: Call, access: Access, query: VersionQuery) -> Reply:
     """Describe a dataset."""
-    record = catalog.get_record(call.service, access)
-    dataset = catalog.described(access.name, access.owner, record)
+    dataset, record = catalog.get_dataset(call.service, access)
     return validated(dataset, "the dataset", record, call.preconditions)
+
+
+@route("PATCH", "/v1/datasets/{name}", Dataset, errors=(Forbidden, Conflict), headers=CONDITIONAL)
+def update_dataset(call: Call, access: Access, body: DatasetUpdate) -> Reply:
+    """Rename a dataset, or set its description.
+
+    Its versions, tags, grants and jobs follow it, and so do the keys that are limited to it.
+    """
+    dataset = catalog.update_dataset(call.service, access, body, call.preconditions)
+    return with_etag(dataset, dataset.fingerprint)
 
 
 @route("DELETE", "/v1/datasets/{name}", None, status=204, errors=(Forbidden,), headers=CONDITIONAL)

@@ -5,7 +5,6 @@ from typing import Any
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.replies import SVG, Reply, picture
 from vicinal.api.plumbing.route import route
-from vicinal.errors import TooLarge
 from vicinal.geometry import pictures
 from vicinal.geometry.voronoi import voronoi
 from vicinal.knn.assess.bounds import bayes_error_bounds, nn_error_bounds
@@ -24,21 +23,23 @@ class _DecisionOfVersion(VersionQuery, DecisionQuery):
     pass
 
 
-@route("GET", "/v1/datasets/{name}/voronoi", Voronoi, errors=(TooLarge,))
+@route("GET", "/v1/datasets/{name}/voronoi", Voronoi)
 def get_voronoi(call: Call, access: Access, query: _PlaneOfVersion) -> dict[str, Any]:
     """Get every Voronoi cell in a box, the class regions and the decision boundary."""
-    diagram = voronoi(load_indexed(call.service, access), query, call.service.settings)
+    diagram = voronoi(
+        load_indexed(call.service, access), query, call.service.settings, call.progress
+    )
     return {"dataset": access.reference, "version": access.version, **diagram}
 
 
-@route("GET", "/v1/datasets/{name}/voronoi.svg", (SVG,), errors=(TooLarge,))
+@route("GET", "/v1/datasets/{name}/voronoi.svg", (SVG,))
 def draw_voronoi(call: Call, access: Access, query: _PlaneOfVersion) -> Reply:
     """Draw the Voronoi cells by class."""
-    source = load_indexed(call.service, access)
-    return picture(pictures.cells_picture(access.reference, source, query, call.service.settings))
+    source, limits = load_indexed(call.service, access), call.service.settings
+    return picture(pictures.cells_picture(access.reference, source, query, limits, call.progress))
 
 
-@route("GET", "/v1/datasets/{name}/decision.svg", (SVG,), errors=(TooLarge,))
+@route("GET", "/v1/datasets/{name}/decision.svg", (SVG,))
 def draw_decisions(call: Call, access: Access, query: _DecisionOfVersion) -> Reply:
     """Draw the label that each point of a box gets, for any k."""
     source, limits = load_indexed(call.service, access), call.service.settings

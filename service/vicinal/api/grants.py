@@ -23,7 +23,8 @@ def list_grants(call: Call, access: Access, query: PageQuery) -> Page[Grant]:
 @route("PUT", "/v1/datasets/{name}/grants/{account}", Grant, **_WRITES)
 def set_grant(call: Call, access: Access, account: str, body: NewGrant) -> Grant:
     """Share a dataset with an account, which then names it `owner:name`."""
-    return grants.set_grant(call.service.database, access, account, body.role, call.preconditions)
+    database, settings = call.service.database, call.service.settings
+    return grants.set_grant(database, settings, access, account, body.role, call.preconditions)
 
 
 @route("DELETE", "/v1/datasets/{name}/grants/{account}", None, status=204, **_WRITES)

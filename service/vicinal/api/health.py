@@ -1,6 +1,5 @@
 """What load balancers and monitors ask."""
 
-from litestar.response.base import ASGIResponse
 from prometheus_client import generate_latest
 
 from vicinal.accounts import permissions
@@ -29,4 +28,4 @@ def get_metrics(call: Call) -> Reply:
     """Get this process's Prometheus metrics, as an admin."""
     permissions.require_admin(call.caller)
     text = generate_latest(call.shared.metrics.registry)
-    return ASGIResponse(body=text, media_type="text/plain")
+    return Reply(text, "text/plain")

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.replies import CSV, SVG, Reply, download, picture, reply
 from vicinal.api.plumbing.route import route
-from vicinal.errors import Conflict, Forbidden, StorageFull, TooLarge, Unavailable
+from vicinal.errors import Conflict, Forbidden, StorageFull, Unavailable
 from vicinal.jobs import results, submit
 from vicinal.jobs.kinds import KINDS
 from vicinal.jobs.kinds.base import JobKind
@@ -75,6 +75,12 @@ def cancel_job(call: Call, job_id: str) -> AnyJob:
     return submit.cancel_job(call.service, call.caller, job_id)
 
 
+@route("DELETE", "/v1/jobs/{job_id}", None, status=204, errors=(Conflict, StorageFull))
+def delete_job(call: Call, job_id: str) -> None:
+    """Delete a job that has ended, with its rows. What it stored as a dataset stays."""
+    submit.delete_job(call.service, call.caller, job_id)
+
+
 @route("GET", "/v1/jobs/{job_id}/rows", Page[JobRow], errors=(Conflict,))
 def list_job_rows(call: Call, job_id: str, query: JobRowsQuery) -> dict[str, Any]:
     """Read what a job found about each row, sorted and filtered."""
@@ -88,7 +94,7 @@ def export_job_rows(call: Call, job_id: str, query: RowSelection) -> Reply:
     return download(chunks, CSV, f"{job_id}.csv")
 
 
-@route("GET", "/v1/jobs/{job_id}/picture.svg", (SVG,), errors=(Conflict, TooLarge))
+@route("GET", "/v1/jobs/{job_id}/picture.svg", (SVG,), errors=(Conflict,))
 def draw_job(call: Call, job_id: str, query: JobPictureQuery) -> Reply:
     """Draw what a job found."""
-    return picture(results.picture(call.service, call.caller, job_id, query))
+    return picture(results.picture(call.service, call.caller, job_id, query, call.progress))

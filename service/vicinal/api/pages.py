@@ -1,6 +1,6 @@
 """What needs no key and is a file: the explorer, the API reference and the OpenAPI document."""
 
-import asyncio
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -39,17 +39,24 @@ _EXPLORER_POLICY = f"{_OWN_FILES_ONLY}; img-src 'self' blob:; require-trusted-ty
 _REFERENCE_POLICY = f"{_OWN_FILES_ONLY}; img-src 'self' blob: data:"
 
 
+@cache
+def _content_of(path: str) -> tuple[bytes, str]:
+    """With its ETag. Kept, so that a request without a key costs next to nothing."""
+    content = _FILES[path].read_bytes()
+    return content, f'"{blake3(content).hexdigest(16)}"'
+
+
 @route(list(_FILES), http_method=["GET", "HEAD"])
 async def serve_file(request: Request[Any, Any, Any]) -> Response[bytes]:
     path = request.scope["path"]
     if path == "/docs" and request.scope["raw_path"].endswith(b"/"):
         # The page's links are relative, to suit any path prefix, so it has only one address.
         return Response(b"", status_code=308, headers={"Location": "../docs"})
-    content = await asyncio.to_thread(_FILES[path].read_bytes)
+    content, etag = _content_of(path)
     # Browsers ask again each time, so an upgrade never mixes old modules with new.
     headers = {
         "Cache-Control": "no-cache",
-        "ETag": f'"{blake3(content).hexdigest(16)}"',
+        "ETag": etag,
         "Content-Security-Policy": _REFERENCE_POLICY if path == "/docs" else _EXPLORER_POLICY,
     }
     if request.headers.get("If-None-Match") == headers["ETag"]:

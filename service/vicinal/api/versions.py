@@ -57,7 +57,7 @@ def set_tag(call: Call, access: Access, tag: str, body: TagTarget) -> Reply:
     """
     record = history.set_tag(call.service, access, tag, body.version, call.preconditions)
     answer = Tag(tag=tag, version=record.number)
-    return with_etag(answer, record.number, record.description.fingerprint)
+    return with_etag(answer, record.description.fingerprint)
 
 
 @route("DELETE", "/v1/datasets/{name}/tags/{tag}", None, status=204, **_WRITES)

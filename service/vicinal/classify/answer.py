@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from vicinal import files
+from vicinal import admission, files
 from vicinal.classify.calibrate import calibration_of
 from vicinal.classify.notices import answer_warnings, calibration_warnings
 from vicinal.classify.trace import n_traced_rows, traces
@@ -20,13 +20,14 @@ from vicinal.files.faults import bad_option
 from vicinal.files.grid import Context
 from vicinal.files.labelled import LabelledFile, labelled
 from vicinal.knn.compiled import IntMatrix, Ints, Matrix
+from vicinal.knn.progress import Progress
 from vicinal.knn.search import Neighbors
 from vicinal.knn.vote import ABSTAIN, VoteRule, Votes, probabilities
 from vicinal.schemas.base import Notice
 from vicinal.schemas.classifying import ClassifyFileQuery, ClassifyOptions, ClassifyRequest
 from vicinal.schemas.filters import Where
 from vicinal.schemas.reading import FileDefaults
-from vicinal.service import Service, Work
+from vicinal.service import Service
 from vicinal.settings import Limits
 from vicinal.store.access import Access
 from vicinal.versions.filters import conditions_of
@@ -56,13 +57,17 @@ def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool
 
 
 def classify_rows(
-    service: Service, access: Access, request: ClassifyRequest, work: Work, inherits: bool = True
+    service: Service,
+    access: Access,
+    request: ClassifyRequest,
+    progress: Progress,
+    inherits: bool = True,
 ) -> dict[str, Any]:
     """`inherits` is whether the version's defaults fill in what the request leaves out."""
     source, limits = load_indexed(service, access), service.settings
     queries, warnings = files.queries_from_json(request.queries, limits, source.signature)
     options = with_defaults(request, source.description) if inherits else request
-    return _classify(service, access, source, queries, options, request.where, warnings, work)
+    return _classify(service, access, source, queries, options, request.where, warnings, progress)
 
 
 def label_file(
@@ -71,7 +76,7 @@ def label_file(
     data: bytes,
     charset: str | None,
     options: ClassifyFileQuery,
-    work: Work,
+    progress: Progress,
 ) -> dict[str, Any] | LabelledFile:
     source, limits = load_indexed(service, access), service.settings
     if options.coverage and options.answer != "json":
@@ -79,11 +84,11 @@ def label_file(
     options = FileDefaults(**source.description.file_defaults).fill(options)
     queries, warnings = files.read_queries(data, options, limits, source.signature, charset=charset)
     options = with_defaults(options, source.description)
-    answer = _classify(service, access, source, queries, options, options.where, warnings, work)
+    answer = _classify(service, access, source, queries, options, options.where, warnings, progress)
     if options.answer == "json":
         return answer
     context = Context(options, limits, source.signature, queries=True, charset=charset)
-    return labelled(data, context, answer, work.reserve)
+    return labelled(data, context, answer)
 
 
 def _classify(
@@ -94,7 +99,7 @@ def _classify(
     options: ClassifyOptions,
     where: Where | list[str] | None,
     warnings: list[Notice],
-    work: Work,
+    progress: Progress,
 ) -> dict[str, Any]:
     limits, conditions = service.settings, conditions_of(where, source)
     asked = resolve(options.k, options, source.description, limits)
@@ -106,21 +111,21 @@ def _classify(
     n_traced = n_traced_rows(source, rule, options.trace_rows) if traced else 0
     calibration = None
     if rule.k and (options.coverage or options.reject_rate):
-        calibration = calibration_of(whole, source, rule, work.progress)
+        calibration = calibration_of(whole, source, rule, progress)
         warnings = [*warnings, *calibration_warnings(source)]
     if rule.k and not traced and is_approximate(access, options.recall):
         make = partial(approximate, service, access, source, options.recall)
         source = service.cache.get(key_of(access, conditions, options.recall), make)
     training = source.training
     n_neighbors = max(rule.k, n_traced, calibration.depth if calibration else 0)
-    _admit(source, len(queries.values), n_neighbors, rule.k, options, limits, work)
+    _admit(source, len(queries.values), n_neighbors, rule.k, options, limits)
 
     points = source.distance.prepare(queries.values)
     if points is not queries.values or source.description.derived_from:
         warnings = [*warnings, *answer_warnings(source, queries, rule)]
     extras: dict[str, Any] = {}
     if traced or listed or calibration or not rule.k:
-        neighbors, votes = _search(source, points, n_neighbors, rule, with_totals, work)
+        neighbors, votes = _search(source, points, n_neighbors, rule, with_totals, progress)
         rejected = np.zeros(len(points), bool)
         if calibration and options.coverage:
             chosen = calibration.label_sets(points, neighbors, training.labels, options.coverage)
@@ -135,7 +140,7 @@ def _classify(
             ids = source.segments.ids(indices)
             extras["neighbors"] = {"index": indices, "id": _plain(ids), "distance": distances}
         if "metadata" in options.include or (traced and source.metadata.width):
-            _admit_metadata(source, neighbors.indices, limits, work)
+            _admit_metadata(source, neighbors.indices, limits)
         if "metadata" in options.include:
             flat = metadata.objects(source.metadata, indices.ravel())
             lists = [flat[at * rule.k : (at + 1) * rule.k] for at in range(len(points))]
@@ -147,7 +152,7 @@ def _classify(
                 trace |= {"where": conditions} if conditions else {}
             extras["traces"] = _with_rejections(found, rejected, options.reject_rate)
     else:
-        votes = training.classify(points, rule, work.progress, with_totals)
+        votes = training.classify(points, rule, progress, with_totals)
     if "probabilities" in options.include:
         shares = probabilities(votes.totals, rule) if rule.k else votes.totals
         extras["probabilities"] = {"classes": source.classes, "values": shares}
@@ -165,18 +170,23 @@ def _classify(
 
 
 def _search(
-    source: Version, points: Matrix, n_neighbors: int, rule: VoteRule, with_totals: bool, work: Work
+    source: Version,
+    points: Matrix,
+    n_neighbors: int,
+    rule: VoteRule,
+    with_totals: bool,
+    progress: Progress,
 ) -> tuple[Neighbors, Votes]:
     """Where no row passes the filter, there are no neighbors and no label."""
     if rule.k:
-        neighbors = source.training.index.nearest(points, n_neighbors, work.progress)
+        neighbors = source.training.index.nearest(points, n_neighbors, progress)
         return neighbors, source.training.vote(neighbors, rule, with_totals)
     n_queries, totals = len(points), np.zeros((len(points) * with_totals, len(source.classes)))
     votes = Votes(np.full(n_queries, ABSTAIN, np.int32), np.zeros(n_queries, bool), totals)
     return Neighbors(np.empty((n_queries, 0), np.int32), np.empty((n_queries, 0))), votes
 
 
-def _admit_metadata(source: Version, indices: IntMatrix, limits: Limits, work: Work) -> None:
+def _admit_metadata(source: Version, indices: IntMatrix, limits: Limits) -> None:
     """Text counts by its length."""
     n_values = indices.size * source.metadata.width
     check_limit(n_values, "values in an answer", limits, "max_answer_values")
@@ -186,7 +196,7 @@ def _admit_metadata(source: Version, indices: IntMatrix, limits: Limits, work: W
     )
     n_values += int(n_bytes) // _BYTES_A_TEXT_VALUE
     check_limit(n_values, "values in an answer", limits, "max_answer_values")
-    work.reserve(_BYTES_A_VALUE * n_values)
+    admission.need("metadata", _BYTES_A_VALUE * n_values)
 
 
 def _with_rejections(
@@ -225,7 +235,6 @@ def _admit(
     k: int,
     options: ClassifyOptions,
     limits: Limits,
-    work: Work,
 ) -> None:
     check_work(source, n_queries, n_neighbors, limits)
     width = max(len(source.columns), len(source.space.fill))
@@ -239,4 +248,4 @@ def _admit(
     n_each += len(source.classes) if options.coverage else 0
     check_limit(n_queries * n_each, "values in an answer", limits, "max_answer_values")
     n_each += n_neighbors if options.coverage or options.reject_rate else 0
-    work.reserve(_BYTES_A_VALUE * n_queries * n_each)
+    admission.need("answer", _BYTES_A_VALUE * n_queries * n_each)

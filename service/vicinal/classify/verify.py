@@ -10,8 +10,9 @@ import orjson
 from vicinal.accounts import permissions
 from vicinal.classify.answer import classify_rows
 from vicinal.errors import repointed
+from vicinal.knn.progress import Progress
 from vicinal.schemas.classifying import ClassifyRequest, Mismatch, Trace, Verdict
-from vicinal.service import Service, Work
+from vicinal.service import Service
 from vicinal.store.access import Access
 
 _MAX_MISMATCHES = 100
@@ -20,7 +21,7 @@ _WEIGHT_TOLERANCE = 1e-13
 
 
 def verify(
-    service: Service, access: Access, trace: Trace, version: str | None, work: Work
+    service: Service, access: Access, trace: Trace, version: str | None, progress: Progress
 ) -> Verdict:
     """Check a trace on the version that it names, unless the request names another."""
     with service.database.read() as connection:
@@ -33,7 +34,7 @@ def verify(
         **trace.rule.model_dump(),
     )
     with repointed("/queries/0", "/trace/query"), repointed("/k", "/trace/rule/k"):
-        answer = classify_rows(service, access, request, work, inherits=False)
+        answer = classify_rows(service, access, request, progress, inherits=False)
     actual = orjson.loads(orjson.dumps(answer["traces"][0], option=orjson.OPT_SERIALIZE_NUMPY))
     # The query, the rule and the filter are what the rest follows from, so they are not claims.
     claimed = trace.model_dump(exclude_unset=True, exclude={"query", "rule", "where"})

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from vicinal.cli import (
+    admin,
     analyses,
     classifying,
     datasets,
@@ -21,7 +22,7 @@ _SECTIONS = {
     "Datasets": [*datasets.COMMANDS, *rows.COMMANDS, *models.COMMANDS, *versions.COMMANDS],
     "Classifying": classifying.COMMANDS,
     "Measuring and improving": [*analyses.COMMANDS, *jobs.COMMANDS],
-    "Your account": keys.COMMANDS,
+    "Accounts": [*keys.COMMANDS, *admin.COMMANDS],
     "Running the service": operating.COMMANDS,
 }
 

@@ -148,6 +148,24 @@ def delete(dataset: str, version: int | None, yes: bool) -> None:
     output.done(f"Deleted {what}.", {"dataset": dataset, "version": version})
 
 
+@click.command()
+@options.dataset
+@click.argument("new_name")
+@remote
+def rename(dataset: str, new_name: str) -> None:
+    """Rename a dataset. Its tags, grants, jobs and keys follow it."""
+    output.done(f"{dataset} is now {new_name}.", open_client().rename(dataset, new_name))
+
+
+@click.command()
+@options.dataset
+@click.argument("text")
+@remote
+def describe(dataset: str, text: str) -> None:
+    """Say what a dataset is. An empty TEXT says nothing."""
+    output.done(f"Described {dataset}.", open_client().describe(dataset, text))
+
+
 @click.group()
 def grants() -> None:
     """Share a dataset with other accounts."""
@@ -187,6 +205,7 @@ def _describe(dataset: "Dataset") -> None:
     output.say(f"{dataset.name}, version {dataset.version}: {count(dataset.n_rows, 'row')}", True)
     output.fields(
         {
+            "description": dataset.description,
             "columns": _some(
                 [
                     f"{it.name} ({it.type}{f' of {it.width}' if it.width else ''})"
@@ -238,4 +257,4 @@ def _some(items: list[str], total: int = 0) -> str:
     return ", ".join(items[:_MAX_LISTED]) + (f" and {n_more:,} more" if n_more > 0 else "")
 
 
-COMMANDS: list[click.Command] = [upload, datasets, export, delete, grants]
+COMMANDS: list[click.Command] = [upload, datasets, export, rename, describe, delete, grants]

@@ -62,6 +62,15 @@ def cancel(job: str) -> None:
 
 @jobs.command()
 @_job
+@remote
+def delete(job: str) -> None:
+    """Delete a job that has ended, with its rows."""
+    open_client().delete_job(job)
+    output.done(f"Deleted job {job}.", {"id": job})
+
+
+@jobs.command()
+@_job
 @options.job_rows
 @click.option("-o", "--output", "file", type=options.OUTPUT, default="-", help="A file to write.")
 @remote

@@ -111,10 +111,11 @@ def _state(key: "KeyInfo") -> str:
 
 
 @click.command()
+@_account
 @remote
-def usage() -> None:
+def usage(account: str | None) -> None:
     """Show what you use of your quotas, and the limits on one request."""
-    if output.printed_json(found := open_client().usage()):
+    if output.printed_json(found := open_client().usage(account=account)):
         return
     quotas = {
         "storage_bytes": found.storage_bytes,

@@ -58,9 +58,11 @@ def _migrated() -> Iterator["Database"]:
 
 
 def _start_up() -> "Settings":
-    from vicinal import allocator, logs
+    from vicinal import allocator, logs, machine
 
     allocator.share_arenas()
+    # OpenBLAS and Arrow would go by the machine's cores, and not by a container's quota.
+    os.environ.setdefault("OMP_NUM_THREADS", str(machine.n_cores()))
     settings = _settings()
     logs.configure(settings.log_level)
     with _migrated() as database:
@@ -194,9 +196,11 @@ def list_accounts() -> None:
     query: PageQuery | None = PageQuery()
     with _migrated() as database:
         while query:
-            page = list_accounts(database, query)
+            page = list_accounts(database, _settings(), query)
             for account in page.items:
-                click.echo(account.name + ("\tadmin" if account.admin else ""))
+                click.echo(
+                    account.name + "\tadmin" * account.admin + "\tdisabled" * account.disabled
+                )
             query = PageQuery(cursor=page.next_cursor) if page.next_cursor else None
 
 
@@ -204,7 +208,7 @@ def list_accounts() -> None:
 @click.argument("name")
 def issue_key(name: str) -> None:
     """Print a new API key for an account that has lost its own."""
-    from vicinal.accounts.manage import issue_key
+    from vicinal.accounts.keys import issue_key
 
     with _migrated() as database:
         click.echo(issue_key(database, name).key)

@@ -19,8 +19,11 @@ def versions(dataset: str) -> None:
     """List a dataset's versions, with their tags."""
     if not output.printed_json(found := open_client().versions(dataset)):
         output.table(
-            ["version", "created", "rows", "change", "tags"],
-            ([it.version, it.created_at, f"{it.n_rows:,}", _change(it), it.tags] for it in found),
+            ["version", "created", "by", "rows", "change", "tags"],
+            (
+                [it.version, it.created_at, it.author, f"{it.n_rows:,}", _change(it), it.tags]
+                for it in found
+            ),
         )
 
 

@@ -1,4 +1,4 @@
-"""Accounts, keys and usage. An admin passes `account` to act on another's keys."""
+"""Accounts, keys and usage. An admin passes `account` to act on another's."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,9 +10,11 @@ from vicinal.schemas.accounts import Account, CreatedAccount, CreatedKey, KeyInf
 
 
 class AccountCalls(Calls):
-    def usage(self) -> Usage:
+    def usage(self, *, account: str | None = None) -> Usage:
         """What your account uses of its quotas, and the limits on one request."""
-        return Usage.model_validate(self.connection.call("GET", route("usage")))
+        return Usage.model_validate(
+            self.connection.call("GET", route("usage"), {"account": account})
+        )
 
     def create_key(
         self,
@@ -51,3 +53,20 @@ class AccountCalls(Calls):
 
     def accounts(self) -> list[Account]:
         return list(map(Account.model_validate, self._items(route("accounts"))))
+
+    def update_account(
+        self, name: str, *, disabled: bool | None = None, **quotas: int | None
+    ) -> Account:
+        """`quotas` are `storage_bytes`, `queued_jobs` and `requests_per_second`. None is the
+        server's setting.
+        """
+        body = json_body({"disabled": disabled, "quotas": quotas})
+        return Account.model_validate(
+            self.connection.call("PATCH", route("accounts", name), {}, body)
+        )
+
+    def delete_account(
+        self, name: str, *, transfer_to: str | None = None, delete_datasets: bool = False
+    ) -> None:
+        query = {"transfer_to": transfer_to, "delete_datasets": delete_datasets}
+        self.connection.call("DELETE", route("accounts", name), query, repeat="never")

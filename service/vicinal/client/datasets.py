@@ -88,6 +88,15 @@ class DatasetCalls(Calls):
         answer = self.connection.call("GET", route("datasets", name), {"version": version})
         return Dataset.model_validate(answer)
 
+    def rename(self, name: str, new_name: str) -> Dataset:
+        """Its tags, grants and jobs follow it, and so do the keys that are limited to it."""
+        path, body = route("datasets", name), json_body({"name": new_name})
+        return Dataset.model_validate(self.connection.call("PATCH", path, {}, body, repeat="never"))
+
+    def describe(self, name: str, description: str | None) -> Dataset:
+        path, body = route("datasets", name), json_body({"description": description})
+        return Dataset.model_validate(self.connection.call("PATCH", path, {}, body))
+
     def model(self, name: str, version: VersionName = None) -> Model:
         """All that is needed to compute a distance by hand."""
         answer = self.connection.call("GET", route("datasets", name, "model"), {"version": version})

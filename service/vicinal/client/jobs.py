@@ -123,6 +123,10 @@ class JobCalls(Calls):
     def cancel(self, job: BaseJob | str) -> AnyJob:
         return Job.model_validate(self.connection.call("POST", job_route(job, "cancel"))).root
 
+    def delete_job(self, job: BaseJob | str) -> None:
+        """Delete a job that has ended, with its rows."""
+        self.connection.call("DELETE", job_route(job), repeat="never")
+
     @overload
     def job_rows(
         self, job: AuditJob, where: Sequence[str] = ..., sort: str | None = ...

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal import scratch
+from vicinal import admission, scratch
 from vicinal.dataset.table import Ids
 from vicinal.errors import Fault, Invalid, TooLarge
 from vicinal.files.faults import Locate, refusal, show
@@ -34,6 +34,8 @@ VECTOR_RULE = (
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _STRAY_SHARE = 0.05
+# While a file is read: for a row's label, id and line, and in copies of what is held.
+_BYTES_A_ROW, _COPIES = 64, 3
 _FEW_LEVELS = 12
 _MIN_MEASURED = 4
 
@@ -59,6 +61,8 @@ def check_shape(
     check_limit(n_rows * n_columns, "cells", limits, "max_cells")
     if queries or not streamed:
         check_held(8 * n_rows * n_columns, limits)
+    admission.need("rows", _BYTES_A_ROW * n_rows)
+    admission.need("held", _COPIES * scratch.in_memory(8 * n_rows * n_columns))
 
 
 def check_expansion(n_bytes: int, limits: Limits, streamed: bool = False) -> None:
@@ -68,6 +72,11 @@ def check_expansion(n_bytes: int, limits: Limits, streamed: bool = False) -> Non
 
 
 def check_held(n_bytes: int, limits: Limits) -> None:
+    check_unstreamed(n_bytes, limits)
+    admission.need("held", _COPIES * n_bytes)
+
+
+def check_unstreamed(n_bytes: int, limits: Limits) -> None:
     what = "bytes in memory, beside the floats of an npy, npz, Parquet or Arrow import"
     check_limit(n_bytes, what, limits, "max_unstreamed_bytes")
 

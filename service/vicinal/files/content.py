@@ -8,6 +8,7 @@ from typing import IO, cast
 import pyarrow as pa
 
 from vicinal import scratch
+from vicinal.admission import Lease
 
 Content = bytes | memoryview
 
@@ -41,6 +42,7 @@ class Spool:
     def __init__(self) -> None:
         with scratch.full_disk_reported():
             self._file, self._start = scratch.file(), -1
+        self._lease = Lease()
 
     def write(self, chunks: Iterable[Content]) -> None:
         with scratch.full_disk_reported():
@@ -51,8 +53,9 @@ class Spool:
                     self._start = self._file.seek(
                         -member_start(chunk) % _ALIGNMENT if is_zip else 0
                     )
+                self._lease.grow(len(chunk))
                 self._file.write(chunk)
 
     def mapped(self) -> memoryview:
         with scratch.full_disk_reported(), self._file:
-            return memoryview(scratch.mapped(self._file))[self._start :]
+            return memoryview(scratch.mapped(self._file, self._lease))[self._start :]

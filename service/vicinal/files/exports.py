@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from vicinal import admission
 from vicinal.dataset import metadata
 from vicinal.dataset.provenance import Provenance
 from vicinal.dataset.signature import runs_of
@@ -23,7 +24,8 @@ from vicinal.files.pins import Writer, feature_cells, is_mistakable, names_to_pi
 from vicinal.files.text import FORMULA, as_text, looks_typed, mark, spell
 from vicinal.terms import ExportFormat
 
-_CELLS_PER_PIECE = 1 << 20
+# A download that is paused holds one piece. Parquet compresses well only in large ones.
+_CELLS_PER_PIECE, _CELLS_PER_ROW_GROUP, _BYTES_A_CELL = 1 << 17, 1 << 20, 64
 
 
 def export(
@@ -36,6 +38,8 @@ def export(
     taken = {*(column.title for column in table.columns), *table.metadata.columns}
     label_name = unused(label_column or "label", taken)
     id_name = None if table.ids is None else unused(id_column or "id", {*taken, label_name})
+    n_cells = _CELLS_PER_ROW_GROUP if format == "parquet" else _CELLS_PER_PIECE
+    admission.need("pieces", _BYTES_A_CELL * min(n_cells, table.values.size))
     if format == "csv":
         return _export_csv(table, label_name, id_name)
     manifest = Manifest(
@@ -48,11 +52,14 @@ def export(
     return _write_parquet(table, manifest) if format == "parquet" else _write_npz(table, manifest)
 
 
-def frame_to_csv(frame: pl.DataFrame) -> Iterator[bytes]:
-    """CSV of a flat frame, in which no text is a formula to a spreadsheet."""
+def frame_to_csv(frame: pl.DataFrame, *flattened: pl.Expr) -> Iterator[bytes]:
+    """With its nested columns `flattened`, and no text that is a formula to a spreadsheet."""
+    admission.need("pieces", _BYTES_A_CELL * min(_CELLS_PER_PIECE, frame.height * frame.width))
     text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
     safe = text.str.replace(FORMULA, "'${0}")
-    return _write_csv(frame[rows].with_columns(safe) for rows in _pieces(*frame.shape))
+    return _write_csv(
+        frame[rows].with_columns(flattened).with_columns(safe) for rows in _pieces(*frame.shape)
+    )
 
 
 def _write_csv(frames: Iterable[pl.DataFrame], pinned: Collection[str] = ()) -> Iterator[bytes]:
@@ -124,7 +131,7 @@ def _write_parquet(table: Table, manifest: Manifest) -> Iterator[bytes]:
     writers = _writers(table, to_natural, lambda cells: cells)
     classes = pl.Series(table.labels.classes)
     sink, writer = _Sink(), None
-    for rows in _pieces(*table.values.shape):
+    for rows in _pieces(len(table), len(table.columns), _CELLS_PER_ROW_GROUP):
         cells = {}
         if table.ids is not None and manifest.id_column is not None:
             cells[manifest.id_column] = pl.Series(table.ids[rows].tolist())
@@ -194,7 +201,7 @@ class _Sink(io.RawIOBase):
         return data
 
 
-def _pieces(n_rows: int, n_columns: int) -> Iterator[slice]:
+def _pieces(n_rows: int, n_columns: int, n_cells: int = _CELLS_PER_PIECE) -> Iterator[slice]:
     """At least one, so that an empty table still gets its header."""
-    step = max(_CELLS_PER_PIECE // max(n_columns, 1), 1)
+    step = max(n_cells // max(n_columns, 1), 1)
     return (slice(start, start + step) for start in range(0, max(n_rows, 1), step))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, cast
 
@@ -17,12 +17,29 @@ from vicinal.schemas.base import Notice
 from vicinal.terms import MAX_EXACT_INTEGER, MAX_MAGNITUDE, ColumnType, Value
 
 _NUMBERS = {int, float}
-_N_JUDGED = 1000
+_N_JUDGED, _CELLS_AT_ONCE = 1000, 2**16
 _EXPECTED = {"numeric": "a number", "boolean": "true or false", "date": "an ISO 8601 date"}
+
+
+def runs_in(n_rows: int, width: int) -> Iterator[slice]:
+    """Few enough rows for one call into C, during which no other request gets the GIL."""
+    step = 1 + _CELLS_AT_ONCE // (width + 1)
+    return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
 def plain_matrix(rows: Sequence[Any], width: int) -> Matrix | None:
     """The usual request, lists of ordinary numbers, without a Python step for each value."""
+    if len(rows) * width <= _CELLS_AT_ONCE:
+        return _plain_run(rows, width)
+    values = np.empty((len(rows), width))
+    for run in runs_in(len(rows), width):
+        if (some := _plain_run(rows[run], width)) is None:
+            return None
+        values[run] = some
+    return values
+
+
+def _plain_run(rows: Sequence[Any], width: int) -> Matrix | None:
     if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
         return None
     if not set(map(type, chain.from_iterable(rows))) <= _NUMBERS:

@@ -45,6 +45,7 @@ def metadata_from_json(
     """`pointer` has a place for a row's position. A column takes the type of its first value."""
     names = list(dict.fromkeys(name for each in objects for name in each))
     checks.check_limit(len(names), "metadata columns", limits, "max_metadata_columns")
+    checks.check_held(16 * len(objects) * len(names), limits)
     checks.check_texts(names, limits, lambda _, detail: Fault(detail, pointer.format(0)))
     taken = {"", "id", "label", *(column.title for column in signature.columns)}
     columns = []

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from vicinal import admission
 from vicinal.dataset.signature import (
     Run,
     Signature,
@@ -32,6 +33,9 @@ from vicinal.terms import MAX_EXACT_INTEGER, FeatureValue, Label, RowId, Value
 Row = Sequence[FeatureValue] | Mapping[str, FeatureValue]
 Cells = dict[str, Sequence[Any]]
 Encoded = tuple[tuple[Column, ...], Matrix, list[Notice]]
+
+# A row that is an object may leave out nearly all of them.
+_BYTES_A_CELL = 32
 
 
 @dataclass(frozen=True)
@@ -242,6 +246,7 @@ def _transpose(source: _Rows, names: list[str], optional: list[str]) -> Cells:
     """Only a row that is an object can have the optional columns."""
     keys, absent = names + optional, [None] * len(optional)
     checks.check_shape(len(source.rows), len(keys), source.limits, source.queries)
+    admission.need("held", _BYTES_A_CELL * len(source.rows) * len(keys))
     known = set(keys)
 
     def listed(at: int, row: Row) -> Iterable[Any]:
@@ -259,8 +264,12 @@ def _transpose(source: _Rows, names: list[str], optional: list[str]) -> Cells:
             raise refusal([fault], f"Each needs {len(names)}, one for each column.")
         return [*row, *absent] if absent else row
 
-    columns = zip(*(listed(at, row) for at, row in enumerate(source.rows)), strict=True)
-    return dict(zip(keys, columns, strict=True))
+    cells: dict[str, list[Any]] = {key: [] for key in keys}
+    for run in json_cells.runs_in(len(source.rows), len(keys)):
+        rows = (listed(at, row) for at, row in enumerate(source.rows[run], run.start))
+        for column, more in zip(cells.values(), zip(*rows, strict=True), strict=True):
+            column += more
+    return dict(cells)
 
 
 def _encode_all(source: _Rows, runs: Sequence[Run], named: Cells) -> Encoded:

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -13,6 +13,7 @@ from typing import Any, cast
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from vicinal import admission
 from vicinal.column_names import unused_name
 from vicinal.dataset.signature import Signature, generated_name
 from vicinal.errors import Invalid
@@ -44,9 +45,7 @@ class LabelledFile:
     headers: dict[str, str]
 
 
-def labelled(
-    data: bytes, context: Context, answer: dict[str, Any], reserve: Callable[[int], None]
-) -> LabelledFile:
+def labelled(data: bytes, context: Context, answer: dict[str, Any]) -> LabelledFile:
     """`answer` is the classification of the file's rows."""
     options, signature = (
         cast(ClassifyFileQuery, context.options),
@@ -55,7 +54,9 @@ def labelled(
     if options.include:
         raise bad_option("include", f"`include` adds to JSON, not to answer={options.answer}.")
     grid, content = read_later(data, context, signature), bytes(unpack(data, context)[0])
-    reserve(4 * len(content) + _BYTES_A_CELL * len(grid) * len(grid.columns))
+    admission.need(
+        "labelled file", 4 * len(content) + _BYTES_A_CELL * len(grid) * len(grid.columns)
+    )
     labels = answer["labels"] if isinstance(answer["labels"], list) else answer["labels"].tolist()
     name = unused_name(options.column, (cells.name for cells in grid.columns))
     format, encoding, warnings = grid.detected["format"], "utf-8", answer["warnings"]

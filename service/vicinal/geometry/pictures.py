@@ -18,8 +18,10 @@ from vicinal.versions.rule import check_work, resolve, with_defaults
 _MAX_NAMED_COLUMNS = 3
 
 
-def cells_picture(name: str, source: Version, query: VoronoiQuery, limits: Limits) -> bytes:
-    window = window_on(source, query)
+def cells_picture(
+    name: str, source: Version, query: VoronoiQuery, limits: Limits, progress: Progress = unwatched
+) -> bytes:
+    window = window_on(source, query, progress)
     cells = window.cells(limits)
     shown = np.full(len(source), not window.is_slice)
     shown[cells.owners] = True
@@ -38,7 +40,7 @@ def decision_picture(
 ) -> bytes:
     query = with_defaults(query, source.description)
     rule = resolve(query.k, query, source.description, limits)
-    window = window_on(source, query)
+    window = window_on(source, query, progress)
     frame = frame_of(window)
     tile = max(frame.width, frame.height) / query.resolution
     shape = (round(frame.height / tile), round(frame.width / tile))

@@ -1,9 +1,9 @@
 """The cells, boundary and regions in a plane, as JSON."""
 
+from io import BytesIO
 from typing import Any
 
 import numpy as np
-import orjson
 import polars as pl
 import pyarrow as pa
 
@@ -15,6 +15,7 @@ from vicinal.knn.compiled import Vector
 from vicinal.knn.geometry import diagram
 from vicinal.knn.geometry.polygons import Polygons, Positions
 from vicinal.knn.geometry.sampled import TILES_A_SIDE
+from vicinal.knn.progress import Progress, stage, unwatched
 from vicinal.schemas.geometry import VoronoiQuery
 from vicinal.settings import Limits
 
@@ -29,21 +30,29 @@ _SAMPLED = {
 }
 
 
-def voronoi(source: Version, query: VoronoiQuery, limits: Limits) -> dict[str, Any]:
+def voronoi(
+    source: Version, query: VoronoiQuery, limits: Limits, progress: Progress = unwatched
+) -> dict[str, Any]:
     """The fields of `Voronoi`, but for `dataset` and `version`."""
     check_size(_VALUES_A_ROW * len(source), limits)
-    window = window_on(source, query)
+    window = window_on(source, query, stage(progress, 0, 0.5))
     cells, labels = window.cells(limits), source.training.labels
+    progress(0.5)
     areas = cells.areas(len(source))
     edges = diagram.decision_boundary(cells, labels)
     n_points = len(cells.points) + int(cells.borders(labels).sum())
     check_size(_VALUES_A_ROW * len(source) + 2 * n_points + 6 * len(edges), limits)
+    progress(0.6)
+    of_cells = _json(_cell_frame(window, cells.simple(areas), areas))
+    progress(0.8)
+    boundary = _json(_boundary_frame(cells, edges))
+    progress(0.9)
     return {
         "box": list(window.box),
         "axes": dict(zip("xy", window.axis_names, strict=True)),
         "through": to_json_rows(source.columns, window.plane.through[None])[0],
-        "cells": _json(_cell_frame(window, cells.simple(areas), areas)),
-        "boundary": _json(_boundary_frame(cells, edges)),
+        "cells": of_cells,
+        "boundary": boundary,
         "regions": _json(_region_frame(source, cells, areas)),
         "warnings": [_slice_warning(window, areas)] * window.is_slice
         + [_SAMPLED] * window.is_sampled,
@@ -96,5 +105,6 @@ def _grouped(items: pl.Series, groups: Positions, n_groups: int) -> pl.Series:
     return pl.Series(pa.LargeListArray.from_arrays(offsets, items.to_arrow()))
 
 
-def _json(frame: pl.DataFrame) -> orjson.Fragment:
-    return orjson.Fragment(frame.write_json())
+def _json(frame: pl.DataFrame) -> bytes:
+    frame.write_json(text := BytesIO())
+    return text.getvalue()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vicinal import admission
 from vicinal.dataset.table import Column
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
@@ -15,6 +16,7 @@ from vicinal.knn.geometry import diagram
 from vicinal.knn.geometry.plane import MIN_SIDE, Plane
 from vicinal.knn.geometry.polygons import Box, Polygons
 from vicinal.knn.geometry.sampled import TILES_A_SIDE, BentPlane, sampled_cells
+from vicinal.knn.progress import Progress
 from vicinal.schemas.geometry import VoronoiQuery
 from vicinal.settings import Limits
 from vicinal.terms import MAX_MAGNITUDE
@@ -22,6 +24,7 @@ from vicinal.versions.rule import check_work
 
 # Cells average six corners.
 _VALUES_A_POLYGON = 12
+_BYTES_A_VALUE, _BYTES_A_SITE, _BYTES_A_POLYGON = 48, 200, 1500
 # Leaves room for a margin around any rows.
 _MAX_CORNER = 2 * MAX_MAGNITUDE
 
@@ -33,6 +36,7 @@ class Window:
     source: Version
     plane: Plane
     box: Box
+    progress: Progress
 
     @property
     def axis_names(self) -> tuple[str, str]:
@@ -60,10 +64,12 @@ class Window:
             return sampled_cells(replace(self.plane, index=index), self.box)
         among = diagram.contenders(self.plane, self.box, kept)
         check_size(_VALUES_A_POLYGON * len(among.rows), limits)
-        return diagram.cells(among)
+        admission.need("cells", _BYTES_A_POLYGON * len(among.rows))
+        return diagram.cells(among, self.progress)
 
 
-def window_on(source: Version, query: VoronoiQuery) -> Window:
+def window_on(source: Version, query: VoronoiQuery, progress: Progress) -> Window:
+    admission.need("sites", _BYTES_A_SITE * len(source))
     axes = _axes(source.columns, query)
     model, along = source.model, list(axes)
     plane = Plane(source.training.index, axes, _through(source, axes, query.at))
@@ -73,11 +79,12 @@ def window_on(source: Version, query: VoronoiQuery) -> Window:
         shift = np.zeros(2) if model.learned else np.take(model.shift, along)
         origin = shift if model.metric == "cosine" else None
         plane = BentPlane(plane.index, axes, plane.through, source.distance.prepare, sites, origin)
-    return Window(source, plane, _box(plane, query.box))
+    return Window(source, plane, _box(plane, query.box), progress)
 
 
 def check_size(n_values: int, limits: Limits) -> None:
     check_limit(n_values, "values in an answer", limits, "max_answer_values")
+    admission.need("answer", _BYTES_A_VALUE * n_values)
 
 
 def _position(columns: tuple[Column, ...], name: str, parameter: str) -> int:

@@ -83,7 +83,7 @@ def _stage(service: Service, stack: ExitStack, owner_id: str, found: Rewrite) ->
     for number, plan in found.plans.items():
         if plan and found.ids:
             assert not isinstance(plan.blob, blobs.Blob)
-            staged = staging.staged(service.database, owner_id, plan.blob, lambda _: None)
+            staged = staging.staged(service.database, owner_id, plan.blob, quota=None)
             found.plans[number] = replace(plan, blob=stack.enter_context(staged))
 
 
@@ -213,10 +213,10 @@ def _commit(
         else:
             for record in history.records:
                 if (relinked := _relinked(record, renewed, is_erased)) != record:
-                    versions.describe(connection, relinked)
+                    versions.describe(connection, relinked, record.id)
         result.n_jobs += forget_in_jobs(connection, history.dataset_id, found, is_erased, job["id"])
     # The request names the rows too.
-    if not jobs.note(connection, job["id"], request={}, result=result.model_dump(mode="json")):
+    if not jobs.note(connection, job["id"], result.model_dump(mode="json")):
         raise Conflict("The job was cancelled.")
 
 
@@ -232,7 +232,8 @@ def _overwrite(
         if plan := found.plans[record.number]:
             new = _relinked(plan.record, renewed, is_erased)
             versions.overwrite(connection, history.owner_id, record.id, new, plan.blob)
-            answers[new.number] = described(history.name, history.owner, new).model_dump()
+            dataset = described(history.name, history.owner, None, new)
+            answers[new.number] = dataset.model_dump(exclude={"description"})
         else:
             versions.drop(connection, history.dataset_id, record)
     versions.blank_freed(connection, history.dataset_id)

@@ -3,16 +3,18 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
 from numpy.typing import NDArray
 from sqlalchemy import Connection, RowMapping
 
+from vicinal import admission
 from vicinal.dataset.version import Version
-from vicinal.errors import Unavailable, VicinalError
+from vicinal.errors import TooLarge, Unavailable, VicinalError
 from vicinal.jobs.deriving import plan_derived
 from vicinal.jobs.erasing import erase
 from vicinal.jobs.indexing import build_index
@@ -36,7 +38,7 @@ from vicinal.versions.load import approximate, load, load_indexed
 
 log = logging.getLogger(__name__)
 
-_REPORT_SECONDS = 0.2
+_REPORT_SECONDS, _BUSY_SECONDS = 0.2, 0.3
 
 
 def attempt(service: Service, worker_id: str, job: RowMapping) -> None:
@@ -48,12 +50,34 @@ def attempt(service: Service, worker_id: str, job: RowMapping) -> None:
                 return
         progress = _reporter(service, job["id"], worker_id)
         carry_out = {"erase": _erase, "index": build_index}.get(job["kind"], _run)
-        while True:
-            with suppress(Rewritten):
-                carry_out(service, job, progress)
-                break
+        _until_done(
+            service, job["account_id"], partial(carry_out, service, job, progress), progress
+        )
         service.announce_end(job["id"])
+        fields = {"job": job["id"], "kind": job["kind"], "account": job["account"]}
+        names = {"dataset": job["dataset"], "into": job["request"].get("into")}
+        fields |= {
+            key: it if ":" in it else f"{job['account']}:{it}" for key, it in names.items() if it
+        }
+        log.info("A job succeeded.", extra={"fields": fields})
     staging.reap(service.database)
+
+
+def _until_done(
+    service: Service, account_id: str, work: Callable[[], None], progress: Progress
+) -> None:
+    """A job waits for memory with none in hand, so that no two wait for each other."""
+    n_wanted = 0
+    while True:
+        with closing(service.claim(account_id)) as claim, suppress(Rewritten):
+            try:
+                with admission.loading(n_wanted):
+                    pass
+                return work()
+            except admission.Busy:
+                n_wanted = max(n_wanted, claim.most)
+        time.sleep(_BUSY_SECONDS)
+        progress(0)
 
 
 def attempt_step(service: Service, step_id: str) -> None:
@@ -88,6 +112,8 @@ def _failures_recorded(service: Service, job_id: str) -> Iterator[None]:
         raise
     except VicinalError as error:
         _fail(service, job_id, error)
+    except MemoryError:
+        _fail(service, job_id, TooLarge("The job needs more memory than its worker has."))
     except Exception:
         log.exception("A job failed.", extra={"fields": {"job": job_id}})
         _fail(service, job_id, VicinalError("The job hit a fault in the service."))

@@ -29,11 +29,9 @@ def forget_in_jobs(
 ) -> int:
     """Returns how many jobs it touched. One that cannot be put right is deleted."""
     before = {record.number: record.description for record in found.records}
-    after = [plan.record.description for plan in found.plans.values() if plan]
-    had, has = (
-        {it.label for each in some for it in each.classes} for some in (before.values(), after)
-    )
-    lost = had - has
+    left = [plan.record.description for plan in found.plans.values() if plan]
+    lost = {label for each in found.gone for label in each.classes}
+    lost -= {it.label for each in left for it in each.classes}
     n_touched = 0
     for job in jobs.of_dataset(connection, dataset_id):
         request, is_source = job["request"], job["dataset_id"] == dataset_id
@@ -60,7 +58,7 @@ def _names_class(job: RowMapping, lost: Set[Value]) -> bool:
 
 
 def _rewrite(connection: Connection, job: RowMapping, found: Rewrite, n_rows: int) -> None:
-    rows = job_rows.scan(connection, job["id"]).collect()
+    rows = job_rows.read(connection, job_rows.blob_of(connection, job["id"]))
     if rows.width and len(erased := found.erased[job["version"]]):
         moved = np.arange(n_rows) - erased.searchsorted(np.arange(n_rows))
         left = job_rows.renumbered(rows, pl.Series(moved).scatter(erased, None))

@@ -21,9 +21,8 @@ from vicinal.knn.vote import VoteRule
 from vicinal.schemas.base import Notice
 from vicinal.schemas.indexing import IndexResult, RecallPoint
 from vicinal.service import Service
-from vicinal.store import accounts, blobs, codec, indexes, jobs, versions
+from vicinal.store import accounts, blobs, codec, indexes, jobs, staging, versions
 from vicinal.store.access import Access
-from vicinal.versions import quotas
 from vicinal.versions.indexes import keep_fit
 from vicinal.versions.load import load_indexed, shelved
 
@@ -62,7 +61,9 @@ def build_index(service: Service, job: RowMapping, progress: Progress) -> None:
 
     def store() -> None:
         pieces = codec.encode_arrays(flattened(stored))
-        with quotas.staged(service, access.owner_id, pieces, always=True) as blob:
+        with staging.staged(
+            service.database, access.owner_id, pieces, service.settings, True
+        ) as blob:
             assert isinstance(blob, blobs.Blob)
             # Before the job ends, so that the first query after it finds the file ready.
             filed = shelved(service, blob.id, stored, lambda: file)

@@ -6,6 +6,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection
 
 from vicinal.accounts import permissions
+from vicinal.dataset.description import Lineage, Source
 from vicinal.errors import NotFound
 from vicinal.jobs.kinds.evaluate import EvaluateSource
 from vicinal.jobs.kinds.scoring import check_fair_sample
@@ -17,6 +18,18 @@ from vicinal.store.access import Access
 _SPEC: TypeAdapter[ReductionSpec] = TypeAdapter(ReductionSpec)
 _MAX_STEPS = 10
 _ADVICE = "Name a test dataset, since its source is gone or it has changed since it was made."
+
+
+def _source_of(
+    connection: Connection, access: Access, origin: Lineage, sources: list[Source]
+) -> Access:
+    caller = access.caller
+    if sources:
+        place = sources[-1].dataset_id, origin.version
+        return permissions.open_by_id(connection, caller.key_hash, caller.account_id, *place)
+    # The lineage has the name that the reduced dataset's owner used.
+    name = origin.dataset if ":" in origin.dataset else f"{access.owner}:{origin.dataset}"
+    return permissions.open_dataset(connection, caller.key_hash, name, origin.version)
 
 
 def unreduced(
@@ -31,11 +44,7 @@ def unreduced(
     steps: list[ReductionSpec] = []
     with suppress(NotFound, ValidationError):
         while (origin := record.description.derived_from) and record.step.operation == "derive":
-            # The lineage has the name that the reduced dataset's owner used.
-            name = origin.dataset if ":" in origin.dataset else f"{access.owner}:{origin.dataset}"
-            access = permissions.open_dataset(
-                connection, access.caller.key_hash, name, origin.version
-            )
+            access = _source_of(connection, access, origin, record.description.sources)
             steps.insert(0, _SPEC.validate_python({**origin.parameters, "kind": origin.kind}))
             source = versions.get(connection, access.version_id)
             if source.description.fingerprint != origin.fingerprint or len(steps) > _MAX_STEPS:

@@ -9,6 +9,7 @@ from vicinal.files.faults import bad_option
 from vicinal.geometry.pictures import frame_of, place_of, sites_of
 from vicinal.geometry.window import Window, window_on
 from vicinal.knn.compiled import Mask
+from vicinal.knn.progress import Progress, unwatched
 from vicinal.plots import charts, maps
 from vicinal.plots.figure import Heading
 from vicinal.schemas.base import Answer
@@ -45,6 +46,7 @@ def job_picture(
     rows: pl.DataFrame,
     query: JobPictureQuery,
     limits: Limits,
+    progress: Progress = unwatched,
 ) -> bytes:
     view = _view(kind, query.view)
     if isinstance(result, EvaluateResult):
@@ -52,10 +54,10 @@ def job_picture(
     rows = rows.sort("index")
     if not isinstance(result, CellErrorsResult):
         kept = rows["kept"].to_numpy()
-        return _kept_and_removed(name, window_on(source, query), kind, kept, limits)
+        return _kept_and_removed(name, window_on(source, query, progress), kind, kept, limits)
     if view == "distance":
         return _error_against_distance(name, source, result, rows)
-    return _cells_by_error(name, window_on(source, query), result, rows, limits)
+    return _cells_by_error(name, window_on(source, query, progress), result, rows, limits)
 
 
 def _view(kind: str, asked: View | None) -> View:

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from sqlalchemy import Connection, RowMapping
 
 from vicinal.accounts import permissions
-from vicinal.errors import NotFound, Unavailable
+from vicinal.errors import Unavailable
 from vicinal.store import versions
 from vicinal.store.access import Access
 
@@ -24,13 +25,9 @@ class Rewritten(Exception):
 
 def pinned(connection: Connection, job: RowMapping) -> tuple[Access, Access | None]:
     """The job's version and its test version, if its key may still read them."""
-    source = permissions.open_dataset(connection, job["hash"], job["dataset"], job["version"])
-    test = None
-    if reference := job["request"].get("test"):
-        test = permissions.open_dataset(connection, job["hash"], reference, job["test_version"])
-    if (source.dataset_id, test and test.dataset_id) != (job["dataset_id"], job["test_id"]):
-        raise NotFound("A dataset that the job uses has been deleted.")
-    return source, test
+    opening = partial(permissions.open_by_id, connection, job["hash"], job["account_id"])
+    test = opening(job["test_id"], job["test_version"]) if job["test_id"] else None
+    return opening(job["dataset_id"], job["version"]), test
 
 
 def hold(connection: Connection, version_ids: set[str]) -> None:

@@ -22,10 +22,9 @@ from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.search import Index, Neighbors
 from vicinal.knn.search.index import Shortcut
 from vicinal.service import Service
-from vicinal.store import accounts, blobs, codec, jobs, steps
+from vicinal.store import accounts, blobs, codec, jobs, staging, steps, usage
 from vicinal.store.access import Access
 from vicinal.store.schema import blobs as blob_rows
-from vicinal.versions import quotas
 
 _WINDOW, _MIN_STEPS, _MAX_STEP_BYTES = 32, 3, 2**25
 _FIRST_SAMPLE, _SAMPLE_SHARE = 64, 1 / 20
@@ -64,10 +63,11 @@ class Steps:
 
         def write() -> None:
             pieces = codec.encode_arrays(outcome)
-            with quotas.staged(service, account_id, pieces) as blob, service.database.write() as to:
-                accounts.lock(to, account_id)
-                quotas.check_storage(to, service.settings, account_id, blob)
-                steps.finish(to, step_id, blobs.write(to, account_id, blob))
+            staged = staging.staged(service.database, account_id, pieces, service.settings)
+            with staged as blob, service.database.write() as connection:
+                accounts.lock(connection, account_id)
+                steps.finish(connection, step_id, blobs.write(connection, account_id, blob))
+                usage.check(connection, service.settings, account_id)
 
         patiently(write)
 
@@ -103,9 +103,9 @@ class Steps:
         by_time, by_bytes = 1 + int(n_timed * seconds / elapsed), _MAX_STEP_BYTES // item_bytes
         if n_items < _MIN_STEPS * by_time or 2 * by_bytes < by_time:
             return None
-        with suppress(Throttled), self._service.database.read() as connection:
+        with suppress(Throttled), self._service.database.write() as connection:
             settings, account_id = self._service.settings, self._job["account_id"]
-            quotas.check_bytes(connection, settings, account_id, 2 * n_items * item_bytes)
+            usage.check(connection, settings, account_id, 2 * n_items * item_bytes)
             return min(by_time, by_bytes)
         return None
 

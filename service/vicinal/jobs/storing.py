@@ -8,14 +8,14 @@ from sqlalchemy import Connection, RowMapping
 from vicinal.dataset.fitting import with_fresh_evidence
 from vicinal.dataset.table import same_columns
 from vicinal.dataset.version import Version
-from vicinal.errors import Conflict, NotFound
+from vicinal.errors import Conflict
 from vicinal.jobs.kinds.base import Outcome
 from vicinal.jobs.pinning import NotMine, hold, pinned
 from vicinal.schemas.analyses import JobRequest, ReductionRequest
 from vicinal.service import Service
-from vicinal.store import accounts, blobs, job_rows, jobs
+from vicinal.store import accounts, blobs, job_rows, jobs, staging, usage
 from vicinal.store.access import Access
-from vicinal.versions import commit, quotas
+from vicinal.versions import commit
 from vicinal.versions.load import load
 from vicinal.versions.plan import Plan, plan_model
 
@@ -32,8 +32,6 @@ def add_model(
 
     def plan(head: commit.Head) -> Plan:
         latest = load(service, head.access)
-        if head.access.dataset_id != access.dataset_id:
-            raise NotFound("A dataset that the job uses has been deleted.")
         if not same_columns(source.columns, latest.columns):
             raise Conflict("The dataset has other columns now than the version that was tuned.")
         assert outcome.model is not None
@@ -71,16 +69,22 @@ def succeed(
             plan = stack.enter_context(commit.staged(service, account_id, plan))
         if outcome.rows is not None:
             pieces = [job_rows.encode(outcome.rows)]
-            rows = stack.enter_context(quotas.staged(service, account_id, pieces))
+            rows = stack.enter_context(
+                staging.staged(service.database, account_id, pieces, service.settings)
+            )
         connection = stack.enter_context(service.database.write())
         accounts.lock(connection, account_id)
         caller = pinned(connection, job)[0].caller
         hold(connection, read)
         if plan and isinstance(request, ReductionRequest) and request.into:
             head = commit.claim_name(connection, caller, request.into, request.replace)
+            if head and head.access.dataset_id in (job["dataset_id"], job["test_id"]):
+                raise Conflict(
+                    f"A dataset that the job reads has been renamed to {request.into!r}."
+                )
             plan = plan.following(head.record) if head else plan
             commit.store(connection, service, caller, request.into, head, plan)
         _end(connection, job, outcome, plan.record.number if plan else None)
         if rows:
-            quotas.check_storage(connection, service.settings, account_id, rows)
             blobs.write(connection, account_id, rows, job_id=job["id"])
+        usage.check(connection, service.settings, account_id)

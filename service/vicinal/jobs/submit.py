@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, RowMapping
 
 from vicinal.accounts import permissions
+from vicinal.accounts.manage import quotas_of
 from vicinal.errors import Conflict, Invalid, NotFound, Throttled
 from vicinal.jobs.kinds import KINDS
 from vicinal.jobs.kinds.holdout import check_columns
@@ -14,7 +15,7 @@ from vicinal.schemas.indexing import IndexRequest
 from vicinal.schemas.jobs import AnyJob, Job
 from vicinal.schemas.queries import PageQuery
 from vicinal.service import Service
-from vicinal.store import accounts, jobs, paging, receipts
+from vicinal.store import accounts, jobs, paging, receipts, staging, usage
 from vicinal.store.access import Access, Caller
 from vicinal.store.receipts import Ticket
 from vicinal.versions import commit
@@ -23,6 +24,8 @@ from vicinal.versions.filters import narrowed
 from vicinal.versions.load import load
 
 _QUEUE_RETRY_SECONDS = 5
+# An account that is past its quota can still erase, until those jobs themselves take this much.
+_ERASING_BYTES = 2**24
 
 
 def start_job(
@@ -47,7 +50,7 @@ def start_job(
     with service.database.write() as connection:
         accounts.lock(connection, caller.account_id)
         if earlier := receipts.find(connection, ticket):
-            return _model(_find(connection, caller, earlier["id"]))
+            return _model(_find(connection, caller, earlier.answer["id"]))
         if isinstance(request, ReductionRequest) and request.into:
             commit.claim_name(connection, caller, request.into, request.replace)
             if request.into in (access.reference, test and test.reference):
@@ -69,14 +72,19 @@ def start_job(
             test_version=test and test.version,
         )
         service.queue.enqueue(connection, job["id"], caller.account_id)
-        receipts.add(connection, ticket, access.dataset_id, {"id": job["id"]})
+        receipts.add_job(connection, ticket, access.dataset_id, job["id"])
+        if (
+            kind.name != "erase"
+            or jobs.bytes_of_kind(connection, caller.account_id, "erase") > _ERASING_BYTES
+        ):
+            usage.check(connection, service.settings, caller.account_id)
     if service.runner:
         service.runner.wake()
     return _model(job)
 
 
 def _check_queue(connection: Connection, service: Service, caller: Caller) -> None:
-    quota = service.settings.quota_queued_jobs
+    quota = quotas_of(accounts.get(connection, caller.account_id), service.settings).queued_jobs
     if jobs.count_by_state(connection, caller.account_id).get("queued", 0) >= quota:
         detail = f"The account already has its quota of {quota} queued jobs."
         raise Throttled(detail, retry_after=_QUEUE_RETRY_SECONDS)
@@ -87,10 +95,12 @@ def get_job(service: Service, caller: Caller, job_id: str) -> AnyJob:
         return _model(_find(connection, caller, job_id))
 
 
-def get_succeeded_job(service: Service, caller: Caller, job_id: str) -> AnyJob:
-    job = get_job(service, caller, job_id)
-    if job.state != "succeeded":
-        raise Conflict(f"The job's state is {job.state}. Only a job that succeeded has findings.")
+def succeeded(service: Service, caller: Caller, job_id: str) -> RowMapping:
+    """The dataset and the version of a job that has findings."""
+    with service.database.read() as connection:
+        job = _find(connection, caller, job_id, "state", "dataset", "version")
+    if (state := job["state"]) != "succeeded":
+        raise Conflict(f"The job's state is {state}. Only a job that succeeded has findings.")
     return job
 
 
@@ -118,8 +128,16 @@ def cancel_job(service: Service, caller: Caller, job_id: str) -> AnyJob:
     return _model(job)
 
 
-def _find(connection: Connection, caller: Caller, job_id: str) -> RowMapping:
-    job = jobs.get(connection, caller, job_id)
+def delete_job(service: Service, caller: Caller, job_id: str) -> None:
+    with service.database.write() as connection:
+        if _find(connection, caller, job_id, "finished_at")["finished_at"] is None:
+            raise Conflict("The job has not ended. Cancel it first.")
+        jobs.delete(connection, job_id)
+    staging.reap(service.database)
+
+
+def _find(connection: Connection, caller: Caller, job_id: str, *names: str) -> RowMapping:
+    job = jobs.get(connection, caller, job_id, *names)
     if job is None:
         raise NotFound(f"There is no job {job_id!r}.")
     return job

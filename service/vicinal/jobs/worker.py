@@ -12,6 +12,7 @@ from vicinal.queue import Runner
 from vicinal.service import Service
 from vicinal.store import jobs, receipts, steps, workers
 from vicinal.store.schema import new_id
+from vicinal.versions import history
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +55,9 @@ class Worker:
                 job = jobs.get_active(connection, job_id)
             if job is None:
                 return
-            # Retries run one at a time, so a job that kills workers does not doom its neighbors.
-            with self._retrying if job["attempts"] else nullcontext():
+            # Last tries run one at a time, so a job that kills workers does not doom its neighbors.
+            is_last_try = 0 < job["attempts"] == self._service.settings.job_attempts - 1
+            with self._retrying if is_last_try else nullcontext():
                 if not self._stopped.is_set():
                     execute.attempt(self._service, self._id, job)
         finally:
@@ -124,4 +126,6 @@ class Worker:
             workers.expire(connection, self._timeout)
             receipts.expire(connection)
             jobs.expire(connection, self._service.settings.job_retention_seconds)
+        if seconds := self._service.settings.version_retention_seconds:
+            history.prune(self._service, seconds)
         self._service.database.shrink(self._timeout / 50)

@@ -2,6 +2,7 @@
 
 numba's own cache is passed over in a folder that cannot be written, and runs whatever a damaged
 file holds. This one is read wherever it is, and a file that fails its checksum is made again.
+An image can bring its kernels in the environment's `kernels` folder, which is looked in first.
 """
 
 import pickle
@@ -37,11 +38,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        with suppress(OSError):
-            content = self._path(context.codegen()).read_bytes()
-            checksum, body = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-            if checksum == sha256(body).digest():
-                return _Results().rebuild(context, pickle.loads(body))
+        own = self._path(context.codegen())
+        for path in (Path(sys.prefix, "kernels", *own.parts[-2:]), own):
+            with suppress(OSError):
+                content = path.read_bytes()
+                checksum, body = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+                if checksum == sha256(body).digest():
+                    return _Results().rebuild(context, pickle.loads(body))
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:

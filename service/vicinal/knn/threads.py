@@ -4,14 +4,14 @@ numba's own `parallel=True` aborts the process when two threads enter it at once
 threading layer, so work is split here and the kernels only release the GIL.
 """
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
-
+from vicinal import machine
 from vicinal.knn.progress import Progress, unwatched
 
-N_THREADS: int = numba.config.NUMBA_NUM_THREADS
+N_THREADS = int(os.environ.get("NUMBA_NUM_THREADS") or machine.n_cores())
 _pool = ThreadPoolExecutor(max(1, N_THREADS - 1), thread_name_prefix="vicinal-kernel")
 
 

@@ -10,6 +10,8 @@ QUEUE = "jobs"
 WORKFLOW = "run_job"
 STEP_QUEUE = "steps"
 STEP_WORKFLOW = "run_step"
+# For so long may a connection that has been cut off hold the queue's locks.
+IDLE_SECONDS = 15
 
 _LIVE = ["ENQUEUED", "PENDING"]
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
@@ -26,6 +28,7 @@ class Queue:
             serializer=DBOSPortableJSONSerializer(),
             application_name=APPLICATION,
             system_database_pool_size=2,
+            sys_db_idle_transaction_timeout_sec=IDLE_SECONDS,
             lazy=True,
             retry_connection_errors=False,
         )

@@ -9,6 +9,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, error
 from vicinal.queue.client import (
     APPLICATION,
     APPLICATION_VERSION,
+    IDLE_SECONDS,
     QUEUE,
     STEP_QUEUE,
     STEP_WORKFLOW,
@@ -34,7 +35,9 @@ class Runner:
                 "system_database_url": settings.database_url,
                 "sys_db_pool_size": 4,
                 "serializer": DBOSPortableJSONSerializer(),
+                "sys_db_idle_transaction_timeout_sec": IDLE_SECONDS,
                 "run_migrations": False,
+                "use_listen_notify": False,  # Nothing here waits for one, and a pooler drops them.
                 "log_level": "WARNING",
             }
         )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, ConfigDict, Field, Strict, StrictBool
 
-from vicinal.schemas.base import Answer, DatasetReference, Name, Request
+from vicinal.schemas.base import Answer, Count, DatasetReference, Name, Request, Whole
 from vicinal.schemas.constraints import FROM_1970_TO_8999
 from vicinal.schemas.queries import PageQuery
 
@@ -19,10 +19,51 @@ class NewAccount(Request):
     admin: StrictBool = False
 
 
+class Allowance(Answer):
+    used: int
+    limit: int
+
+
+class Quotas(Request):
+    """Null is the server's setting. What is left out stays."""
+
+    storage_bytes: Annotated[Whole, Field(ge=0, le=2**53)] | None = None
+    queued_jobs: Annotated[Whole, Field(ge=0, le=2**31 - 1)] | None = None
+    requests_per_second: Count | None = None
+
+
+class AccountUpdate(Request):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"quotas": {"storage_bytes": 10**9}}]}
+    )
+
+    disabled: StrictBool | None = None
+    """A disabled account's keys get 401, and its jobs fail. What it shares stays shared."""
+    quotas: Quotas | None = None
+
+
+class LeavingQuery(Request):
+    transfer_to: Name | None = None
+    """The account that takes over its datasets."""
+    delete_datasets: bool = False
+
+
+class OwnQuotas(Answer):
+    """Null is the server's setting."""
+
+    storage_bytes: int | None = None
+    queued_jobs: int | None = None
+    requests_per_second: int | None = None
+
+
 class Account(Answer):
     name: str
     admin: bool
     created_at: datetime
+    disabled: bool = False
+    quotas: OwnQuotas = Field(default_factory=OwnQuotas)
+    n_datasets: int = 0
+    storage_bytes: Allowance | None = None
 
 
 class CreatedAccount(Account):
@@ -78,13 +119,9 @@ class CreatedKey(KeyInfo):
     """Shown only here."""
 
 
-class Allowance(Answer):
-    used: int
-    limit: int
-
-
 class Usage(Answer):
     account: str
+    admin: bool = False
     n_datasets: int
     storage_bytes: Allowance
     queued_jobs: Allowance

@@ -75,6 +75,16 @@ class NewDataset(NewRows):
     `auto` becomes `standard` where that classifies clearly better, and otherwise `none`."""
 
 
+class DatasetUpdate(Request):
+    """What is left out stays."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"description": "Two classes."}]})
+
+    name: Name | None = None
+    description: Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*$")] | None = None
+    """Null or empty for none."""
+
+
 class ImportOptions(ReadOptions):
     name: DatasetReference
     """The dataset to create, append to or replace."""
@@ -144,6 +154,7 @@ class ClassCount(Answer):
 class Dataset(Answer):
     name: str
     owner: str
+    description: str | None = None
     version: int
     fingerprint: str
     """Covers the values, labels, ids, order, column types and model."""
@@ -202,6 +213,8 @@ class Version(Answer):
     n_rows: int
     derived_from: Derivation | None
     tags: list[str]
+    author: str | None = None
+    """The account that made it. Null where an earlier release stored it."""
     created_at: datetime
 
 

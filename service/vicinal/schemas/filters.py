@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from vicinal.schemas.base import Cell, Request
 
-Listed = Annotated[list[Cell], Field(fail_fast=True, max_length=1_000_000)]
+Listed = Annotated[list[Cell], Field(fail_fast=True, max_length=100_000)]
 
 
 class Condition(Request):

@@ -1,5 +1,6 @@
 """The one query of every request: who calls, and what they may do with which version."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -27,6 +28,7 @@ class Caller:
     admin: bool
     read_only: bool
     datasets: list[str] | None  # all that the key may reach, if it is limited
+    requests_per_second: int | None = None  # the account's own quota
 
     @property
     def restricted(self) -> bool:
@@ -58,13 +60,19 @@ class Found(NamedTuple):
     access: Access | None
 
 
+_IS_VALID = and_(
+    keys.c.revoked_at.is_(None),
+    or_(keys.c.expires_at.is_(None), keys.c.expires_at > Now()),
+    ~accounts.c.disabled,
+)
+_AT_ONCE = 500
 _owners = accounts.alias("owners")
 _tag = bindparam("tag", type_=String)
 _number = func.coalesce(bindparam("number", type_=Integer), tags.c.number, datasets.c.latest)
 _RESOLVE = (
     select(
         *(keys.c.id, accounts.c.id, accounts.c.name, accounts.c.admin),
-        *(keys.c.read_only, keys.c.datasets),
+        *(keys.c.read_only, keys.c.datasets, accounts.c.requests_per_second),
         *(grants.c.role, datasets.c.id, datasets.c.name, _owners.c.id, _owners.c.name),
         *(versions.c.id, versions.c.number, versions.c.index_id),
     )
@@ -89,11 +97,7 @@ _RESOLVE = (
             ~versions.c.deleted,
         ),
     )
-    .where(
-        keys.c.hash == bindparam("key_hash"),
-        keys.c.revoked_at.is_(None),
-        or_(keys.c.expires_at.is_(None), keys.c.expires_at > Now()),
-    )
+    .where(keys.c.hash == bindparam("key_hash"), _IS_VALID)
 )
 
 
@@ -101,14 +105,20 @@ def resolve(connection: Connection, lookup: Lookup) -> Found:
     row = connection.execute(_RESOLVE, lookup._asdict()).first()
     if row is None:
         return Found(None, None)
-    caller = Caller(lookup.key_hash, *row[:6])
-    granted, dataset_id, name, owner_id, owner, version_id, version, index_id = row[6:]
+    caller = Caller(lookup.key_hash, *row[:7])
+    granted, dataset_id, name, owner_id, owner, version_id, version, index_id = row[7:]
     role: Role | None = "owner" if owner_id == caller.account_id else granted
     if dataset_id is None or role is None:
         return Found(caller, None)
     at = version_id or "", version or 0, index_id
     access = Access(caller, role, dataset_id, name, owner_id, owner, *at)
     return Found(caller, access if may_reach(caller, access.reference) else None)
+
+
+def valid_among(connection: Connection, key_hashes: Collection[str]) -> set[str]:
+    query, listed = select(keys.c.hash).join(accounts).where(_IS_VALID), list(key_hashes)
+    runs = (listed[start : start + _AT_ONCE] for start in range(0, len(listed), _AT_ONCE))
+    return {it for run in runs for it in connection.scalars(query.where(keys.c.hash.in_(run)))}
 
 
 def may_reach(caller: Caller, reference: str) -> bool:

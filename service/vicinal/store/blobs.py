@@ -1,13 +1,15 @@
 """Immutable bytes, stored in checksummed segments."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from blake3 import blake3
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from vicinal.errors import Corrupted, Unavailable
+from vicinal.store import usage
 from vicinal.store.schema import blobs, new_id, segments
 from vicinal.store.sqlite import require_room
 
@@ -50,6 +52,7 @@ def begin(connection: Connection, account_id: str, size: int, **values: Any) -> 
     require_room(connection, size)
     row = {"id": new_id(), "account_id": account_id, "size": size, **values}
     connection.execute(blobs.insert().values(row))
+    usage.charge(connection, account_id, size)
     return str(row["id"])
 
 
@@ -120,19 +123,46 @@ def stream(connection: Connection, blob: Blob, head: Any = None) -> Iterator[byt
     """A blob's segments. `head` is the checksum and the data of the first, if they are known."""
     start = 0
     while start < blob.size:
-        own = and_(segments.c.blob_id == blob.id, segments.c.start == start)
-        query = select(segments.c.checksum, segments.c.data).where(own)
-        data = checked(blob.id, start, *(head or connection.execute(query).first() or (None, None)))
+        data = checked(blob.id, start, *head) if head else _segment(connection, blob, start)
         start, head = start + len(data), None
         if start > blob.size:
             raise Corrupted(f"Blob {blob.id} is longer than its record says. {_ADVICE}")
         yield data
 
 
+def _segment(connection: Connection, blob: Blob, start: int) -> bytes:
+    query = select(segments.c.checksum, segments.c.data).filter_by(blob_id=blob.id, start=start)
+    return checked(blob.id, start, *(connection.execute(query).first() or (None, None)))
+
+
 def _batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
     return (items[start : start + _AT_ONCE] for start in range(0, len(items), _AT_ONCE))
 
 
-def bytes_used(connection: Connection, account_id: str) -> int:
-    used = select(func.sum(blobs.c.size)).where(blobs.c.account_id == account_id)
-    return int(connection.scalar(used) or 0)
+class Seekable(io.RawIOBase):
+    """A blob as a file that fetches only the segments that are read. The connection is frozen."""
+
+    def __init__(self, connection: Connection, blob: Blob) -> None:
+        self._connection, self._blob = connection, blob
+        self._at, self._start, self._data = 0, 0, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._blob.size)[whence]
+        return self._at
+
+    def read(self, size: int = -1) -> bytes:
+        stop, pieces = self._blob.size if size < 0 else min(self._at + size, self._blob.size), []
+        while self._at < stop:
+            if not self._start <= self._at < self._start + len(self._data):
+                # A blob that is written in one piece is cut evenly.
+                self._start = self._at - self._at % SEGMENT_BYTES
+                self._data = _segment(self._connection, self._blob, self._start)
+            pieces.append(self._data[self._at - self._start : stop - self._start])
+            self._at += len(pieces[-1])
+        return b"".join(pieces)

@@ -12,15 +12,10 @@ import orjson
 from sqlalchemy import URL, Connection, StaticPool, create_engine, event, exc, make_url
 
 from vicinal.errors import Corrupted, NotFound, StorageFull, Unavailable, VicinalError
-from vicinal.store import sqlite
+from vicinal.store import postgresql, sqlite
 
 log = logging.getLogger(__name__)
 
-_DRIVER_OPTIONS: dict[str, dict[str, Any]] = {
-    "sqlite": {"timeout": 60},
-    # Without these, a server that vanishes holds a request for many minutes.
-    "postgresql": {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
-}
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
 _AWAY = (
@@ -29,8 +24,6 @@ _AWAY = (
     *("08", "40", "53", "55P03", "57", "25P03", "25006"),
 )
 _ORPHANED = ("SQLITE_CONSTRAINT_FOREIGNKEY", "23503")
-# A replica that freezes or vanishes in a transaction must not hold an account's lock for hours.
-_BEGIN_IN_POSTGRESQL = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
 
 class Database:
@@ -50,19 +43,20 @@ class Database:
             self.url,
             isolation_level="AUTOCOMMIT",
             skip_autocommit_rollback=True,
-            connect_args=_DRIVER_OPTIONS[self.url.get_backend_name()],
+            connect_args={"timeout": 60} if self.is_sqlite else {},
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
             **({"poolclass": StaticPool, "creator": lambda: only} if only else pool),
         )
         if plans_once and not self.is_sqlite:
-            event.listen(self._engine, "connect", _keep_plans)
+            event.listen(self._engine, "connect", postgresql.keep_plans)
 
     @property
     def address(self) -> str:
         """The URL without its secrets, which may also be among its parameters."""
-        return self.url.set(query={}).render_as_string(hide_password=True)
+        places = {name: self.url.query[name] for name in ("host", "port") if name in self.url.query}
+        return self.url.set(query=places).render_as_string(hide_password=True)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -83,7 +77,7 @@ class Database:
 
         One that need not be `durable` may wait for the next that is.
         """
-        begin = "BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN_IN_POSTGRESQL
+        begin = "BEGIN IMMEDIATE" if self.is_sqlite else postgresql.BEGIN
         if not (durable or self.is_sqlite):
             begin += "; SET LOCAL synchronous_commit = off"
         with self._transaction(begin) as connection:
@@ -149,11 +143,6 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
-
-
-def _keep_plans(connection: Any, record: object) -> None:
-    connection.execute("SET plan_cache_mode = force_generic_plan")
-    connection.commit()
 
 
 def _meaning(error: exc.SQLAlchemyError) -> VicinalError | None:

@@ -2,14 +2,19 @@
 
 from io import BytesIO
 
+import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 from sqlalchemy import Connection
 
+from vicinal import admission
 from vicinal.store import blobs, jobs
 from vicinal.store.schema import blobs as blob_rows
 from vicinal.terms import Label, RowId
 
-_ROW_GROUP = 50_000
+_ROW_GROUP = 10_000
+# Some are lists.
+_BYTES_A_FIELD = 64
 _AUDITS_COMPARED = 5
 _INDEX_COLUMNS = ("index", "neighbor", "conflict")
 
@@ -25,10 +30,26 @@ def overwrite(connection: Connection, account_id: str, job_id: str, rows: pl.Dat
     blobs.write(connection, account_id, [encode(rows)], job_id=job_id)
 
 
-def scan(connection: Connection, job_id: str) -> pl.LazyFrame:
-    """Without columns, if the job has no rows. The connection must be frozen."""
-    found = blobs.read(connection, [*blobs.find(connection, blob_rows.c.job_id, [job_id]).values()])
-    return pl.scan_parquet(BytesIO(found[0])) if found else pl.LazyFrame()
+def blob_of(connection: Connection, job_id: str) -> blobs.Blob | None:
+    return blobs.find(connection, blob_rows.c.job_id, [job_id]).get(job_id)
+
+
+def read(
+    connection: Connection, blob: blobs.Blob | None, *names: str, rows: slice = slice(None)
+) -> pl.DataFrame:
+    """Some rows, in the named columns or else in all. The connection must be frozen."""
+    if blob is None:
+        return pl.DataFrame()
+    file = pq.ParquetFile(blobs.Seekable(connection, blob), pre_buffer=False)
+    groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+    starts = np.cumsum([0, *(group.num_rows for group in groups)])
+    start, stop, _ = rows.indices(int(starts[-1]))
+    wanted = np.flatnonzero((starts[:-1] < stop) & (starts[1:] > start)).tolist()
+    n_fields = 0 if names else sum(groups[at].num_rows for at in wanted) * file.metadata.num_columns
+    with admission.loading(_BYTES_A_FIELD * n_fields):
+        table = file.read_row_groups(wanted, list(names) or None, use_threads=False)
+        found = pl.DataFrame(table)
+    return found.slice(start - int(starts[wanted[0]]), stop - start) if wanted else found
 
 
 def renumbered(rows: pl.DataFrame, indices: pl.Series) -> pl.DataFrame:
@@ -48,6 +69,8 @@ def renumbered(rows: pl.DataFrame, indices: pl.Series) -> pl.DataFrame:
 def audit_suggestions(connection: Connection, dataset_id: str) -> set[tuple[RowId, Label]]:
     """The labels that the latest audits of a dataset, by any account, suggest for its rows."""
     audits = jobs.latest_succeeded(connection, dataset_id, "audit", _AUDITS_COMPARED)
-    flagged = (scan(connection, job_id).filter("flagged") for job_id in audits)
-    pairs = (rows.select("id", "suggested_label").collect() for rows in flagged)
-    return {pair for frame in pairs for pair in frame.iter_rows()}
+    found = (
+        read(connection, blob_of(connection, it), "flagged", "id", "suggested_label")
+        for it in audits
+    )
+    return {pair for rows in found for pair in rows.filter("flagged").drop("flagged").iter_rows()}

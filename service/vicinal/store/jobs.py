@@ -7,21 +7,37 @@ workers try to end it.
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, and_, func, or_, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    RowMapping,
+    and_,
+    exists,
+    func,
+    or_,
+    select,
+    tuple_,
+)
 
-from vicinal.store import datasets
+from vicinal.store import datasets, usage
 from vicinal.store.access import Caller
 from vicinal.store.blobs import doom
-from vicinal.store.schema import Now, blobs, jobs, keys, new_id, steps
+from vicinal.store.schema import Now, accounts, blobs, jobs, keys, new_id, receipts, steps
 
 _ACTIVE = jobs.c.state.in_(["queued", "running"])
 
 
 def add(connection: Connection, caller: Caller, **values: Any) -> RowMapping:
+    usage.charge(connection, caller.account_id, size := _size_of(values["request"]))
     insert = jobs.insert().values(
-        id=new_id(), account_id=caller.account_id, key_id=caller.key_id, **values
+        id=new_id(), account_id=caller.account_id, key_id=caller.key_id, size=size, **values
     )
     return connection.execute(insert.returning(jobs)).mappings().one()
+
+
+def _size_of(*documents: Any) -> int:
+    """With its receipt, and any problem that it ends with."""
+    return 2 * usage.ROW_BYTES + usage.size_of(*documents)
 
 
 def _visible(caller: Caller) -> ColumnElement[bool]:
@@ -34,8 +50,9 @@ def _visible(caller: Caller) -> ColumnElement[bool]:
     )
 
 
-def get(connection: Connection, caller: Caller, job_id: str) -> RowMapping | None:
-    query = select(jobs).where(jobs.c.id == job_id, _visible(caller))
+def get(connection: Connection, caller: Caller, job_id: str, *names: str) -> RowMapping | None:
+    """The columns with these names, or else all."""
+    query = select(*jobs.c[names] if names else jobs.c).where(jobs.c.id == job_id, _visible(caller))
     return connection.execute(query).mappings().first()
 
 
@@ -65,12 +82,22 @@ def count_by_state(connection: Connection, account_id: str | None = None) -> dic
     return {state: count for state, count in connection.execute(query).all()}  # noqa: C416
 
 
-def is_pinned(connection: Connection, dataset_id: str, number: int) -> bool:
+def pinning(dataset_id: Any, number: Any) -> ColumnElement[bool]:
+    """Whether a job that has not ended reads this version."""
     pins = or_(
         and_(jobs.c.dataset_id == dataset_id, jobs.c.version == number),
         and_(jobs.c.test_id == dataset_id, jobs.c.test_version == number),
     )
-    return connection.execute(select(jobs.c.id).where(pins, _ACTIVE).limit(1)).first() is not None
+    return exists().where(pins, _ACTIVE)
+
+
+def is_pinned(connection: Connection, dataset_id: str, number: int) -> bool:
+    return bool(connection.scalar(select(pinning(dataset_id, number))))
+
+
+def bytes_of_kind(connection: Connection, account_id: str, kind: str) -> int:
+    query = select(func.sum(jobs.c.size)).filter_by(account_id=account_id, kind=kind)
+    return int(connection.scalar(query) or 0)
 
 
 def active_ids(connection: Connection, dataset_id: str, kind: str) -> Sequence[str]:
@@ -85,8 +112,11 @@ def active_owners(connection: Connection) -> dict[str, str]:
 
 
 def get_active(connection: Connection, job_id: str) -> RowMapping | None:
-    """A job that has not ended, and the hash of the key that started it."""
-    query = select(jobs, keys.c.hash).join(keys).where(jobs.c.id == job_id, _ACTIVE)
+    """A job that has not ended, with its account's name and the hash of the key that started it."""
+    query = select(jobs, keys.c.hash, accounts.c.name.label("account")).select_from(jobs).join(keys)
+    query = query.join(accounts, accounts.c.id == jobs.c.account_id).where(
+        jobs.c.id == job_id, _ACTIVE
+    )
     return connection.execute(query).mappings().first()
 
 
@@ -115,13 +145,19 @@ def advance(connection: Connection, job_id: str, worker_id: str, progress: float
 def end(connection: Connection, job_id: str, state: str, **values: Any) -> bool:
     """False if the job had ended already."""
     mine = (jobs.c.id == job_id, _ACTIVE)
+    if "result" in values:
+        more = usage.size_of(values["result"], values["warnings"])
+        account_id = connection.scalar(select(jobs.c.account_id).filter_by(id=job_id))
+        usage.charge(connection, account_id or "", more)
+        values["size"] = jobs.c.size + more
     has_ended = _update(connection, *mine, state=state, finished_at=Now(), **values)
     connection.execute(steps.delete().where(steps.c.job_id == job_id))
     return has_ended
 
 
-def note(connection: Connection, job_id: str, **values: Any) -> bool:
-    """False if the job has ended."""
+def note(connection: Connection, job_id: str, result: Any) -> bool:
+    """Put a result in the place of the request. False if the job has ended."""
+    values = {"request": {}, "result": result, "size": _size_of(result)}
     return _update(connection, jobs.c.id == job_id, _ACTIVE, **values)
 
 
@@ -145,7 +181,9 @@ def delete(connection: Connection, job_id: str) -> None:
 
 
 def _delete(connection: Connection, condition: ColumnElement[bool]) -> None:
-    doom(connection, blobs.c.job_id.in_(select(jobs.c.id).where(condition)))
+    doomed = select(jobs.c.id).where(condition)
+    doom(connection, blobs.c.job_id.in_(doomed))
+    connection.execute(receipts.delete().where(receipts.c.job_id.in_(doomed)))
     connection.execute(jobs.delete().where(condition))
 
 

@@ -1,6 +1,8 @@
 """Bringing a database up to date. Of several processes that start together, one does it."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from alembic.util import CommandError
 from sqlalchemy import Connection, func, select
 
 from vicinal.errors import Conflict, Unavailable
-from vicinal.store import sqlite
+from vicinal.store import postgresql, sqlite
 from vicinal.store.database import Database
 
 _ADVISORY_LOCK = int.from_bytes(b"vicinal")
@@ -27,13 +29,27 @@ def alembic_config(connection: Connection) -> Config:
     return config
 
 
+@contextmanager
+def turn(database: Database) -> Iterator[None]:
+    """To migrate PostgreSQL. A session's lock would not survive a pooler, and to block on one
+    would hold a snapshot, for which DBOS's migrations wait.
+    """
+    while not database.is_sqlite:
+        with database.write() as connection:
+            postgresql.check_encoding(connection)
+            if connection.scalar(select(func.pg_try_advisory_xact_lock(_ADVISORY_LOCK))):
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                yield
+                return
+        time.sleep(0.1)
+    yield
+
+
 def migrate(database: Database) -> None:
     if database.file:
         sqlite.make_private(database.file)
         _set_up_file(database)
     with database.write() as connection:
-        if not database.is_sqlite:
-            connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
         try:
             command.upgrade(alembic_config(connection), "head")
         except CommandError as error:

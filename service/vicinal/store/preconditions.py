@@ -1,13 +1,17 @@
 """If-Match and If-None-Match, as RFC 9110 has them in section 13."""
 
+import re
+import zlib
 from dataclasses import dataclass
 
 from vicinal.errors import Stale
 from vicinal.store.versions import Record
 
 
-def etag(version: int, fingerprint: str) -> str:
-    return f'"{version}-{fingerprint[:16]}"'
+def etag(version: int, fingerprint: str, about: str | None = None) -> str:
+    """`about` is a dataset's description. It matters to a cache, and not to a write."""
+    note = f"~{zlib.crc32(about.encode()):x}" if about else ""
+    return f'"{version}-{fingerprint[:16]}{note}"'
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,13 @@ class Preconditions:
         tags = self.if_none_match
         return tags is not None and _names(tags.replace('W/"', '"'), state)
 
+    def is_cached(self, record: Record, current: str) -> bool:
+        """An ETag must be the current one, description and all."""
+        tags = self.if_none_match or ""
+        return self.is_unmodified(record) and (
+            current.strip('"') in re.split('[", ]', tags) or "-" not in tags
+        )
+
 
 def _names(tags: str, state: Record | bool | None) -> bool:
     if not state:
@@ -44,7 +55,7 @@ def _names(tags: str, state: Record | bool | None) -> bool:
         return "*" in listed
     fingerprint = state.description.fingerprint
     names = {etag(state.number, fingerprint).strip('"'), str(state.number), fingerprint}
-    return not names.isdisjoint(tag.strip('"') for tag in listed)
+    return not names.isdisjoint(tag.strip('"').partition("~")[0] for tag in listed)
 
 
 def _told(state: Record | bool | None) -> str:

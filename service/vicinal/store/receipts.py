@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select
 
 from vicinal.errors import Invalid
+from vicinal.store import usage
 from vicinal.store.schema import Now, receipts
 
 RETENTION_SECONDS = 24 * 3600
@@ -17,25 +18,41 @@ class Ticket(NamedTuple):
     request_hash: str
 
 
-def find(connection: Connection, ticket: Ticket | None) -> dict[str, Any] | None:
+class Receipt(NamedTuple):
+    dataset_id: str
+    answer: dict[str, Any]
+
+
+def find(connection: Connection, ticket: Ticket | None) -> Receipt | None:
     if ticket is None:
         return None
-    query = select(receipts.c.request_hash, receipts.c.answer).where(
-        receipts.c.account_id == ticket.account_id, receipts.c.key == ticket.key
-    )
+    query = select(receipts).filter_by(account_id=ticket.account_id, key=ticket.key)
     row = connection.execute(query).first()
     if row and row.request_hash != ticket.request_hash:
         raise Invalid(f"The Idempotency-Key {ticket.key!r} was used for a different request.")
-    return row.answer if row else None
+    return Receipt(row.dataset_id, row.answer) if row else None
 
 
-def add(
-    connection: Connection, ticket: Ticket | None, dataset_id: str, answer: dict[str, Any]
+def add_version(
+    connection: Connection, ticket: Ticket | None, owner_id: str, receipt: Receipt
 ) -> None:
     """Keep an answer until it expires, or until the dataset that it is about is deleted."""
     if ticket:
-        values = {**ticket._asdict(), "dataset_id": dataset_id, "answer": answer}
-        connection.execute(receipts.insert(), values)
+        answer = _without_classes(receipt.answer)
+        usage.charge(connection, owner_id, size := usage.size_of(answer))
+        values = {"dataset_id": receipt.dataset_id, "answer": answer, "size": size}
+        connection.execute(receipts.insert(), ticket._asdict() | values)
+
+
+def add_job(connection: Connection, ticket: Ticket | None, dataset_id: str, job_id: str) -> None:
+    if ticket:
+        values = {"dataset_id": dataset_id, "answer": {"id": job_id}, "job_id": job_id}
+        connection.execute(receipts.insert(), ticket._asdict() | values)
+
+
+def _without_classes(answer: dict[str, Any]) -> dict[str, Any]:
+    """They may be very many, and the version has them."""
+    return {name: value for name, value in answer.items() if name != "classes"}
 
 
 def rewrite(connection: Connection, dataset_id: str, answers: Mapping[int, dict[str, Any]]) -> None:
@@ -45,7 +62,8 @@ def rewrite(connection: Connection, dataset_id: str, answers: Mapping[int, dict[
     ).all():
         own = (receipts.c.account_id == row.account_id, receipts.c.key == row.key)
         if answer := answers.get(row.answer.get("version")):
-            connection.execute(receipts.update().where(*own).values(answer=row.answer | answer))
+            answer = _without_classes(row.answer | answer)
+            connection.execute(receipts.update().where(*own).values(answer=answer))
         elif "version" in row.answer:
             connection.execute(receipts.delete().where(*own))
 

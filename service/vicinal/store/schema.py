@@ -17,6 +17,8 @@ from sqlalchemy import (
     String,
     Table,
     UniqueConstraint,
+    false,
+    text,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
@@ -65,6 +67,11 @@ def _part_of(name: str, table: str, nullable: bool = False, **options: Any) -> C
     return Column(name, String, owner, nullable=nullable, **options)
 
 
+def _size() -> Column[int]:
+    """What the row counts for in a quota."""
+    return Column("size", BigInteger, nullable=False, server_default="0")
+
+
 _Document = JSON(none_as_null=True)
 
 accounts = Table(
@@ -74,6 +81,13 @@ accounts = Table(
     Column("name", String, nullable=False, unique=True),
     Column("admin", Boolean, nullable=False),
     _created_at(),
+    Column("disabled", Boolean, nullable=False, server_default=false()),
+    # Its own quotas, in place of the settings'.
+    Column("storage_bytes", BigInteger),
+    Column("queued_jobs", Integer),
+    Column("requests_per_second", Integer),
+    # At least what it stores, if that is known: see `usage.py`.
+    Column("charged", BigInteger),
 )
 
 keys = Table(
@@ -89,6 +103,7 @@ keys = Table(
     Column("expires_at", Double),
     Column("revoked_at", Double),
     _created_at(),
+    _size(),
 )
 
 datasets = Table(
@@ -98,6 +113,7 @@ datasets = Table(
     _part_of("account_id", "accounts"),
     Column("name", String, nullable=False),
     Column("latest", Integer, nullable=False),
+    Column("about", String),  # what the API calls its description
     UniqueConstraint("account_id", "name"),
 )
 
@@ -122,7 +138,16 @@ versions = Table(
     Column("format", Integer, nullable=False, server_default="1"),
     # The index that serves it, unless that is gone or is of another distance.
     Column("index_id", String),
+    Column("author", String),  # an account's name, which outlasts the account
+    _size(),
     UniqueConstraint("dataset_id", "number"),
+    Index(None, "dataset_id", "size"),
+    Index(
+        "ix_versions_live",
+        *("dataset_id", "number"),
+        sqlite_where=text("deleted = 0"),
+        postgresql_where=text("NOT deleted"),
+    ),
 )
 
 tags = Table(
@@ -173,7 +198,9 @@ jobs = Table(
     Column("result", _Document),
     Column("warnings", _Document, nullable=False, default=list),
     Column("problem", _Document),
+    _size(),
     Index(None, "account_id", "created_at"),
+    Index(None, "account_id", "size"),
 )
 
 blobs = Table(
@@ -235,6 +262,8 @@ receipts = Table(
     Column("request_hash", String, nullable=False),
     _created_at(),
     Column("answer", _Document, nullable=False),
+    Column("job_id", String, index=True),  # of the job that it started, which pays for it
+    _size(),
     Index(None, "created_at"),
 )
 

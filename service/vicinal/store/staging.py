@@ -4,7 +4,7 @@ A staged blob is nobody's, and so is never read, until one last transaction give
 writer holds it for a minute at a time. What is no longer held is reaped.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from threading import Event, Thread
@@ -12,7 +12,8 @@ from threading import Event, Thread
 from sqlalchemy import Connection, exists, select
 
 from vicinal.errors import VicinalError
-from vicinal.store import blobs
+from vicinal.settings import Settings
+from vicinal.store import blobs, usage
 from vicinal.store.blobs import DOOMED, SEGMENT_BYTES, TAKEN, Blob, Pieces
 from vicinal.store.database import Database
 from vicinal.store.schema import Now, indexes, segments, steps
@@ -28,19 +29,21 @@ def staged(
     database: Database,
     account_id: str,
     pieces: Pieces,
-    admit: Callable[[Connection], None],
+    quota: Settings | None,
     always: bool = False,
 ) -> Iterator[Pieces | Blob]:
     """What `blobs.write` takes quickly, inside the block.
 
-    Only a large blob is staged, unless `always`. `admit` may refuse to stage it.
+    Only a large blob is staged, unless `always`. It counts toward any `quota` from its first byte
+    on, or several could pass that together.
     """
     size = blobs.size_of(pieces)
     if size <= _SEGMENTS_AT_ONCE * SEGMENT_BYTES and not always:
         yield pieces
         return
     with database.write() as connection:
-        admit(connection)
+        if quota:
+            usage.check(connection, quota, account_id, size)
         blob_id = blobs.begin(connection, account_id, size, held_until=Now() + _HELD_SECONDS)
     ended = Event()
     try:

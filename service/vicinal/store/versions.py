@@ -1,17 +1,17 @@
 """A dataset's versions and tags."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, RowMapping, and_, exists, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, and_, exists, select
 
 from vicinal.dataset.description import Description, Step
 from vicinal.errors import Corrupted, NotFound
-from vicinal.store import blobs, codec
+from vicinal.store import blobs, codec, jobs, usage
+from vicinal.store.schema import Now, accounts, datasets, derivations, tags, versions
 from vicinal.store.schema import blobs as blob_rows
-from vicinal.store.schema import datasets, derivations, tags, versions
 
 _BLOBS_AT_ONCE = 500
 
@@ -38,10 +38,13 @@ def record_of(row: RowMapping) -> Record:
     return _RECORD.validate_python({**row, "description": row["contents"]})
 
 
-def _row(record: Record) -> dict[str, Any]:
+def _row(record: Record, is_deleted: bool = False) -> dict[str, Any]:
+    """Replaying a deleted version needs no list of its classes, which may be most of its size."""
+    if is_deleted:
+        record = replace(record, description=replace(record.description, classes=[], warnings=[]))
     row: dict[str, Any] = _RECORD.dump_python(record) | {"format": codec.FORMAT}
     row["contents"] = row.pop("description")
-    return row
+    return row | {"size": usage.size_of(row["step"], row["contents"]), "deleted": is_deleted}
 
 
 def add(
@@ -51,9 +54,12 @@ def add(
     record: Record,
     blob: blobs.Pieces | blobs.Blob,
     index_id: str | None,
+    author: str,
 ) -> None:
-    row = _row(record) | {"dataset_id": dataset_id, "index_id": index_id}
+    row = _row(record)
+    row |= {"dataset_id": dataset_id, "index_id": index_id, "author": author}
     connection.execute(versions.insert(), row)
+    usage.charge(connection, account_id, row["size"])
     for source in record.description.sources:
         link = {"dataset_id": dataset_id, "source_id": source.dataset_id}
         if not connection.execute(select(derivations).filter_by(**link)).first():
@@ -116,12 +122,13 @@ def overwrite(
 ) -> None:
     """The version takes the record's new id, so that no cache answers for it with the old rows."""
     blobs.doom(connection, blob_rows.c.version_id == version_id)
-    connection.execute(versions.update().filter_by(id=version_id).values(_row(record)))
+    describe(connection, record, version_id)
     blobs.write(connection, account_id, blob, version_id=record.id)
 
 
-def describe(connection: Connection, record: Record) -> None:
-    connection.execute(versions.update().filter_by(id=record.id).values(_row(record)))
+def describe(connection: Connection, record: Record, version_id: str) -> None:
+    is_deleted = not existing(connection, [version_id])
+    connection.execute(versions.update().filter_by(id=version_id).values(_row(record, is_deleted)))
 
 
 def drop(connection: Connection, dataset_id: str, record: Record) -> None:
@@ -131,11 +138,12 @@ def drop(connection: Connection, dataset_id: str, record: Record) -> None:
     connection.execute(versions.update().filter_by(id=record.id).values(deleted=True))
 
 
-def blank_freed(connection: Connection, dataset_id: str) -> None:
+def blank_freed(connection: Connection, dataset_id: str, *among: ColumnElement[bool]) -> None:
     """Of a version without a blob, only the number and the step are ever read again."""
     is_freed = ~exists().where(blob_rows.c.version_id == versions.c.id)
     own = versions.c.dataset_id == dataset_id
-    connection.execute(versions.update().where(own, is_freed).values(contents={}))
+    update = versions.update().where(own, is_freed, *among)
+    connection.execute(update.values(contents={}, size=usage.ROW_BYTES))
 
 
 def chain(connection: Connection, dataset_id: str, record: Record) -> list[str]:
@@ -166,25 +174,50 @@ def page(connection: Connection, dataset_id: str, after: int, limit: int) -> Seq
     return connection.execute(query.limit(limit)).mappings().all()
 
 
-def delete(connection: Connection, dataset_id: str, version_id: str) -> None:
-    """Hide a version, and free each blob that no remaining version is built from."""
-    connection.execute(versions.update().where(versions.c.id == version_id).values(deleted=True))
-    later = versions.alias("later")
-    needed = exists().where(
-        later.c.dataset_id == dataset_id,
-        later.c.number >= versions.c.number,
-        later.c.checkpoint == versions.c.checkpoint,
-        ~later.c.deleted,
+def delete(connection: Connection, dataset_id: str, record: Record) -> None:
+    """Hide a version that is not the latest, and free the blobs that only it was built from."""
+    connection.execute(versions.update().filter_by(id=record.id).values(_row(record, True)))
+    number = versions.c.number
+    live = (
+        select(number, versions.c.checkpoint)
+        .filter_by(dataset_id=dataset_id)
+        .where(~versions.c.deleted)
     )
-    unused = select(versions.c.id).where(
-        versions.c.dataset_id == dataset_id, versions.c.deleted, ~needed
-    )
-    blobs.doom(connection, blob_rows.c.version_id.in_(unused))
+    above = connection.execute(live.where(number > record.number).order_by(number).limit(1)).one()
+    if above.checkpoint > record.number:
+        below = connection.scalar(
+            live.where(number < record.number).order_by(number.desc()).limit(1)
+        )
+        is_unused = number.between(max(record.checkpoint, (below or 0) + 1), record.number)
+        unused = select(versions.c.id).filter_by(dataset_id=dataset_id).where(is_unused)
+        blobs.doom(connection, blob_rows.c.version_id.in_(unused))
+        blank_freed(connection, dataset_id, is_unused)
 
 
-def tags_of(connection: Connection, dataset_id: str) -> dict[str, int]:
-    query = select(tags.c.name, tags.c.number).where(tags.c.dataset_id == dataset_id)
-    return dict(sorted((name, number) for name, number in connection.execute(query)))
+def outdated(connection: Connection, seconds: float, limit: int) -> Sequence[RowMapping]:
+    """Versions that were followed by another so long ago, and that no tag or job keeps."""
+    following, own = versions.alias(), versions.c
+    is_old = exists().where(
+        following.c.dataset_id == own.dataset_id,
+        following.c.number == own.number + 1,
+        following.c.created_at < Now() - seconds,
+    )
+    query = select(own.id, own.dataset_id, own.number, datasets.c.name, datasets.c.account_id)
+    query = query.add_columns(accounts.c.name.label("owner"))
+    query = query.select_from(versions.join(datasets).join(accounts))
+    is_tagged = exists().where(tags.c.dataset_id == own.dataset_id, tags.c.number == own.number)
+    query = query.where(~own.deleted, is_old, ~is_tagged, ~jobs.pinning(own.dataset_id, own.number))
+    return connection.execute(query.limit(limit)).mappings().all()
+
+
+def tags_of(
+    connection: Connection, dataset_id: str, numbers: Sequence[int]
+) -> dict[int, list[str]]:
+    query = select(tags.c.name, tags.c.number).filter_by(dataset_id=dataset_id)
+    found: dict[int, list[str]] = {number: [] for number in numbers}
+    for name, number in sorted(connection.execute(query.where(tags.c.number.in_(numbers)))):
+        found[number].append(name)
+    return found
 
 
 def tagged(connection: Connection, dataset_id: str, name: str) -> Record | None:

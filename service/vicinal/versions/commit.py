@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -11,15 +11,14 @@ from sqlalchemy import Connection
 
 from vicinal import scratch
 from vicinal.accounts import permissions
-from vicinal.errors import Conflict, Unavailable
+from vicinal.errors import Conflict, NotFound, Unavailable
 from vicinal.schemas.datasets import Dataset, ImportedDataset
 from vicinal.service import Service
-from vicinal.store import accounts, blobs, datasets, receipts, versions
+from vicinal.store import accounts, blobs, datasets, receipts, staging, usage, versions
 from vicinal.store.access import Access, Caller, resolve
 from vicinal.store.preconditions import Preconditions
-from vicinal.store.receipts import Ticket
+from vicinal.store.receipts import Receipt, Ticket
 from vicinal.store.versions import Record
-from vicinal.versions import quotas
 from vicinal.versions.catalog import described
 from vicinal.versions.indexes import keep_fit
 from vicinal.versions.plan import Plan
@@ -45,8 +44,7 @@ class Head(NamedTuple):
     record: Record
 
 
-def head_of(connection: Connection, caller: Caller, reference: str) -> Head:
-    access = permissions.open_dataset(connection, caller.key_hash, reference)
+def _head_of(connection: Connection, access: Access) -> Head:
     permissions.require_writer(access)
     return Head(access, versions.get(connection, access.version_id))
 
@@ -61,7 +59,7 @@ def claim_name(
     """Check that the caller may put a dataset under this name. Returns what is there now."""
     found = resolve(connection, permissions.lookup(caller.key_hash, name))
     permissions.require_creator(permissions.caller_of(found), name)
-    head = head_of(connection, caller, name) if found.access else None
+    head = _head_of(connection, found.access) if found.access else None
     if preconditions:
         preconditions.check("the dataset", head and head.record)
     if head and not replace:
@@ -79,7 +77,7 @@ def create(
             return earlier
         claim_name(connection, caller, name, preconditions=guards.preconditions)
     plan = planner()
-    answer = _answer(name, caller.account, plan, guards)
+    answer = _answer(name, caller.account, None, plan, guards)
     if guards.dry_run:
         return answer
     with staged(service, caller.account_id, plan) as plan, service.database.write() as connection:
@@ -88,7 +86,9 @@ def create(
             return earlier
         claim_name(connection, caller, name, preconditions=guards.preconditions)
         dataset_id = store(connection, service, caller, name, None, plan)
-        receipts.add(connection, guards.ticket, dataset_id, answer.model_dump())
+        _sign(
+            connection, service, guards, caller.account_id, Receipt(dataset_id, answer.model_dump())
+        )
     return answer
 
 
@@ -99,7 +99,7 @@ def update(
     permissions.require_writer(access)
     with service.turn(access.dataset_id):
         for attempt in range(_ATTEMPTS):
-            if answer := _try_update(service, access.caller, access.reference, guards, planner):
+            if answer := _try_update(service, access, guards, planner):
                 return answer
             time.sleep(random.uniform(0, 0.002 * min(attempt, 20)))
     raise Unavailable("Too many writers are changing this dataset at once.", retry_after=1)
@@ -107,18 +107,18 @@ def update(
 
 def _try_update(
     service: Service,
-    caller: Caller,
-    reference: str,
+    access: Access,
     guards: Guards,
     planner: Callable[[Head], Plan],
 ) -> Dataset | None:
     with service.database.frozen() as connection:
-        head = head_of(connection, caller, reference)
+        head = _head_of(connection, permissions.at_version(connection, access, None))
+        about = datasets.about(connection, access.dataset_id)
         if earlier := _replayed(connection, guards):
             return earlier
     guards.preconditions.check("the dataset", head.record)
     plan = planner(head)
-    answer = _answer(head.access.name, head.access.owner, plan, guards)
+    answer = _answer(head.access.name, head.access.owner, about, plan, guards)
     if guards.dry_run:
         return answer
     owner_id = head.access.owner_id
@@ -126,23 +126,30 @@ def _try_update(
     is_large = scratch.is_large(blobs.size_of(plan.blob))
     with staged(service, owner_id, plan) as plan, service.database.write() as connection:
         accounts.lock(connection, owner_id)
-        now = permissions.open_dataset(connection, caller.key_hash, reference)
+        now = permissions.at_version(connection, access, None)
         if replace(now, index_id=head.access.index_id) != head.access:
             return None
-        store(connection, service, caller, reference, head._replace(access=now), plan)
+        store(connection, service, now.caller, now.reference, head._replace(access=now), plan)
         if guards.also:
             guards.also(connection, plan.record.number)
-        receipts.add(connection, guards.ticket, head.access.dataset_id, answer.model_dump())
+        _sign(connection, service, guards, owner_id, Receipt(now.dataset_id, answer.model_dump()))
     if plan.version is not None and not is_large:
         service.cache.put(plan.record.id, plan.version, superseding=head.record.id)
     return answer
+
+
+def _sign(
+    connection: Connection, service: Service, guards: Guards, owner_id: str, receipt: Receipt
+) -> None:
+    receipts.add_version(connection, guards.ticket, owner_id, receipt)
+    usage.check(connection, service.settings, owner_id)
 
 
 @contextmanager
 def staged(service: Service, owner_id: str, plan: Plan) -> Iterator[Plan]:
     """The plan with any large blob written, so that `store` has little left to do."""
     assert not isinstance(plan.blob, blobs.Blob)
-    with quotas.staged(service, owner_id, plan.blob) as blob:
+    with staging.staged(service.database, owner_id, plan.blob, service.settings) as blob:
         yield replace(plan, blob=blob)
 
 
@@ -154,19 +161,20 @@ def store(
     head: Head | None,
     plan: Plan,
 ) -> str:
-    """Write a plan on top of `head`, or as a new dataset. The owner's account must be locked."""
+    """Write a plan on top of `head`, or as a new dataset. The owner's account must be locked,
+    and its usage checked afterwards.
+    """
     owner_id, record = head.access.owner_id if head else caller.account_id, plan.record
-    quotas.check_storage(connection, service.settings, owner_id, plan.blob)
     dataset_id = head.access.dataset_id if head else datasets.add(connection, owner_id, name)
     index_id = head.access.index_id if head and record.checkpoint < record.number else None
-    versions.add(connection, owner_id, dataset_id, record, plan.blob, index_id)
+    versions.add(connection, owner_id, dataset_id, record, plan.blob, index_id, caller.account)
     if head:
         keep_fit(connection, service, head.access, record, [record.step])
     return dataset_id
 
 
-def _answer(name: str, owner: str, plan: Plan, guards: Guards) -> Dataset:
-    dataset = described(name, owner, plan.record)
+def _answer(name: str, owner: str, about: str | None, plan: Plan, guards: Guards) -> Dataset:
+    dataset = described(name, owner, about, plan.record)
     dataset.warnings += plan.warnings
     if plan.reading is None:
         return dataset
@@ -174,6 +182,11 @@ def _answer(name: str, owner: str, plan: Plan, guards: Guards) -> Dataset:
 
 
 def _replayed(connection: Connection, guards: Guards) -> Dataset | None:
-    if earlier := receipts.find(connection, guards.ticket):
-        return (ImportedDataset if "reading" in earlier else Dataset).model_validate(earlier)
-    return None
+    if not (receipt := receipts.find(connection, guards.ticket)):
+        return None
+    answer, classes = receipt.answer, []
+    with suppress(NotFound):  # The version has been deleted since.
+        record = versions.numbered(connection, receipt.dataset_id, answer["version"])
+        classes = record.description.classes
+    model = ImportedDataset if "reading" in answer else Dataset
+    return model.model_validate({"classes": classes} | answer)

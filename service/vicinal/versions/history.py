@@ -1,5 +1,7 @@
 """Versions and tags."""
 
+import logging
+
 from sqlalchemy import Connection
 
 from vicinal.accounts import permissions
@@ -8,24 +10,29 @@ from vicinal.schemas.base import Page
 from vicinal.schemas.datasets import Version
 from vicinal.schemas.queries import PageQuery
 from vicinal.service import Service
-from vicinal.store import jobs, paging, staging, versions
+from vicinal.store import accounts, jobs, paging, staging, usage, versions
 from vicinal.store.access import Access
 from vicinal.store.preconditions import Preconditions
 from vicinal.store.versions import Record
 from vicinal.versions.catalog import check_latest
+
+log = logging.getLogger(__name__)
+
+_PRUNED_AT_ONCE = 500
 
 
 def list_versions(service: Service, access: Access, query: PageQuery) -> Page[Version]:
     after = paging.place_of(query.cursor, paging.NUMBER, 0)
     with service.database.read() as connection:
         found = versions.page(connection, access.dataset_id, after, query.limit + 1)
-        tags = versions.tags_of(connection, access.dataset_id)
+        tags = versions.tags_of(connection, access.dataset_id, [row["number"] for row in found])
     items = [
         Version(
             **vars(record.description) | vars(record.step),
             version=record.number,
             parent=record.number - 1 or None,
-            tags=[tag for tag, number in tags.items() if number == record.number],
+            tags=tags[record.number],
+            author=row["author"],
             created_at=row["created_at"],
         )
         for row, record in zip(found, map(versions.record_of, found), strict=True)
@@ -41,13 +48,34 @@ def delete_version(
         doomed = permissions.at_version(connection, access, number)
         if number == check_latest(connection, access, preconditions):
             raise Conflict(f"Version {number} is the latest. Only older versions can be deleted.")
-        for tag, tagged in versions.tags_of(connection, access.dataset_id).items():
-            if tagged == number:
-                raise Conflict(f"Version {number} has the tag {tag!r}. Move or delete that first.")
-        if jobs.is_pinned(connection, access.dataset_id, number):
-            raise Conflict(f"A job that has not ended uses version {number}.")
-        versions.delete(connection, access.dataset_id, doomed.version_id)
+        if keeper := _keeper_of(connection, access.dataset_id, number):
+            raise Conflict(keeper)
+        versions.delete(connection, access.dataset_id, versions.get(connection, doomed.version_id))
     staging.reap(service.database)
+
+
+def _keeper_of(connection: Connection, dataset_id: str, number: int) -> str | None:
+    """Why an old version must stay, if it must."""
+    if tags := versions.tags_of(connection, dataset_id, [number])[number]:
+        return f"Version {number} has the tag {tags[0]!r}. Move or delete that first."
+    if jobs.is_pinned(connection, dataset_id, number):
+        return f"A job that has not ended uses version {number}."
+    return None
+
+
+def prune(service: Service, seconds: float) -> None:
+    """Delete some of the versions that have not been the latest for so long."""
+    with service.database.read() as connection:
+        outdated = versions.outdated(connection, seconds, _PRUNED_AT_ONCE)
+    for row in outdated:
+        with service.database.write() as connection:
+            accounts.lock(connection, row["account_id"])
+            is_there = versions.existing(connection, [row["id"]])
+            if not is_there or _keeper_of(connection, row["dataset_id"], row["number"]):
+                continue
+            versions.delete(connection, row["dataset_id"], versions.get(connection, row["id"]))
+        fields = {"dataset": f"{row['owner']}:{row['name']}", "version": row["number"]}
+        log.info("Pruned a version.", extra={"fields": fields})
 
 
 def get_tagged(service: Service, access: Access, tag: str) -> Record:
@@ -61,8 +89,11 @@ def set_tag(
     """The conditions are on the tag, so of two racing promotions from one version, one fails."""
     with permissions.locked(service.database, access) as connection:
         permissions.at_version(connection, access, number)
-        preconditions.check(f"the tag {tag!r}", versions.tagged(connection, access.dataset_id, tag))
+        before = versions.tagged(connection, access.dataset_id, tag)
+        preconditions.check(f"the tag {tag!r}", before)
         versions.tag(connection, access.dataset_id, tag, number)
+        if before is None:
+            usage.add_row(connection, service.settings, access.owner_id)
         return _require_tagged(connection, access, tag)
 
 

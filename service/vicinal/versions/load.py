@@ -1,12 +1,12 @@
 """From a stored version to one that can be searched, by way of the cache."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 
 from blake3 import blake3
 
-from vicinal import scratch
+from vicinal import admission, scratch
+from vicinal.dataset.description import Description
 from vicinal.dataset.filed import Filed, StoredIndex
 from vicinal.dataset.version import Version
 from vicinal.errors import NotFound
@@ -20,8 +20,8 @@ from vicinal.store.schema import blobs as blob_rows
 from vicinal.versions import reading
 from vicinal.versions.filters import Conditions, passing
 
-# Indexing so few rows takes too little memory to wait for a slot.
-_FEW_ROWS = 10_000
+# While a version is read, or indexed: for its ids, labels and order, and in copies of its cells.
+_BYTES_A_ROW, _COPIES = 48, 2
 
 
 def load(service: Service, access: Access) -> Version:
@@ -32,10 +32,15 @@ def load_indexed(service: Service, access: Access) -> Version:
     """A version that is about to be searched, with its index counted in the cache."""
     version = load(service, access)
     if not version.is_indexed:
-        with service.load_slots if version.n_unindexed > _FEW_ROWS else nullcontext():
+        with admission.loading(_bytes_for(version.n_unindexed, version.description)):
             version.build_index()
         service.cache.put(access.version_id, version)
     return version
+
+
+def _bytes_for(n_rows: int, dataset: Description) -> int:
+    width = dataset.n_coordinates or dataset.n_features
+    return _BYTES_A_ROW * n_rows + _COPIES * scratch.in_memory(4 * n_rows * width)
 
 
 def key_of(access: Access, conditions: Conditions | None, recall: float | None = None) -> str:
@@ -86,7 +91,7 @@ def _filed(service: Service, access: Access, number: int) -> Filed:
 
     def pack() -> InvertedFile:
         own = load_indexed(service, replace(access, version_id=record.id, version=number))
-        with service.load_slots:
+        with admission.loading(_bytes_for(len(own), own.description)):
             return stored.cells.packed(own.training.index, stored.of_rows)
 
     return shelved(service, index_id, stored, pack)
@@ -114,11 +119,13 @@ def _read(service: Service, access: Access) -> Version:
         if (version := service.cache.peek(chain[position])) is not None:
             chain = chain[position + 1 :]
             break
-    slot = service.load_slots if version is None else nullcontext()
-    with slot, service.database.frozen() as connection:
+    with service.database.frozen() as connection:
         stored = versions.blobs_of(connection, chain)
-        if version is None:
-            version = reading.checkpoint_of(service, connection, stored.pop(0), record.description)
-        for change, shelf in reading.changes_of(service, connection, stored):
-            version = version.changed(change, record.description, shelf)
+        n_read = _COPIES * scratch.in_memory(sum(blob.size for blob in stored))
+        with admission.loading(n_read + _BYTES_A_ROW * record.description.n_rows * (not version)):
+            if version is None:
+                first = stored.pop(0)
+                version = reading.checkpoint_of(service, connection, first, record.description)
+            for change, shelf in reading.changes_of(service, connection, stored):
+                version = version.changed(change, record.description, shelf)
     return version

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vicinal import scratch
+from vicinal import admission, scratch
 from vicinal.dataset import metadata
 from vicinal.dataset.change import Change
 from vicinal.dataset.description import ClassSize, Description, Origin, Step, TypedName
@@ -15,7 +15,7 @@ from vicinal.dataset.segments import Segment, Segments
 from vicinal.dataset.table import Column, Table
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
-from vicinal.files.checks import check_limit, check_shape
+from vicinal.files.checks import check_limit
 from vicinal.schemas.base import Notice
 from vicinal.schemas.reading import Reading
 from vicinal.settings import Limits
@@ -27,6 +27,8 @@ from vicinal.terms import Operation
 # Replaying a change costs about as much as reading this many more bytes.
 _REPLAY_BYTES = 32 * 2**10
 _MIN_BACKLOG = 64 * _REPLAY_BYTES
+# A change copies the labels, and may copy the ids.
+_BYTES_A_ROW = 24
 _MAX_ID = 2**63 - 1
 
 
@@ -89,7 +91,9 @@ def plan_change(
     n_rows = len(source) + len(change.appended) - len(change.deleted)
     if not n_rows:
         raise Invalid("That would leave no rows. Delete the dataset instead.")
-    check_shape(n_rows, len(source.columns), limits, streamed=True)
+    check_limit(n_rows, "rows", limits, "max_rows")
+    check_limit(n_rows * len(source.columns), "cells", limits, "max_cells")
+    admission.need("change", _BYTES_A_ROW * n_rows, capped=True)
     change = replace(change, appended=_narrowed(change.appended, source))
     version = source.changed(change, source.description)
     version.distance.check(change.appended.values)
@@ -120,6 +124,7 @@ def plan_change(
     backlog = parent.backlog + blobs.size_of(blob) + _REPLAY_BYTES
     if is_recoded or backlog > max(_MIN_BACKLOG, _stored_bytes(version)):
         checkpoint, backlog = number, 0
+        admission.need("copy", 2 * scratch.in_memory(_stored_bytes(version)), capped=True)
         blob = codec.encode_checkpoint(version.table(), version.model, hashed.chapters)
         version = replace(version, gone=version.gone[:0])
     counts = (

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from vicinal import files
+from vicinal import admission, files
 from vicinal.accounts import permissions
 from vicinal.dataset import metadata
 from vicinal.dataset.provenance import Provenance
@@ -22,7 +22,7 @@ from vicinal.versions.filters import conditions_of, passing
 from vicinal.versions.load import load
 from vicinal.versions.plan import standalone
 
-_PAGE_CELLS = 4_000_000
+_PAGE_CELLS, _BYTES_A_CELL = 1_000_000, 96
 
 
 def list_rows(service: Service, access: Access, query: RowsQuery) -> dict[str, Any]:
@@ -52,7 +52,9 @@ def _page_size(source: Version, indices: NDArray[Any]) -> int:
     cells = np.full(len(indices), len(source.columns) + source.metadata.width)
     for column in metadata.taken(source.metadata, indices).select(pl.col(pl.String)):
         cells += column.str.len_bytes().fill_null(0).to_numpy() // 8
-    return min(len(indices), 1 + int(cells.cumsum().searchsorted(_PAGE_CELLS, "right")))
+    size = min(len(indices), 1 + int(cells.cumsum().searchsorted(_PAGE_CELLS, "right")))
+    admission.need("answer", _BYTES_A_CELL * int(cells[:size].sum()))
+    return size
 
 
 def listed(source: Version, indices: NDArray[Any]) -> list[dict[str, Any]]:
@@ -73,6 +75,8 @@ def listed(source: Version, indices: NDArray[Any]) -> list[dict[str, Any]]:
 
 def export_dataset(service: Service, access: Access, query: ExportQuery) -> Iterator[bytes]:
     source, next_id = load(service, access), get_record(service, access).next_id
+    # The download keeps the version, whether or not the cache does, and may copy it.
+    admission.need("rows", sum(source.memory().values()) * (1 + bool(query.where)), capped=True)
     table, model, about = source.table(), source.model, source.description
     if conditions := conditions_of(query.where, source):
         if not (kept := passing(source, conditions)).any():

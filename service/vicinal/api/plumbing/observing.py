@@ -40,6 +40,11 @@ class Metrics(Collector):
         cache = self._service.cache
         yield GaugeMetricFamily("vicinal_cache_bytes", "Bytes in the cache.", cache.nbytes)
         yield GaugeMetricFamily("vicinal_cache_budget_bytes", "The cache's bound.", cache.budget)
+        memory = self._service.memory
+        yield GaugeMetricFamily(
+            "vicinal_claimed_bytes", "Claimed by work in progress.", memory.claimed
+        )
+        yield GaugeMetricFamily("vicinal_claimed_budget_bytes", "The bound on that.", memory.total)
         events = CounterMetricFamily("vicinal_cache_events", "Uses of the cache.", labels=["event"])
         for event, count in cache.events.items():
             events.add_metric([event], count)
@@ -78,7 +83,8 @@ def observed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
             seconds = time.perf_counter() - start
             metrics.latency.labels(operation, status).observe(seconds)
             account, ms = state.get("account"), round(1000 * seconds, 2)
-            logs.answered(operation=operation, status=status, ms=ms, account=account)
+            written = {"dataset": state["dataset"]} if "dataset" in state else {}
+            logs.answered(operation=operation, status=status, ms=ms, account=account, **written)
 
     return observe
 

@@ -1,8 +1,9 @@
 """From the bytes of a request to models, or to an error that points at what is wrong."""
 
+import re
 import zlib
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from gzip import GzipFile
 from io import BytesIO
 from typing import Any, get_origin
@@ -11,14 +12,20 @@ from urllib.parse import parse_qs
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from vicinal import admission
+from vicinal.api.plumbing.bulk import Bulk, Path
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.receiving import JSON_GROWTH, receive_body
+from vicinal.api.plumbing.receiving import receive_body
 from vicinal.errors import Fault, Invalid, TooLarge, Unreadable, pointer_step
 from vicinal.files.content import Content
 
 _MAX_PARAMETERS = 2000
 # Parsing more than this would hold up the event loop's other requests.
 _INLINE_BYTES = 32 * 2**10
+# And more than this would hold the GIL for too long.
+_WHOLE_BYTES, _GROWTH = 256 * 2**10, 16
+# Listing more faults than this takes longer than parsing did.
+_MAX_PROBLEMS = 20_000
 # Fields of a body that hold a tagged union.
 _TAGGED = {"reduction"}
 
@@ -31,9 +38,13 @@ async def read_body(call: Call, model: Any) -> BaseModel | Content:
         call.content = await call.offload(_decoded, call, coding.strip().lower(), is_file)
     if is_file:
         return call.content
-    if len(call.content) <= _INLINE_BYTES:
-        return parse_body(model, bytes(call.content))
-    return await call.offload(parse_body, model, call.content)
+    if len(body := bytes(call.content)) > _WHOLE_BYTES:
+        call.bulk = Bulk(body, model)
+        return await call.offload(call.bulk.parse, partial(parse_body, model), call.progress)
+    admission.need("parsed", _GROWTH * len(body))
+    if len(body) <= _INLINE_BYTES:
+        return parse_body(model, body)
+    return await call.offload(parse_body, model, body)
 
 
 def _decoded(call: Call, coding: str, is_file: bool) -> Content:
@@ -45,28 +56,47 @@ def _decoded(call: Call, coding: str, is_file: bool) -> Content:
     if is_file:
         return call.content  # A file's reader knows gzip, and reports it.
     limit = call.service.settings.max_json_bytes
-    try:
-        body = GzipFile(fileobj=BytesIO(call.content)).read(limit + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise Unreadable(
-            f"The body is not the gzip that its Content-Encoding says: {error}."
-        ) from None
+    # Deflate expands at most about 1,032 times.
+    with admission.loading(min(limit, 1032 * len(call.content))):
+        try:
+            body = GzipFile(fileobj=BytesIO(call.content)).read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            detail = f"The body is not the gzip that its Content-Encoding says: {error}."
+            raise Unreadable(detail) from None
     if len(body) > limit:
         raise TooLarge(f"The body expands past the limit of {limit} bytes. Send it as a file.")
-    call.reserve(JSON_GROWTH * len(body))
+    admission.need("body", len(body))
     return body
 
 
-def parse_body(model: type[BaseModel], body: bytes) -> BaseModel:
+def parse_body(
+    model: type[BaseModel], body: bytes, listed: Path | None = None, n_before: int = 0
+) -> BaseModel:
+    """With `listed`, the body is a piece of one, in which that list lacks its first items."""
     try:
         # A job whose options all have defaults may be started without a body.
         return model.model_validate_json(body or b"{}", strict=True, extra="forbid")
     except ValidationError as error:
+        if error.error_count() > _MAX_PROBLEMS:
+            detail = "The body has too many faults to list. Check its shape against /docs."
+            raise Invalid(detail) from None
         problems = error.errors(include_url=False, include_context=False)
         if problems[0]["type"] == "json_invalid":
-            raise Unreadable(f"The body is not JSON. {problems[0]['msg']}.") from None
+            message = problems[0]["msg"]
+            if listed is not None:
+                place = f" in /{'/'.join(listed)}, from item {n_before} on" if listed else ""
+                message = re.sub(r" at line \d+ column \d+", place, message)
+            raise Unreadable(f"The body is not JSON. {message}.") from None
+        for problem in problems[:200] if n_before else ():
+            _shift(problem, n_before)
         faults = [Fault(detail, pointer=place) for place, detail in _faults(problems)]
         raise _invalid(faults[0].pointer or "The body", faults) from None
+
+
+def _shift(problem: ErrorDetails, n_before: int) -> None:
+    steps = problem["loc"]
+    if at := next((at for at, step in enumerate(steps) if isinstance(step, int)), None):
+        problem["loc"] = (*steps[:at], int(steps[at]) + n_before, *steps[at + 1 :])
 
 
 @lru_cache(maxsize=256)

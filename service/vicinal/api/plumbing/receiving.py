@@ -3,35 +3,44 @@
 import asyncio
 from collections.abc import AsyncIterator
 from io import BytesIO
+from typing import Any
 
-from vicinal import scratch
+from vicinal import admission, scratch
 from vicinal.api.plumbing.call import Call
 from vicinal.errors import TooLarge, Unreadable
-from vicinal.files.checks import check_held
+from vicinal.files.checks import check_unstreamed
 from vicinal.files.content import STREAMED_MAGIC, Content, Spool
 
-# The memory that a body takes at most while it is parsed, for each of its bytes.
-JSON_GROWTH, _FILE_GROWTH, _PACKED_GROWTH = 16, 4, 32
-_PACKED = (b"\x1f\x8b", b"PK", b"PA")
 _MAGIC_BYTES, _SPOOLED_BYTES = 64, 2**23
 
 
 async def receive_body(call: Call, is_file: bool, may_spool: bool) -> Content:
     """Memory is claimed as bytes arrive, so a client cannot hold it with a promise."""
-    buffer, chunks, n_claimed = BytesIO(), _chunks(call, is_file), 0
+    buffer, chunks = BytesIO(), _chunks(call, is_file)
     promised, head = int(call.header(b"content-length") or 0), b""
     async for chunk in chunks:
         buffer.write(chunk)
         head += chunk[: _MAGIC_BYTES - len(head)]
-        size, growth = max(promised, buffer.tell()), JSON_GROWTH
+        size = max(promised, buffer.tell())
         if is_file and len(head) >= min(size, _MAGIC_BYTES):
             if may_spool and head.startswith(STREAMED_MAGIC) and scratch.is_large(size):
                 return await _spooled(call, buffer.getvalue(), chunks)
-            check_held(size, call.service.settings)
-            growth = _PACKED_GROWTH if head.startswith(_PACKED) else _FILE_GROWTH
-        call.reserve(growth * (buffer.tell() - n_claimed))
-        n_claimed = buffer.tell()
+            check_unstreamed(size, call.service.settings)
+            admission.affordable(size)
+        admission.need("body", buffer.tell())
     return buffer.getvalue()
+
+
+async def _next_part(call: Call) -> Any:
+    """A client that stalls may not keep the memory that it holds."""
+    if not (call.claim and call.claim.held):
+        return await call.receive()
+    seconds = call.service.settings.body_timeout_seconds
+    try:
+        async with asyncio.timeout(seconds):
+            return await call.receive()
+    except TimeoutError:
+        raise Unreadable(f"No more of the body came for {seconds:g} seconds.") from None
 
 
 async def _chunks(call: Call, is_file: bool) -> AsyncIterator[bytes]:
@@ -41,7 +50,7 @@ async def _chunks(call: Call, is_file: bool) -> AsyncIterator[bytes]:
     while size <= limit:
         if not more:
             return
-        message = await call.next_part()
+        message = await _next_part(call)
         if message["type"] == "http.disconnect":
             raise Unreadable("The client hung up before the body was whole.")
         more, n_received = message.get("more_body", False), n_received + len(message["body"])
@@ -53,7 +62,7 @@ async def _chunks(call: Call, is_file: bool) -> AsyncIterator[bytes]:
 
 async def _spooled(call: Call, first: bytes, rest: AsyncIterator[bytes]) -> memoryview:
     """A thread writes some chunks while the next ones arrive."""
-    call.reserve(2 * _SPOOLED_BYTES)
+    admission.need("body", 2 * _SPOOLED_BYTES)
     spool, pending, n_pending = Spool(), [first], len(first)
     loop = asyncio.get_running_loop()
     writing = loop.run_in_executor(call.capacity.threads, spool.write, [])

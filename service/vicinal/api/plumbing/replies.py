@@ -5,14 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import orjson
 from litestar import Response
 from litestar.exceptions import HTTPException
-from litestar.response.base import ASGIResponse
-from litestar.response.streaming import ASGIStreamingResponse
 from pydantic import BaseModel
 
-from vicinal.errors import MethodNotAllowed, NotFound, Unauthenticated, Unreadable, VicinalError
+from vicinal.errors import (
+    MethodNotAllowed,
+    NotFound,
+    Unauthenticated,
+    Unavailable,
+    Unreadable,
+    VicinalError,
+)
+from vicinal.schemas.datasets import Dataset, Tag
 from vicinal.schemas.problem import Problem
 from vicinal.store.preconditions import Preconditions, etag
 from vicinal.store.versions import Record
@@ -24,48 +31,85 @@ PROBLEM = "application/problem+json"
 SVG = "image/svg+xml"
 CSV = "text/csv"
 BINARY = "application/octet-stream"
+PIECE_BYTES = 2**21
 
 
 @dataclass(slots=True)
-class Json:
+class Reply:
     """An answer that sends itself, as Litestar's would add a twentieth to a small request."""
 
-    content: bytes
-    status: int
-    headers: dict[str, str]
+    content: bytes | list[bytes] | Iterator[bytes]  # The last is made while it is sent.
+    media_type: str | None
+    status: int = 200
+    headers: dict[str, str] | None = None
+
+    def start(self) -> dict[str, Any]:
+        headers, content = [], self.content
+        if self.media_type:
+            charset = "; charset=utf-8" * self.media_type.startswith("text/")
+            headers.append((b"content-type", (self.media_type + charset).encode()))
+            if isinstance(content, bytes | list):
+                size = len(content) if isinstance(content, bytes) else sum(map(len, content))
+                headers.append((b"content-length", b"%d" % size))
+        if self.headers:
+            headers += [(name.lower().encode(), it.encode()) for name, it in self.headers.items()]
+        return {"type": "http.response.start", "status": self.status, "headers": headers}
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        headers = [(b"content-type", JSON.encode()), (b"content-length", b"%d" % len(self.content))]
-        headers += [(name.lower().encode(), value.encode()) for name, value in self.headers.items()]
-        await send({"type": "http.response.start", "status": self.status, "headers": headers})
+        await send(self.start())
         await send({"type": "http.response.body", "body": self.content, "more_body": False})
 
 
-Reply = Json | ASGIResponse
-
-
-def reply(result: Any, status: int = 200, headers: dict[str, str] | None = None) -> Reply:
-    """A model, or plain values and arrays, as JSON."""
+def reply(
+    result: Any, status: int = 200, headers: dict[str, str] | None = None, is_long: bool = False
+) -> Reply:
+    """A model, or plain values and arrays, as JSON. What may be long may hold JSON as bytes."""
     if isinstance(result, Reply):
         return result
     if result is None:
-        return ASGIResponse(status_code=status, headers=headers)
+        return Reply(b"", None, status, headers)
     if isinstance(result, BaseModel):
-        content = result.__pydantic_serializer__.to_json(result)
+        return Reply(result.__pydantic_serializer__.to_json(result), JSON, status, headers)
+    if not is_long:
+        return Reply(_json(result), JSON, status, headers)
+    pieces = list(_pieces(result))
+    is_short = sum(map(len, pieces)) <= PIECE_BYTES
+    return Reply(b"".join(pieces) if is_short else pieces, JSON, status, headers)
+
+
+def _json(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
+
+
+def _pieces(value: Any) -> Iterator[bytes]:
+    """orjson holds the GIL, so long lists are written a run of items at a time."""
+    if isinstance(value, dict) and value:
+        for at, (name, member) in enumerate(value.items()):
+            yield (b"," if at else b"{") + _json(name) + b":"
+            yield from _pieces(member)
+        yield b"}"
+    elif isinstance(value, list | np.ndarray) and len(value) > 1:
+        start, size = 0, 1
+        while start < len(value):
+            run = _json(value[start : start + size])
+            yield b"".join([b"," if start else b"[", memoryview(run)[1:-1]])
+            start, size = start + size, 1 + size * PIECE_BYTES // (2 * len(run))
+        yield b"]"
     else:
-        content = orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
-    return Json(content, status, headers or {})
+        yield value if isinstance(value, bytes) else _json(value)
 
 
-def with_etag(result: Any, version: int, fingerprint: str, status: int = 200) -> Reply:
-    return reply(result, status, {"ETag": etag(version, fingerprint)})
+def with_etag(result: Dataset | Tag, fingerprint: str, status: int = 200) -> Reply:
+    about = getattr(result, "description", None)
+    return reply(result, status, {"ETag": etag(result.version, fingerprint, about)})
 
 
-def validated(result: Any, subject: str, record: Record, preconditions: Preconditions) -> Reply:
+def validated(result: Dataset | Tag, subject: str, record: Record, asked: Preconditions) -> Reply:
     """The answer to a GET of something that has a version's ETag."""
-    preconditions.check_match(subject, record)
-    result, status = (None, 304) if preconditions.is_unmodified(record) else (result, 200)
-    return with_etag(result, record.number, record.description.fingerprint, status)
+    asked.check_match(subject, record)
+    answer = with_etag(result, record.description.fingerprint)
+    is_unmodified = asked.is_cached(record, (answer.headers or {})["ETag"])
+    return reply(None, 304, answer.headers) if is_unmodified else answer
 
 
 def _plain(value: Any) -> Any:
@@ -74,13 +118,14 @@ def _plain(value: Any) -> Any:
 
 
 def picture(svg: bytes) -> Reply:
-    headers = {"Content-Security-Policy": "default-src 'none'"}
-    return ASGIResponse(body=svg, media_type=SVG, headers=headers)
+    return Reply(svg, SVG, headers={"Content-Security-Policy": "default-src 'none'"})
 
 
-def download(chunks: Iterator[bytes], media_type: str, filename: str, **headers: str) -> Reply:
+def download(
+    content: bytes | Iterator[bytes], media_type: str, filename: str, **headers: str
+) -> Reply:
     headers["Content-Disposition"] = f'attachment; filename="{filename}"'
-    return ASGIStreamingResponse(iterator=chunks, media_type=media_type, headers=headers)
+    return Reply(content, media_type, headers=headers)
 
 
 def problem(request: Any, error: Exception) -> Response[Any]:
@@ -100,6 +145,8 @@ def problem(request: Any, error: Exception) -> Response[Any]:
 def _explained(request: Any, error: Exception) -> VicinalError:
     if isinstance(error, VicinalError):
         return error
+    if isinstance(error, MemoryError):
+        return Unavailable("The server has no memory to spare.", retry_after=1)
     status = error.status_code if isinstance(error, HTTPException) else 500
     if status == 404:
         return NotFound("There is no such route. See /docs for all of them.")

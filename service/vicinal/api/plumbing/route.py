@@ -1,22 +1,33 @@
 """Declaring a route, and a request's way to its handler: key and permissions before the body."""
 
+import asyncio
 import inspect
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, Self, cast
 
 from litestar.handlers import HTTPRouteHandler
-from litestar.response.streaming import ASGIStreamingResponse
 from litestar.types import ASGIApp, Method
 from pydantic import BaseModel
 
 from vicinal.accounts import permissions
 from vicinal.api.plumbing import parsing
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.replies import reply
-from vicinal.errors import Fault, Invalid, NotFound, Unauthenticated, VicinalError
+from vicinal.api.plumbing.replies import PIECE_BYTES, reply
+from vicinal.api.plumbing.sending import send_slowly
+from vicinal.errors import (
+    Fault,
+    Invalid,
+    NotFound,
+    Throttled,
+    Unauthenticated,
+    Unavailable,
+    VicinalError,
+)
 from vicinal.schemas.base import NAME_PATTERN, Request
 from vicinal.schemas.datasets import TAG_PATTERN
+from vicinal.store.access import Caller
 from vicinal.versions.catalog import get_record
 
 Header = Literal["If-Match", "If-None-Match", "Idempotency-Key"]
@@ -60,6 +71,7 @@ class route(HTTPRouteHandler):
         )
         self.method, self.path, self.answer, self.status = method, path, answer, status
         self.errors, self.headers, self.public = errors, headers, public
+        self.writes = status != 200 or method not in ("GET", "POST")
 
     def __call__(self, handler: Callable[..., Any]) -> Self:
         self.handler, self.id = handler, handler.__name__
@@ -69,34 +81,61 @@ class route(HTTPRouteHandler):
         return self
 
 
+class _Guarded:
+    """A request that fails lets go of all that it holds."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if kind:
+            self._call.finish()
+        if kind is asyncio.CancelledError:
+            raise Unavailable("The server is stopping.", retry_after=1) from None
+
+
 async def _authorize(call: Call) -> None:
     """Nothing is said about a request until its key is known to be good."""
-    declared = cast(route, call.route_handler)
+    declared, keys = cast(route, call.route_handler), call.shared.keys
     scheme, _, key = (call.header(b"authorization") or "").partition(" ")
-    if scheme.lower() != "bearer":
-        raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
-    model, query, refusal = declared.takes.get("query", Request), None, None
-    try:
-        query = parsing.parse_query(model, call.scope["query_string"])
-    except VicinalError as error:
-        refusal = error
-    path = dict(call.path_params)
-    name, version = path.pop("name", None), getattr(query, "version", None)
+    key_hash = permissions.hash_key(key.strip()) if scheme.lower() == "bearer" else ""
+    with _Guarded(call):
+        if key_hash not in keys.known:
+            await keys.admit_stranger(key_hash)
+        if not key_hash:
+            raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
+        model, query, refusal = declared.takes.get("query", Request), None, None
+        try:
+            query = parsing.parse_query(model, call.scope["query_string"])
+        except VicinalError as error:
+            refusal = error
+        path = dict(call.path_params)
+        name, version = path.pop("name", None), getattr(query, "version", None)
 
-    with call:
-        lookup = permissions.lookup(permissions.hash_key(key.strip()), name, version)
-        found = await call.shared.keys.find(lookup)
-        call.caller = permissions.caller_of(found)
-        call.scope["state"]["account"] = call.caller.account
-        call.capacity.rate.admit(call.caller.account_id)
+        found = await keys.find(permissions.lookup(key_hash, name, version))
+        _admit(call, permissions.caller_of(found))
         if name is not None:
-            call.arguments["access"] = permissions.access_of(found, name, version)
+            call.arguments["access"] = access = permissions.access_of(found, name, version)
+            if declared.writes:
+                call.log_dataset(access.reference)
         if refusal:
             raise refusal
         _check_path(call, path)
         call.arguments |= path if model is Request else {"query": query, **path}
         if "If-Match" not in declared.headers and call.is_conditional:
             await call.offload(_check_preconditions, call)
+
+
+def _admit(call: Call, caller: Caller) -> None:
+    call.caller, call.scope["state"]["account"] = caller, caller.account
+    rate = caller.requests_per_second or call.service.settings.quota_requests_per_second
+    if not call.capacity.rate.admits(caller.account_id, rate):
+        detail = f"The account is past its quota of {rate} requests a second."
+        raise Throttled(detail, retry_after=1)
+    call.claim = call.service.claim(caller.account_id)
 
 
 def _check_path(call: Call, path: dict[str, str]) -> None:
@@ -119,14 +158,17 @@ def _check_preconditions(call: Call) -> None:
 async def _respond(request: Call) -> ASGIApp:
     declared, call = cast(route, request.route_handler), request
     handler, arguments, status = declared.handler, call.arguments, declared.status
-    with call:
+    with _Guarded(call):
         if model := declared.takes.get("body"):
             arguments["body"] = await parsing.read_body(call, model)
         if declared.is_async:
             answer = reply(await handler(call, **arguments), status)
         else:
-            answer = await call.offload(lambda: reply(handler(call, **arguments), status))
-    if isinstance(answer, ASGIStreamingResponse):
-        # uvicorn drops the body of any answer to HEAD, but a download would still be written.
-        answer.is_head_response = call.method == "HEAD"
-    return answer
+            answer = await call.offload(
+                lambda: reply(handler(call, **arguments), status, is_long=True)
+            )
+    if isinstance(answer.content, bytes) and len(answer.content) <= PIECE_BYTES:
+        call.finish()
+        return answer
+    call.let_go_of_body()
+    return partial(send_slowly, call, answer)

@@ -207,11 +207,11 @@ def _grid_of(array: NDArray[Any], context: Context) -> Grid:
     is_vector = dataset and dataset.is_one_vector and matrix.shape[1] == len(dataset.columns)
     if is_vector and _holds_vectors(matrix) and not (options.ignore or options.id or context.label):
         return Grid([FileColumn(vectors.series_of(matrix, vectors.in_rows("0")))], header=False)
-    columns, whole = _columns_of(matrix, context)
+    columns, whole = columns_of(matrix, context)
     return Grid(columns, header=False, matrix=whole)
 
 
-def _columns_of(
+def columns_of(
     matrix: NDArray[Any], context: Context, is_export: bool = False
 ) -> tuple[list[FileColumn], Any]:
     """Those that need no closer look stay in the matrix, which is returned too if any do."""
@@ -271,7 +271,7 @@ def _as_export(
     if any(len(series) != len(matrix) for series in about.values()):
         raise damaged("the metadata does not have a row for each of X")
     context.check_size(len(matrix), matrix.shape[1], streamed=True)
-    (plain, whole), columns, start = _columns_of(matrix, context, is_export=True), [], 0
+    (plain, whole), columns, start = columns_of(matrix, context, is_export=True), [], 0
     for stored in manifest.columns:
         if stored.type == "vector":
             block = matrix[:, start : start + stored.width]

@@ -2,13 +2,16 @@
 
 import re
 from array import array
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from vicinal import scratch
 from vicinal.errors import Fault
 from vicinal.files import checks
 from vicinal.files.faults import bad_line, show
+from vicinal.files.formats.arrays import columns_of
 from vicinal.files.formats.lines import numbered_lines, skipped_by_option
 from vicinal.files.grid import Context, FileColumn, Grid, no_rows
 from vicinal.schemas.base import Notice
@@ -47,14 +50,12 @@ def read(data: bytes, context: Context) -> Grid:
 
     positions, width, notices = _positions(np.asarray(indices), context)
     checks.check_shape(len(labels), width, context.limits, context.queries)
-    dense = np.zeros((width, len(labels)))
-    dense[positions, np.asarray(rows)] = values
-    columns = [
-        FileColumn(pl.Series(labels, dtype=pl.String)),
-        *(FileColumn(pl.Series(each)) for each in dense),
-    ]
-    skipped = skipped_by_option(context)
-    return Grid(columns, False, np.asarray(lines), skipped=skipped, notices=notices, label=0)
+    dense = scratch.zeros((len(labels), width))
+    dense[np.asarray(rows), positions] = values
+    columns, matrix = columns_of(dense, context) if width else ([], None)
+    columns.insert(0, FileColumn(pl.Series(labels, dtype=pl.String)))
+    about: dict[str, Any] = {"skipped": skipped_by_option(context), "notices": notices}
+    return Grid(columns, False, np.asarray(lines), label=0, matrix=matrix, **about)
 
 
 def _tokens(line: str) -> list[str]:

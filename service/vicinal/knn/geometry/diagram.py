@@ -17,6 +17,7 @@ from vicinal.knn.geometry.triangulation import (
     centres,
     triangulate,
 )
+from vicinal.knn.progress import Progress, unwatched
 
 # Sites are scaled to whole numbers of this many bits, so that their arithmetic can be exact.
 _BITS = 200
@@ -53,13 +54,16 @@ def _distances(offsets: Matrix, depths: Vector) -> Vector:
     return np.hypot(np.hypot(offsets[:, 0], offsets[:, 1]), np.sqrt(depths))
 
 
-def cells(among: Contenders) -> Polygons:
+def cells(among: Contenders, progress: Progress = unwatched) -> Polygons:
     """Each row's cell in the box, counterclockwise and in the user's units. Rows own polygons."""
     sites, exponent = _whole_sites(among)
     shallowest = _shallowest(sites[N_CORNERS:])
     sites = np.vstack([sites[:N_CORNERS], sites[N_CORNERS + shallowest]])
+    progress(0.1)
     mesh = triangulate(sites)
+    progress(0.4)
     vertices = _welded(centres(sites, mesh), sites, mesh)
+    progress(0.7)
 
     edges = _around_sites(mesh, len(sites))
     places = np.full(len(mesh.origins), NO_TWIN)

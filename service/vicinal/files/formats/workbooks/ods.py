@@ -8,7 +8,12 @@ from vicinal.errors import Unreadable
 from vicinal.files.checks import check_expansion
 from vicinal.files.formats.archives import members
 from vicinal.files.formats.workbooks.calamine import follow_xml, open_parts
-from vicinal.files.formats.workbooks.sheets import BYTES_PER_CELL, Merge, read_workbook
+from vicinal.files.formats.workbooks.sheets import (
+    BYTES_PER_CELL,
+    Merge,
+    read_workbook,
+    refuse_stray,
+)
 from vicinal.files.grid import Context, Grid
 
 _PARTS = ("mimetype", "META-INF/manifest.xml", "content.xml")
@@ -42,6 +47,7 @@ class _Survey:
     columns: range = range(0)
     height: int = 0
     width: int = 0
+    n_filled: int = 0
     in_sheet: bool = False
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -75,8 +81,9 @@ class _Survey:
 
     def end(self, tag: str) -> None:
         if tag == "table:table":
+            refuse_stray(self.n_filled, self.height, self.width)
             self.n_bytes += 2 * self.height * self.width * BYTES_PER_CELL
-            self.in_sheet, self.height, self.width = False, 0, 0
+            self.in_sheet, self.height, self.width, self.n_filled = False, 0, 0, 0
         elif tag in _CELL_TAGS:
             self.columns = range(self.columns.stop, self.columns.stop)
             return
@@ -88,6 +95,7 @@ class _Survey:
     def _fill(self, n_characters: int) -> None:
         if n_copies := self._n_copies():
             self.n_bytes += n_characters * n_copies
+            self.n_filled += n_copies
             self.height, self.width = self.rows.stop, max(self.width, self.columns.stop)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from python_calamine import CellError
 
+from vicinal.errors import Invalid
 from vicinal.files import naming
 from vicinal.files.checks import check_expansion
 from vicinal.files.faults import bad_option, show, show_all
@@ -24,6 +25,7 @@ from vicinal.schemas.reading import DecimalMark
 BYTES_PER_CELL = 32
 
 _HEAD_ROWS = 100
+_SMALL_AREA, _MAX_SPARSITY = 2**20, 200
 
 Rows = list[list[object]]
 
@@ -53,6 +55,15 @@ class Workbook:
     names: list[str]
     visible: list[int]
     load: Callable[[int], Sheet]
+
+
+def refuse_stray(n_filled: int, height: int, width: int) -> None:
+    """A sheet is held as a rectangle, which one cell far from the table can make huge."""
+    if height * width > max(_SMALL_AREA, _MAX_SPARSITY * n_filled):
+        raise Invalid(
+            f"A sheet has only {n_filled:,} values, but they reach to row {height:,} and column "
+            f"{width:,}. Delete the stray cells that lie far from the table."
+        )
 
 
 def read_workbook(book: Workbook, context: Context) -> Grid:

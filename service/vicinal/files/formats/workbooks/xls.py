@@ -20,6 +20,7 @@ from vicinal.files.formats.workbooks.sheets import (
     Sheet,
     Workbook,
     read_workbook,
+    refuse_stray,
 )
 from vicinal.files.grid import Context, Grid
 
@@ -55,13 +56,15 @@ def read(data: bytes, context: Context) -> Grid:
 
 
 def _filled_part(sheet: Any, date_mode: int) -> Sheet:
-    spans = {}
+    spans, n_filled = {}, 0
     for row in range(sheet.nrows):
         if filled := [at for at, kind in enumerate(sheet.row_types(row)) if kind not in _EMPTY]:
             spans[row] = filled[0], filled[-1] + 1
+            n_filled += len(filled)
     down = range(min(spans, default=0), max(spans, default=-1) + 1)
     left = min((start for start, _ in spans.values()), default=0)
     width = max((stop for _, stop in spans.values()), default=0) - left
+    refuse_stray(n_filled, down.stop, left + width)
 
     def rows() -> Rows:
         found = ([_value(cell, date_mode) for cell in sheet.row(at)[left:][:width]] for at in down)

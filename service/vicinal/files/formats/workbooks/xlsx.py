@@ -10,7 +10,7 @@ from vicinal.files.checks import check_expansion
 from vicinal.files.faults import show
 from vicinal.files.formats.archives import members
 from vicinal.files.formats.workbooks.calamine import follow_xml, open_parts
-from vicinal.files.formats.workbooks.sheets import BYTES_PER_CELL, read_workbook
+from vicinal.files.formats.workbooks.sheets import BYTES_PER_CELL, read_workbook, refuse_stray
 from vicinal.files.grid import Context, Grid
 
 _REFERENCE = re.compile(r"\$?([A-Za-z]*)\$?([0-9]*)")
@@ -46,12 +46,14 @@ class _Size:
     column: int = 0
     n_rows: int = 0
     n_columns: int = 0
+    n_filled: int = 0
     inside: str = ""
 
     def measure(self, xml: bytes) -> None:
-        self.row = self.column = self.n_rows = self.n_columns = 0
+        self.row = self.column = self.n_rows = self.n_columns = self.n_filled = 0
         self.inside = ""
         follow_xml(xml, self._start, self._text)
+        refuse_stray(self.n_filled, self.n_rows, self.n_columns)
         area = self.n_rows * self.n_columns
         check_expansion(self.n_bytes + area * BYTES_PER_CELL, self.context.limits)
 
@@ -66,6 +68,7 @@ class _Size:
             self.inside = "shared" if attributes.get("t") == "s" else "cell"
             self._move_to(attributes.get("r", ""))
         elif tag in ("v", "is"):  # Cells that are only formatted take no room.
+            self.n_filled += 1
             self.n_rows = max(self.n_rows, self.row)
             self.n_columns = max(self.n_columns, self.column)
 
