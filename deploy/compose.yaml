@@ -8,8 +8,11 @@ x-vicinal: &vicinal
   environment:
     VICINAL_DATABASE_URL: postgresql://vicinal@postgres/vicinal
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?Choose a password for the database.}
+  read_only: true
+  tmpfs: [/tmp]
+  # The image has nothing there to copy into it, and its files appear whole, so all may share it.
   volumes:
-    - kernels:/var/cache/vicinal
+    - cache:/var/cache/vicinal
   depends_on:
     postgres:
       condition: service_healthy
@@ -55,4 +58,4 @@ services:
 
 volumes:
   data:
-  kernels:
+  cache:

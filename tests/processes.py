@@ -166,7 +166,7 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [postgres_programs() / program, "-D", self.folder / "data", *arguments]
-        user = _postgres_user()
+        user = postgres_user()
         subprocess.run(command, check=True, user=user, cwd=self.folder, stdout=subprocess.DEVNULL)
 
     def start(self):
@@ -182,7 +182,7 @@ class Postgres:
         name = f"test_{uuid4().hex}"
         with self._connect() as connection:
             if folder:
-                shutil.chown(folder, _postgres_user() or os.geteuid())
+                shutil.chown(folder, postgres_user() or os.geteuid())
                 connection.execute(f"CREATE TABLESPACE {name} LOCATION '{folder}'")
             connection.execute(f"CREATE DATABASE {name} TABLESPACE {name if folder else 'DEFAULT'}")
         return f"postgresql+psycopg://vicinal@127.0.0.1:{self.port}/{name}"
@@ -198,7 +198,7 @@ class Postgres:
         return psycopg.connect(url, autocommit=True)
 
 
-def _postgres_user():
+def postgres_user():
     """PostgreSQL refuses to run as root."""
     return "postgres" if os.geteuid() == 0 else None
 
@@ -206,7 +206,7 @@ def _postgres_user():
 @contextmanager
 def running_postgres(*settings):
     with tempfile.TemporaryDirectory(prefix="vicinal-postgres-") as folder:
-        if user := _postgres_user():
+        if user := postgres_user():
             shutil.chown(folder, user)
         cluster = Postgres(Path(folder), settings)
         cluster.start()

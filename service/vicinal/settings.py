@@ -59,7 +59,7 @@ def _default_database_url() -> str:
 def _with_connection_options(url: str) -> str:
     """Several hosts are written as libpq has them, but SQLAlchemy takes them only as parameters."""
     url, hosts = re.sub(_POSTGRESQL, "postgresql+psycopg://", url, count=1), {}
-    if several := re.match(r"[^/]*//(?:[^/]*@)?([^/?@]*,[^/?@]*)", url):
+    if several := re.match(r"[^/]*//(?:[^/]*@)?+([^/?@]*,[^/?@]*)", url):
         listed = [make_url(f"postgresql://{each}") for each in several[1].split(",")]
         hosts["host"] = ",".join(each.host or "" for each in listed)
         hosts["port"] = ",".join(str(each.port or 5432) for each in listed)

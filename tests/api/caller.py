@@ -147,3 +147,11 @@ class Api(httpx.Client):
 
     def job_rows(self, job, **params):
         return self.items(f"/v1/jobs/{job['id']}/rows", **params)
+
+
+def key_of(api, server, **options):
+    return Api(server, expect(api.post("/v1/keys", json=options), 201)["key"])
+
+
+def share(api, account, role, name="six"):
+    expect(api.put(f"/v1/datasets/{name}/grants/{account}", json={"role": role}), 200)

@@ -4,6 +4,7 @@ import io
 import numpy as np
 
 from tests.api.caller import expect, npz, refused
+from tests.faults.support import cloud
 from tests.processes import wait_for
 
 
@@ -77,3 +78,13 @@ def test_a_job_that_finds_nothing_about_rows_exports_an_empty_file(api, six):
     job = api.run("six", "evaluate")
     response = api.get(f"/v1/jobs/{job['id']}/rows.csv")
     assert (response.status_code, response.content) == (200, b"")
+
+
+def test_pages_of_many_rows_agree_with_the_file(api):
+    api.upload("rows", cloud(35_000, 2))
+    job = api.run("rows", "audit")
+    for selection in ({}, {"sort": "-index", "where": "label>0"}):
+        text = api.get(f"/v1/jobs/{job['id']}/rows.csv", params=selection).text
+        expected = [int(line.partition(",")[0]) for line in text.splitlines()[1:]]
+        assert len(expected) > 20_000
+        assert [row["index"] for row in api.job_rows(job, limit=7000, **selection)] == expected

@@ -10,7 +10,7 @@ X, queries Q).
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import approximate, large, tuning
+from tests.benchmarks import approximate, large, tenants, tuning
 from tests.benchmarks.accuracy import accuracy
 from tests.benchmarks.batch import hard, kinds, widths
 from tests.benchmarks.bench import running_bench
@@ -49,6 +49,9 @@ SECTIONS = {
         approximate.approximate_audit,
         large.large,
         large.shared_job,
+        tenants.tenants,
+        tenants.tenant_growth,
+        tenants.failover,
     )
 }
 

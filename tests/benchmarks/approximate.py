@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from bisect import bisect_left
 from functools import partial
 
@@ -12,7 +13,7 @@ from tests.api.caller import npy, npz
 from tests.benchmarks.bench import compare, comparisons, duration, heading, in_turn, line, once
 from tests.benchmarks.calls import wrk
 from tests.benchmarks.filters import vector_bytes
-from tests.processes import postgres_programs, running_postgres
+from tests.processes import VICINAL, Server, postgres_programs, running_postgres
 
 _K = 10
 
@@ -89,10 +90,18 @@ def approximate_single(bench):
     options = {"k": _K, "tie_break": "nearest", "recall": recall}
     # Nine digits are all that float32 has.
     bodies = [{"queries": [[float(f"{it:.9g}") for it in query]], **options} for query in queries]
-    ours = wrk(
-        bench.scratch, f"{bench.server.url}/v1/datasets/bench/classify", bodies, bench.api.key
-    )
-    line("Vicinal", f"{found:.3f}", f"{ours[0]:,.0f}", f"{ours[0] / theirs:.1f}x")
+    for n_processes in (1, 2):
+        url, arguments = bench.server.database_url, ("--no-jobs", "--workers", n_processes)
+        with Server(url, *arguments, program=[VICINAL]) as server:
+            time.sleep(10 * (n_processes - 1))  # Until the last of them is ready.
+            path = f"{server.url}/v1/datasets/bench/classify"
+            ours = wrk(bench.scratch, path, bodies, bench.api.key)[0]
+        line(
+            f"Vicinal, {n_processes} processes",
+            f"{found:.3f}",
+            f"{ours:,.0f}",
+            f"{ours / theirs:.1f}x",
+        )
 
 
 def _pgvector(bench, rows, queries, truth, recall):

@@ -1,12 +1,8 @@
 """Datasets that are larger than memory, and jobs that several workers share."""
 
 import os
-import re
-import time
 import zipfile
 from contextlib import ExitStack
-from pathlib import Path
-from threading import Event, Thread
 
 import numpy as np
 
@@ -14,30 +10,19 @@ import vicinal
 from tests.benchmarks.approximate import embeddings
 from tests.benchmarks.bench import duration, heading, line, once, running_bench
 from tests.benchmarks.storage import bare_write
+from tests.faults.support import Peak
 from tests.processes import VICINAL, Worker
 
 _N_ROWS = 5_000_000
 
 
-class _Peak:
-    """The most private memory that a process has held since it was last asked."""
-
-    def __init__(self, server):
-        self._server, self._most, self.ended = server, 0, Event()
-        Thread(target=self._watch, daemon=True).start()
-
-    def _watch(self):
-        while not self.ended.wait(0.02):
-            status = Path(f"/proc/{self._server.process.pid}/status").read_text()
-            self._most = max(self._most, 1024 * int(re.search(r"RssAnon:\s+(\d+)", status)[1]))
-
-    def taken(self):
-        most, self._most = self._most, 0
-        return f"{most / 1e9:.2f} GB"
+def _blended(rows, n_rows, seed):
+    """Each is a real embedding, moved a third of the way toward another."""
+    own, others = rows[np.random.default_rng(seed).integers(len(rows), size=(2, n_rows))]
+    return own + (others - own) / 3
 
 
 def _write_rows(path, rows, n_rows):
-    """Each row is a real embedding, moved a third of the way toward another."""
     rng, header = np.random.default_rng(0), {"descr": "<f4", "fortran_order": False}
     with zipfile.ZipFile(path, "w") as archive:
         with archive.open("X.npy", "w", force_zip64=True) as member:
@@ -45,8 +30,7 @@ def _write_rows(path, rows, n_rows):
                 member, header | {"shape": (n_rows, rows.shape[1])}
             )
             for _ in range(n_rows // 2000):
-                own, others = rows[rng.integers(len(rows), size=(2, 2000))]
-                member.write((own + (others - own) / 3).data)
+                member.write(_blended(rows, 2000, rng).data)
         with archive.open("y.npy", "w") as member:
             np.save(member, rng.integers(10, size=n_rows))
 
@@ -54,33 +38,32 @@ def _write_rows(path, rows, n_rows):
 def large(bench):
     arrays, path = embeddings(bench, "dictionary"), bench.scratch / "rows.npz"
     queries, n_rows = arrays["Q"][:200], int(os.environ.get("LARGE_ROWS", _N_ROWS))
-    _write_rows(path, arrays.pop("X"), n_rows)
+    _write_rows(path, rows := arrays["X"], n_rows)
     os.sync()
     heading(f"{n_rows:,} × 384 float32", "what", "time", "private memory", "")
     bare = once(lambda: bare_write(bench.scratch / "bare.db", np.memmap(path, mode="r")))
     (bench.scratch / "bare.db").unlink()
-    peak = _Peak(bench.server)
+
+    def measured(work):
+        with Peak(bench.server) as peak:
+            seconds = once(work)
+        return seconds, duration(seconds), f"{peak.most / 1e9:.2f} GB"
+
     with vicinal.Client(bench.server.url, bench.api.key) as client:
-        imported = once(lambda: client.upload("bench", path))
+        imported, *figures = measured(lambda: client.upload("bench", path))
         path.unlink()
-        line("importing", duration(imported), peak.taken(), f"{imported / bare:.1f}x a bare write")
-        line("indexing", duration(once(lambda: bench.job("index"))), peak.taken(), "")
+        line("importing", *figures, f"{imported / bare:.1f}x a bare write")
+        line("indexing", *measured(lambda: bench.job("index"))[1:], "")
 
         def ask(some, recall):
             return client.classify("bench", some, 9, include=["neighbors"], recall=recall)
 
-        found = []
-        for recall in (1, 0.95):
-            seconds = once(lambda: found.append(ask(queries, recall).neighbors.index))  # noqa: B023
-            same = np.mean([np.isin(*pair) for pair in zip(found[0], found[-1], strict=True)])
-            line(
-                f"200 queries, recall={recall}",
-                duration(seconds),
-                peak.taken(),
-                f"found {same:.3f}",
-            )
-        peak.ended.set()
-        time.sleep(0.1)
+        for kind, some in (("blended", _blended(rows, 200, 1)), ("plain", queries)):
+            found = []
+            for recall in (1, 0.95):
+                figures = measured(lambda: found.append(ask(some, recall).neighbors.index))[1:]  # noqa: B023
+                same = np.mean([np.isin(*pair) for pair in zip(found[0], found[-1], strict=True)])
+                line(f"200 {kind} queries, recall={recall}", *figures, f"found {same:.3f}")
         for recall in (0.95, 1):
             bench.server.stop()
             bench.server.restart()

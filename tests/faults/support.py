@@ -1,8 +1,11 @@
 """What the fault tests share. `LONG_FAULTS=1` runs them at full length."""
 
 import os
+import re
 import time
 from contextlib import closing, contextmanager
+from pathlib import Path
+from threading import Event, Thread
 
 import httpx
 import numpy as np
@@ -69,6 +72,10 @@ def until_answered(send):
     return wait_for(answer, seconds=400, pause=0.1)
 
 
+def used(api):
+    return expect(api.get("/v1/usage"), 200)["storage_bytes"]["used"]
+
+
 def metric(admin, name):
     lines = admin.get("/metrics").text.splitlines()
     return next((float(line.split()[-1]) for line in lines if line.startswith(f"{name} ")), 0)
@@ -101,3 +108,27 @@ def answers(api):
                 api.classify(name, queries, version["version"], **options)
             )
     return found
+
+
+class Peak:
+    """The most private memory that a process holds while this is open. Mapped files are not."""
+
+    def __init__(self, server):
+        self._status, self._ended = Path(f"/proc/{server.process.pid}/status"), Event()
+        self._watcher = Thread(target=self._watch)
+        self.at_first = self.most = self._now()
+
+    def _now(self):
+        return 1024 * int(re.search(r"RssAnon:\s+(\d+)", self._status.read_text())[1])
+
+    def _watch(self):
+        while not self._ended.wait(0.01):
+            self.most = max(self.most, self._now())
+
+    def __enter__(self):
+        self._watcher.start()
+        return self
+
+    def __exit__(self, *error):
+        self._ended.set()
+        self._watcher.join()

@@ -1,23 +1,28 @@
-"""`kill -9` at random moments, while clients upload, append and run jobs."""
+"""`kill -9` at random moments, while clients upload, append, run jobs, tune, index and erase."""
 
+import os
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from io import BytesIO
 from itertools import count
 from threading import Event
 
 import httpx
 import numpy as np
+import pytest
 
 from tests.api.caller import Api, expect
 from tests.faults.support import LONG, cloud, ended, sql, until_answered
 from tests.processes import Server, wait_for
 
-N_KILLS = 100 if LONG else 2
+N_KILLS = int(os.environ.get("N_KILLS", 1000 if LONG else 2))
 # Several segments, so that half an upload would show.
-UPLOAD_SHAPE = (10_000, 64)
+UPLOAD_SHAPE = (5000, 64)
 BATCH = 5
+# Each round has a new database, so that checking all that was written stays quick.
+ROUND = 100
 
 
 class Client:
@@ -76,7 +81,7 @@ class JobStarter(Client):
 
     def __init__(self, server):
         super().__init__(server)
-        self.api.upload("source", cloud(8000, 16))
+        self.api.upload("source", cloud(4000, 16))
         self.result = self.api.run("source", "edit", into="edited")["result"]
 
     def write(self, number):
@@ -94,6 +99,68 @@ class JobStarter(Client):
         assert len({each["fingerprint"] for each in versions}) == 1
 
 
+class JobRunner(Client):
+    """Runs one job at a time to its end, through any number of kills."""
+
+    def __init__(self, server):
+        super().__init__(server)
+        self.api.upload("rows", cloud(1500, 8))
+        self.rows = self.api.rows("rows", limit=10_000)
+
+    def write(self, number):
+        path, once = f"/v1/datasets/rows/{self.kind}", {"Idempotency-Key": str(number)}
+        send = partial(self.api.post, path, json=self.request(number), headers=once)
+        job_id = expect(until_answered(send), 202)["id"]
+        look = partial(self.api.get, f"/v1/jobs/{job_id}", params={"wait": 60})
+        job = wait_for(lambda: (it := until_answered(look).json())["finished_at"] and it, 400)
+        assert job["state"] == "succeeded", job
+        return job
+
+    def request(self, number):
+        return {}
+
+
+class Tuner(JobRunner):
+    kind = "tune"
+
+    def request(self, number):
+        return {"learn": "nothing"}
+
+    def check(self):
+        made = [job["into_version"] for job in self.acknowledged.values()]
+        assert [1, *made] == [it["version"] for it in self.api.items("/v1/datasets/rows/versions")]
+        assert self.api.rows("rows", limit=10_000) == self.rows
+
+
+class Indexer(JobRunner):
+    kind = "index"
+
+    def check(self):
+        last = self.acknowledged[len(self.acknowledged) - 1]
+        assert expect(self.api.get("/v1/datasets/rows/index"), 200) == last["result"]
+        found = self.api.classify(
+            "rows", [self.rows[7]["values"]], recall=0.9, include=["neighbors"]
+        )
+        assert found["neighbors"]["id"] == [[7]]
+
+
+class Eraser(JobRunner):
+    kind = "erase"
+
+    def __init__(self, server):
+        super().__init__(server)
+        self.api.change("rows", delete=[1499])
+
+    def request(self, number):
+        return {"ids": [number]}
+
+    def check(self):
+        assert all(job["result"]["n_rows"] == 1 for job in self.acknowledged.values())
+        left = [row["values"] for row in self.rows[len(self.acknowledged) :]]
+        for version, expected in ((1, left), (2, left[:-1])):
+            assert [row["values"] for row in self.api.rows("rows", version=version)] == expected
+
+
 def wait_for_progress(clients, runs):
     before = {client: len(client.acknowledged) for client in clients}
 
@@ -103,24 +170,24 @@ def wait_for_progress(clients, runs):
                 run.result()
         return all(len(client.acknowledged) > before[client] for client in clients)
 
-    wait_for(all_have_written, seconds=300)
+    wait_for(all_have_written, seconds=300, pause=0.01)
 
 
-def test_killing_the_server_loses_nothing_and_leaves_nothing_half_done(new_database):
-    url, rng, stopping = new_database(), random.Random(0), Event()
-    with (
-        Server(url, worker_timeout_seconds=2, job_attempts=1000) as server,
-        ThreadPoolExecutor() as pool,
-    ):
-        clients = [kind(server) for kind in (Uploader, Appender, JobStarter)]
+@pytest.mark.parametrize("first", range(0, N_KILLS, ROUND))
+def test_killing_the_server_loses_nothing_and_leaves_nothing_half_done(new_database, first):
+    url, rng, stopping = new_database(), random.Random(first), Event()
+    settings = {"worker_timeout_seconds": 0.5, "job_attempts": 1000, "job_slots": 8}
+    with Server(url, **settings) as server, ThreadPoolExecutor(6) as pool:
+        clients = [
+            kind(server) for kind in (Uploader, Appender, JobStarter, Tuner, Indexer, Eraser)
+        ]
         runs = [pool.submit(client.run, stopping) for client in clients]
         try:
-            for n_left in reversed(range(N_KILLS)):
-                wait_for_progress(clients, runs)
-                time.sleep(rng.uniform(0, 0.3))
-                server.kill()
-                if not n_left:
-                    stopping.set()
+            wait_for_progress(clients, runs)
+            for _ in range(n_kills := min(ROUND, N_KILLS - first)):
+                # Each kind in turn is sure to be at work, and the others are wherever they are.
+                wait_for_progress([rng.choice(clients)], runs)
+                time.sleep(rng.uniform(0, 0.2))
                 server.restart()
         finally:
             stopping.set()
@@ -129,9 +196,10 @@ def test_killing_the_server_loses_nothing_and_leaves_nothing_half_done(new_datab
             client.check()
 
     stored = "SELECT coalesce(sum(length(data)), 0) FROM segments WHERE blob_id = blobs.id"
-    assert not sql(url, f"SELECT id FROM blobs WHERE size != ({stored})")
+    is_kept = "held_until IS NULL OR id IN (SELECT id FROM indexes)"
+    assert not sql(url, f"SELECT id FROM blobs WHERE ({is_kept}) AND size != ({stored})")
     assert not sql(url, "SELECT id FROM datasets WHERE id NOT IN (SELECT dataset_id FROM versions)")
-    [(n_cut,)] = sql(url, "SELECT count(*) FROM jobs WHERE attempts > 1")
+    cut = dict(sql(url, "SELECT kind, sum(attempts - 1) FROM jobs GROUP BY kind"))
     writes = {type(client).__name__: len(client.acknowledged) for client in clients}
-    print(f"{N_KILLS} kills cut {n_cut} jobs short. Acknowledged: {writes}.")
-    assert n_cut or not LONG
+    print(f"{n_kills} kills cut short: {cut}. Acknowledged: {writes}.")
+    assert all(cut.values()) or n_kills < ROUND

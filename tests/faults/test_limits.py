@@ -3,11 +3,7 @@
 import gzip
 import json
 import resource
-import socket
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from http.client import HTTPResponse
+from contextlib import ExitStack
 from io import BytesIO
 
 import numpy as np
@@ -15,7 +11,8 @@ import psutil
 import pytest
 
 from tests.api.caller import Api, expect, npy, npz, refused
-from tests.faults.support import MIB, cloud, cpu_seconds, is_idle, metric, until_answered
+from tests.faults.support import MIB, cloud, cpu_seconds, is_idle, metric
+from tests.faults.tenants import answer_on, sending
 from tests.processes import Server, wait_for
 from vicinal.settings import Limits
 
@@ -23,9 +20,7 @@ from vicinal.settings import Limits
 SETTINGS = {
     "max_expanded_bytes": 64 * MIB,
     "max_cells": 30_000_000,
-    "request_memory_bytes": 3072 * MIB,
-    "max_requests": 4,
-    "body_timeout_seconds": 2,
+    "max_requests": 8,
     "drain_seconds": 1,
 }
 HEADROOM = 1024 * MIB
@@ -46,24 +41,6 @@ def api(server):
         caller.upload("tall", cloud(200_000, 1))
         caller.classify("tall", [0])
         yield caller
-
-
-@contextmanager
-def sending(api, path, body, length=None):
-    """A connection on which a POST has begun. Its body is whole unless `length` promises more."""
-    head = (
-        f"POST {path} HTTP/1.1\r\nHost: vicinal\r\nAuthorization: Bearer {api.key}\r\n"
-        f"Content-Length: {length or len(body)}\r\n\r\n"
-    )
-    with socket.create_connection((api.base_url.host, api.base_url.port), 120) as connection:
-        connection.sendall(head.encode() + body)
-        yield connection
-
-
-def answer_on(connection):
-    response = HTTPResponse(connection)
-    response.begin()
-    return json.loads(response.read())
 
 
 def zeros(*shape):
@@ -125,42 +102,6 @@ def test_each_limit_refuses_within_a_second_of_work(server, api, setting):
     assert any(form in problem["detail"] for form in (f"{limit}", f"{limit:,}", f"{limit:.3g}"))
 
 
-def test_a_stalled_upload_sheds_large_requests_only_and_not_for_good(api):
-    def classify(padding):
-        return api.post(f"{TALL}/classify", content=as_json(queries=[[0]]) + b" " * padding)
-
-    def answers_during_a_stall():
-        # This claims more than the whole budget, which a request is granted if it is alone.
-        with sending(api, IMPORT, b"1,1\n" * 5 * MIB, length=100 * MIB) as stalled:
-            time.sleep(0.3)
-            large, small, own = classify(100_000), classify(0), answer_on(stalled)
-        return (large, small, own) if (large.status_code, own["status"]) == (503, 400) else None
-
-    large, small, own = wait_for(answers_during_a_stall)
-    refused(large, 503, "memory")
-    assert int(large.headers["retry-after"]) > 0
-    expect(small, 200)
-    assert "2 seconds" in own["detail"]
-    expect(classify(100_000), 200)
-
-
-def test_a_flood_of_uploads_is_shed_and_each_lands_when_retried(server, api):
-    file = cloud(40_000, 32)
-    statuses = []
-
-    def upload(number):
-        def send():
-            response = api.post(f"/v1/imports?name=flood-{number}&dry_run=true", content=file)
-            statuses.append(response.status_code)
-            return response
-
-        return expect(until_answered(send), 201)["n_rows"]
-
-    with ThreadPoolExecutor(8) as pool:
-        assert set(pool.map(upload, range(8))) == {40_000}
-    assert set(statuses) == {201, 503}
-
-
 def test_busy_threads_shed_requests_and_clients_that_hang_up_stop_their_work(server, api):
     # Minutes of work each.
     path, queries = f"{TALL}/classify-file?k=20001", npy(np.linspace(0, 1, 80_000)[:, None])
@@ -175,8 +116,9 @@ def test_busy_threads_shed_requests_and_clients_that_hang_up_stop_their_work(ser
             return None
 
         refused(wait_for(shed, pause=0.3), 503, "threads")
-        expect(api.get("/readyz"), 200)
-    wait_for(lambda: metric(api, gave_up) >= 4)
+        with Api(server) as other:
+            expect(other.get("/v1/usage"), 200)
+    wait_for(lambda: metric(api, gave_up) >= 6)
     wait_for(lambda: is_idle(server))
 
 

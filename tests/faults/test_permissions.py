@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.api.caller import Api, document, expect, npy, refused
+from tests.api.caller import Api, document, expect, key_of, npy, refused, share
 from tests.api.conftest import SIX_ROWS
 
 CALLERS = ("owner", "read_only", "limited", "elsewhere", "writer", "reader", "stranger", "admin")
@@ -99,14 +99,6 @@ OPERATIONS = {
     for path, methods in document()["paths"].items()
     for method, operation in methods.items()
 }
-
-
-def key_of(api, server, **options):
-    return Api(server, expect(api.post("/v1/keys", json=options), 201)["key"])
-
-
-def share(api, account, role, name="six"):
-    expect(api.put(f"/v1/datasets/{name}/grants/{account}", json={"role": role}), 200)
 
 
 @pytest.fixture(scope="module")

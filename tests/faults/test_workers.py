@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.api.caller import expect, refused
-from tests.faults.support import cloud, ended, job, reads_held, sql, start_job
+from tests.faults.support import cloud, ended, job, reads_held, sql, start_job, used
 from tests.processes import Server, Worker, wait_for
 
 SETTINGS = {"worker_timeout_seconds": 3, "job_attempts": 2, "quota_queued_jobs": 8}
@@ -110,6 +110,20 @@ def test_a_job_that_keeps_killing_workers_fails_with_a_reason(api, crew):
     api.run("rows", "condense", into="small")
 
 
+def test_jobs_that_are_tried_again_do_not_wait_for_each_other(api, other, crew):
+    crew.resize(0)
+    crew.resize(1)
+    other.upload("rows", cloud(300))
+    with reads_held(crew.url):
+        job_ids = [start_job(each, "rows") for each in (api, other)]
+        (worker,) = {crew.running(job_id) for job_id in job_ids}
+        worker.kill()
+        crew.resize(1, job_attempts=3)
+        for job_id in job_ids:
+            crew.running(job_id, attempt=2)
+    assert ended(other, job_ids[1])["state"] == "succeeded"
+
+
 def test_a_backlog_does_not_starve_another_account(api, other, crew):
     crew.resize(1)
     other.upload("rows", cloud(300))
@@ -160,16 +174,12 @@ def test_sigterm_hands_back_a_job_that_outlasts_the_drain(api, crew):
 
 def test_a_job_expires_after_a_week_and_frees_its_findings(api, crew):
     crew.resize(1)
-
-    def stored():
-        return expect(api.get("/v1/usage"), 200)["storage_bytes"]["used"]
-
-    recent, before = api.run("rows", "condense")["id"], stored()
+    recent, before = api.run("rows", "condense")["id"], used(api)
     old = api.run("rows", "condense")["id"]
-    assert stored() > before
+    assert used(api) > before
     for job_id, days in ((recent, 6.9), (old, 7.1)):
         aged = f"finished_at = finished_at - {days} * 86400"
         sql(crew.url, f"UPDATE jobs SET {aged} WHERE id = '{job_id}'")
     wait_for(lambda: api.get(f"/v1/jobs/{old}").status_code == 404)
-    assert (job(api, recent)["state"], stored()) == ("succeeded", before)
+    assert (job(api, recent)["state"], used(api)) == ("succeeded", before)
     wait_for(lambda: not sql(crew.url, "SELECT 1 FROM dbos.workflow_status"))

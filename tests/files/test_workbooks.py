@@ -83,3 +83,8 @@ def test_a_sheet_of_notes_is_not_taken_for_the_table(book):
         read(data)
     assert len(read(data, sheet="data").table) == 10
     assert read(book(first=TABLE, second=TABLE + TABLE[1:] * 9)).reading.sheet == "first"
+
+
+def test_a_stray_cell_far_from_the_table_is_named(book):
+    with pytest.raises(Invalid, match="row 6,004 and column 200"):
+        read(book(data=[*TABLE, *[[]] * 6000, [*[None] * 199, 1]]))

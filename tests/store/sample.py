@@ -87,6 +87,9 @@ def _fill_with_models(owner):
     owner.change("vectors", annotate=[{"id": 1, "metadata": {"seen": True}}], delete=[2])
     owner.run("vectors", "erase", ids=[3])
     owner.change("vectors", restore=1)
+    owner.run("vectors", "index")
+    owner.change("vectors", delete=[4], model={"defaults": {"recall": 0.9}})
+    expect(owner.patch("/v1/datasets/vectors", json={"description": "Indexed."}), 200)
 
 
 def read(server, keys):

@@ -203,10 +203,15 @@ def _run(service: Service, job: RowMapping, progress: Progress) -> None:
     with service.database.read() as connection:
         access, test_access, request = _opened(connection, job)
     source, indices = _source(service, access, request)
+    admission.need("job", kind.footprint.of(request, source.description))
     index = source.training.index
     index = SteppedIndex(index, Steps(service, job, access, index))
     source = source.searched_by(index)
     test = holdout_of(source, load(service, test_access)) if test_access else None
+    if test:
+        admission.need(
+            "test", kind.footprint.bytes_a_row * len(test.points) + 2 * test.points.nbytes
+        )
     assert kind.run is not None
     outcome = kind.run(request, source, test, service.settings, progress)
     if isinstance(outcome.result, Searched):

@@ -5,10 +5,12 @@ import time
 import numpy as np
 from sqlalchemy import RowMapping
 
+from vicinal import admission
 from vicinal.accounts import permissions
 from vicinal.dataset.filed import Filed, StoredIndex
 from vicinal.dataset.version import Version
 from vicinal.jobs import tasks
+from vicinal.jobs.kinds.index import KIND
 from vicinal.jobs.pinning import NotMine, hold, patiently, pinned
 from vicinal.jobs.steps import Steps
 from vicinal.knn.approximate import building
@@ -19,7 +21,7 @@ from vicinal.knn.progress import Progress, batches_of, stage, unwatched
 from vicinal.knn.search import Index, Neighbors
 from vicinal.knn.vote import VoteRule
 from vicinal.schemas.base import Notice
-from vicinal.schemas.indexing import IndexResult, RecallPoint
+from vicinal.schemas.indexing import IndexRequest, IndexResult, RecallPoint
 from vicinal.service import Service
 from vicinal.store import accounts, blobs, codec, indexes, jobs, staging, versions
 from vicinal.store.access import Access
@@ -39,6 +41,7 @@ def build_index(service: Service, job: RowMapping, progress: Progress) -> None:
     with service.database.read() as connection:
         access = pinned(connection, job)[0]
     source = load_indexed(service, access)
+    admission.need("job", KIND.footprint.of(IndexRequest(), source.description))
     index, n_held = source.training.index, len(building.held_out(len(source)))
     steps = Steps(service, job, access, index)
     cells = rebuilt(building.Cells, steps.cells(stage(progress, 0, 0.2)))

@@ -6,6 +6,7 @@ Each starts at a multiple of eight bytes. Nothing is pickled.
 Format 2 adds to the header `preaudit_labels`, a change's `model`, and more fields of a model and
 of a column. Its values may be float32, and its metadata is an array of the bytes of a Parquet file.
 A checkpoint may hold the chapters of its fingerprint, and a header may name another `alignment`.
+Format 3 adds the blob of an index, which has the arrays of a `StoredIndex` by their fields' names.
 """
 
 from dataclasses import asdict, replace
@@ -25,7 +26,7 @@ from vicinal.errors import Corrupted
 from vicinal.knn.flattening import Arrays
 from vicinal.store.blobs import Pieces
 
-FORMAT = 2
+FORMAT = 3
 
 _CACHE_LINE, _DIGEST_BYTES = 64, 32
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import orjson
@@ -16,6 +17,8 @@ from vicinal.store import postgresql, sqlite
 
 log = logging.getLogger(__name__)
 
+_PATIENCE_SECONDS = 60
+_BUSY = "The database cannot be reached, or is too busy."
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
 _AWAY = (
@@ -37,13 +40,14 @@ class Database:
         self.url = make_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.file = Path(self.url.database) if self.is_sqlite and self.url.database else None
+        self._doorway, self._writing = Lock(), Lock()
         pool: dict[str, Any] = {"pool_size": 8, "max_overflow": -1 if self.is_sqlite else 16}
         # Transactions are begun by hand, so that a lone read costs one round trip.
         self._engine = create_engine(
             self.url,
             isolation_level="AUTOCOMMIT",
             skip_autocommit_rollback=True,
-            connect_args={"timeout": 60} if self.is_sqlite else {},
+            connect_args={"timeout": _PATIENCE_SECONDS} if self.is_sqlite else {},
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
@@ -80,10 +84,28 @@ class Database:
         begin = "BEGIN IMMEDIATE" if self.is_sqlite else postgresql.BEGIN
         if not (durable or self.is_sqlite):
             begin += "; SET LOCAL synchronous_commit = off"
-        with self._transaction(begin) as connection:
+        with self._turn(), self._transaction(begin) as connection:
             yield connection
         if self.file and sqlite.log_is_long(self.file):
             self.checkpoint()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite has a waiting writer poll, and so one that keeps writing starves it.
+
+        Here the next writer of this process holds the doorway, and none gets past it.
+        """
+        if not self.is_sqlite:
+            yield
+            return
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        with self._doorway:
+            if not self._writing.acquire(timeout=max(deadline - time.monotonic(), 0)):
+                raise Unavailable(_BUSY, retry_after=1)
+        try:
+            yield
+        finally:
+            self._writing.release()
 
     @contextmanager
     def frozen(self) -> Iterator[Connection]:
@@ -115,7 +137,8 @@ class Database:
             driver: Any = connection.connection.driver_connection
             while connection.exec_driver_sql("PRAGMA freelist_count").scalar():
                 # Run as a plain statement, the vacuum would stop after its first page.
-                driver.executescript("PRAGMA incremental_vacuum(512)")
+                with self._turn():
+                    driver.executescript("PRAGMA incremental_vacuum(512)")
                 self.checkpoint()
                 if time.monotonic() > deadline:
                     return
@@ -138,7 +161,12 @@ class Database:
         What is committed is safe in the log, so a failure is left for the next try.
         """
         if self.file:
-            with suppress(VicinalError), self._transaction("BEGIN IMMEDIATE"), self.read() as other:
+            with (
+                suppress(VicinalError),
+                self._turn(),
+                self._transaction("BEGIN IMMEDIATE"),
+                self.read() as other,
+            ):
                 other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def close(self) -> None:
@@ -157,5 +185,5 @@ def _meaning(error: exc.SQLAlchemyError) -> VicinalError | None:
     # Without a code, it was the driver or the pool that gave up, and not a statement that failed.
     is_cut_off = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
     if code.startswith(_AWAY) or (is_cut_off and not code):
-        return Unavailable("The database cannot be reached, or is too busy.", retry_after=1)
+        return Unavailable(_BUSY, retry_after=1)
     return None

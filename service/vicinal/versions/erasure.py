@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vicinal import admission, scratch
 from vicinal.dataset import metadata
 from vicinal.dataset.change import Change, Positions
 from vicinal.dataset.table import Column, Table, positions_of
@@ -15,7 +16,7 @@ from vicinal.errors import Invalid
 from vicinal.knn.compiled import Mask
 from vicinal.schemas.filters import Clauses, Filtered, Where
 from vicinal.service import Service
-from vicinal.store import versions
+from vicinal.store import blobs, versions
 from vicinal.store.versions import Record
 from vicinal.terms import Label, RowId
 from vicinal.versions.filters import conditions_of, passing, singles_out
@@ -84,6 +85,7 @@ def rewrite(
     """Versions that share stored rows must agree on those that go, so `doomed` goes by id."""
     found, parent, went_before = Rewrite(records), None, np.empty(0, bool)
     state: object = None
+    n_held = 0
     for record, (old, change) in zip(records, replay(service, records), strict=True):
         going = doomed(record, old)
         erased = found.erased[record.number] = np.flatnonzero(going)
@@ -105,6 +107,9 @@ def rewrite(
                 plan = _changed_without(service, parent, old, change, went_before, going)
             parent = _as_stored(plan or _whole_without(old, going), record, old, erased)
             found.plans[record.number] = replace(parent, version=None)
+            n_held += scratch.in_memory(blobs.size_of(parent.blob))
+            # It must be possible to erase whatever is stored.
+            admission.need(f"history of {records[0].id}", 3 * n_held, capped=True)
         went_before = going
     if found.gone and not going.all():
         found.rest = old.only(~going)

@@ -1,4 +1,4 @@
-"""Looking up keys and permissions, on a thread and in batches.
+"""Looking up keys and permissions, in batches.
 
 Requests that arrive together share a batch. Every lookup so starts after its request
 arrived, and sees each write and revocation that was acknowledged before then.
@@ -71,6 +71,8 @@ class KeyLookup:
 
     async def _resolve(self, lookups: Iterable[Lookup]) -> list[Found]:
         """Waiting a moment is cheaper than having the two threads pass the GIL back and forth."""
+        if self._database.is_sqlite:  # Its readers wait for no one.
+            return resolve_all(self._database, list(lookups))
         running = self._thread.submit(resolve_all, self._database, list(lookups))
         try:
             return running.result(_PATIENCE_SECONDS)

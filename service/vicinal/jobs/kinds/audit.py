@@ -6,7 +6,7 @@ import polars as pl
 from vicinal.dataset.description import Description
 from vicinal.dataset.frames import label_series, row_frame
 from vicinal.dataset.version import Version
-from vicinal.jobs.kinds.base import JobKind, Outcome
+from vicinal.jobs.kinds.base import Footprint, JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.jobs.kinds.scoring import check_fair_sample, check_leaving_one_out
 from vicinal.knn.assess.audit import NO_CONFLICT, Findings, Verdicts, audit, find_conflicts
@@ -158,5 +158,10 @@ def _warnings(dataset: Description, result: AuditResult) -> list[Notice]:
 
 
 KIND = JobKind(
-    "audit", AuditRequest, check, run, "Rank the rows by how likely their label is wrong."
+    "audit",
+    AuditRequest,
+    check,
+    run,
+    "Rank the rows by how likely their label is wrong.",
+    footprint=Footprint(1100, k=33),
 )

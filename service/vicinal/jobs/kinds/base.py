@@ -6,23 +6,27 @@ it may run twice, so the same request must give the same outcome.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import polars as pl
 from pydantic import BaseModel
 
+from vicinal import scratch
 from vicinal.dataset.description import Description
 from vicinal.dataset.model import Model
 from vicinal.dataset.table import Table
 from vicinal.dataset.version import Version
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.knn.progress import Progress
+from vicinal.knn.training import MAX_NEIGHBORS
 from vicinal.schemas.base import Answer, Notice
 from vicinal.service import Service
 from vicinal.settings import Limits
 from vicinal.store.access import Access
 
 Request = TypeVar("Request", bound=BaseModel)
+
+_BYTES_A_NEIGHBOR = 32
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,23 @@ class Outcome:
     """For a new version of the source. Its number becomes the result's `version`."""
 
 
+class Footprint(NamedTuple):
+    """The memory that a kind takes at its peak beside the version, as it was measured."""
+
+    bytes_a_row: int = 300
+    copies: float = 2  # of the cells as float64, as far as they are not mapped
+    whole_copies: float = 0  # that never are
+    k: int = 1  # the neighbors that it asks for, unless its request says
+
+    def of(self, request: BaseModel, dataset: Description) -> int:
+        asked = getattr(request, "ks", None) or [getattr(request, "k", None) or self.k]
+        # Neighbors, and each class's votes, are worked on in batches.
+        n_neighbors = min(dataset.n_rows * max(*asked, len(dataset.classes)), MAX_NEIGHBORS)
+        cells = 8 * dataset.n_rows * (dataset.n_coordinates or dataset.n_features)
+        copied = self.copies * scratch.in_memory(cells) + self.whole_copies * cells
+        return self.bytes_a_row * dataset.n_rows + _BYTES_A_NEIGHBOR * n_neighbors + int(copied)
+
+
 @dataclass(frozen=True)
 class JobKind(Generic[Request]):
     name: str
@@ -49,3 +70,4 @@ class JobKind(Generic[Request]):
     """Of the route that starts it."""
     permit: Callable[[Service, Access, Request], None] | None = None
     """Raises if the caller may not start it. Without this, any reader may."""
+    footprint: Footprint = field(default_factory=Footprint)

@@ -7,7 +7,7 @@ from vicinal.dataset.description import Description
 from vicinal.dataset.frames import row_frame
 from vicinal.dataset.version import Version
 from vicinal.jobs.kinds import scoring
-from vicinal.jobs.kinds.base import JobKind, Outcome
+from vicinal.jobs.kinds.base import Footprint, JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.knn.assess.cells import FEW_TEST_ROWS, Cause, CellErrors, diagnose
 from vicinal.knn.assess.intervals import wilson_interval
@@ -101,4 +101,5 @@ KIND = JobKind(
     check,
     run,
     "Find which Voronoi cells make the errors, and why.",
+    footprint=Footprint(1100, k=33),
 )

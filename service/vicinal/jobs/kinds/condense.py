@@ -5,7 +5,7 @@ import numpy as np
 from vicinal.dataset.description import Description
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
-from vicinal.jobs.kinds.base import JobKind, Outcome
+from vicinal.jobs.kinds.base import Footprint, JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.jobs.kinds.reduction_report import (
     kept_rows,
@@ -103,4 +103,11 @@ def _noise_warnings(source: Version, progress: Progress) -> list[Notice]:
     return [Notice(code="noisy_labels", message=message)]
 
 
-KIND = JobKind("condense", CondenseRequest, check, run, "Keep only the rows that 1-NN needs.")
+KIND = JobKind(
+    "condense",
+    CondenseRequest,
+    check,
+    run,
+    "Keep only the rows that 1-NN needs.",
+    footprint=Footprint(copies=1, whole_copies=2),
+)

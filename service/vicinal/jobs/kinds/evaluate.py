@@ -14,7 +14,7 @@ from vicinal.dataset.version import Version
 from vicinal.errors import Fault, Invalid, repointed
 from vicinal.jobs.kinds import evaluation_report as report
 from vicinal.jobs.kinds import scoring
-from vicinal.jobs.kinds.base import JobKind, Outcome
+from vicinal.jobs.kinds.base import Footprint, JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.jobs.kinds.reduction_step import check_reduction, reduce
 from vicinal.jobs.kinds.relearning import relearned_folds
@@ -254,4 +254,5 @@ KIND = JobKind(
     check,
     run,
     "Measure the error for several k, and bound the Bayes error.",
+    footprint=Footprint(k=15),
 )

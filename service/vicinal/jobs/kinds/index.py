@@ -2,7 +2,7 @@
 
 from vicinal.accounts import permissions
 from vicinal.dataset.description import Description
-from vicinal.jobs.kinds.base import JobKind
+from vicinal.jobs.kinds.base import Footprint, JobKind
 from vicinal.schemas.indexing import IndexRequest
 from vicinal.settings import Limits
 from vicinal.versions.indexes import refusal_of
@@ -20,4 +20,5 @@ KIND = JobKind(
     None,
     "Build and store the index that `recall` uses.",
     permit=lambda service, access, request: permissions.require_writer(access),
+    footprint=Footprint(copies=3),
 )

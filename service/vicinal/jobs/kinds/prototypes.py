@@ -7,7 +7,7 @@ import numpy as np
 from vicinal.dataset.description import Description
 from vicinal.dataset.table import Labels, Table
 from vicinal.dataset.version import Version
-from vicinal.jobs.kinds.base import JobKind, Outcome
+from vicinal.jobs.kinds.base import Footprint, JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.jobs.kinds.reduction_report import summary
 from vicinal.knn.compiled import Mask, Matrix, Vector
@@ -122,4 +122,5 @@ KIND = JobKind(
     check,
     run,
     "Replace the rows with a few that are placed to classify as well.",
+    footprint=Footprint(copies=2, whole_copies=2),
 )

@@ -14,7 +14,7 @@ from vicinal.dataset.table import Labels
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
 from vicinal.jobs.kinds import scoring
-from vicinal.jobs.kinds.base import JobKind, Outcome
+from vicinal.jobs.kinds.base import Footprint, JobKind, Outcome
 from vicinal.jobs.kinds.holdout import Holdout
 from vicinal.jobs.kinds.relearning import learnable_values
 from vicinal.knn.assess.intervals import wilson_interval
@@ -181,4 +181,5 @@ KIND = JobKind(
     run,
     "Learn the distance and the vote, and add them as a new version.",
     permit,
+    footprint=Footprint(copies=10, k=MAX_K),
 )
