@@ -61,6 +61,7 @@ class Process:
 
     def __init__(self, database_url, *arguments, program=None, **settings):
         self.database_url = database_url
+        program = program or ([VICINAL] if "--workers" in arguments else None)  # It spawns others.
         self._program, self._arguments = program, [*map(str, arguments)]
         self._environment = environment(database_url, **settings)
         self._output = tempfile.NamedTemporaryFile("ab", prefix="vicinal-", suffix=".log")  # noqa: SIM115

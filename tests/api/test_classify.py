@@ -25,6 +25,7 @@ def test_the_six_row_trace(api, six):
         "version": 1,
         "labels": ["A"],
         "vote_tied": [False],
+        "exact": True,
         "warnings": [],
     }
     assert trace.pop("safe_radius") == pytest.approx((2 - 2**0.5) / 2)

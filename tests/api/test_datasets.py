@@ -5,6 +5,7 @@ import pytest
 
 from tests.api.caller import expect, npz, refused
 from tests.api.conftest import SIX_ROWS
+from tests.faults.support import ONE_KEY, used
 
 CSV = b"""id,size,color,ripe,picked,label
 a,1.5,red,true,2024-03-01,7
@@ -17,6 +18,8 @@ def test_create_list_read_and_delete(api, six):
     assert six | {"fingerprint": None} == {
         "name": "six",
         "owner": api.account,
+        "role": "owner",
+        "description": None,
         "version": 1,
         "fingerprint": None,
         "n_rows": 6,
@@ -120,7 +123,7 @@ def test_values_read_back_as_they_were_sent(api):
 def test_bad_rows_are_refused_and_nothing_is_stored(api, fields, words):
     refused(api.post("/v1/datasets", content=f'{{"name": "bad", {fields}}}'), 422, *words)
     assert api.items("/v1/datasets") == []
-    assert expect(api.get("/v1/usage"), 200)["storage_bytes"]["used"] == 0
+    assert used(api) == ONE_KEY
 
 
 def test_a_mixed_file_is_read_and_reported(api):

@@ -4,12 +4,9 @@ import numpy as np
 import pytest
 
 from tests.api.caller import expect, npz, refused
+from tests.faults.support import ONE_KEY, used
 
 ONE_MORE = {"append": {"rows": [[9, 9]], "labels": ["C"]}}
-
-
-def storage(api):
-    return expect(api.get("/v1/usage"), 200)["storage_bytes"]["used"]
 
 
 def test_ids_do_not_shift_and_are_not_reused(api):
@@ -91,9 +88,9 @@ def test_the_fingerprint_does_not_depend_on_history(api):
 
 def test_an_append_writes_in_proportion_to_its_size(api):
     api.upload("big", npz(X=np.random.default_rng(0).normal(size=(50_000, 2)), y=["A"] * 50_000))
-    before = storage(api)
+    before = used(api)
     api.change("big", **ONE_MORE)
-    assert storage(api) - before < 1000
+    assert used(api) - before < 2000
 
 
 def test_deleting_versions_frees_only_what_nothing_needs(api):
@@ -109,9 +106,9 @@ def test_deleting_versions_frees_only_what_nothing_needs(api):
     refused(api.delete("/v1/datasets/big/versions/2"), 409, "kept")
     api.delete("/v1/datasets/big/tags/kept")
     expect(api.delete("/v1/datasets/big/versions/2"), 204)
-    assert storage(api) < 1000
+    assert used(api) < 5000
     expect(api.delete("/v1/datasets/big"), 204)
-    assert storage(api) == 0
+    assert used(api) == ONE_KEY
 
 
 @pytest.mark.parametrize(

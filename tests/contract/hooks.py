@@ -13,6 +13,7 @@ from tests.api.caller import npy, npz
 from vicinal.api.plumbing.parsing import parse_body, parse_query
 from vicinal.api.routes import ROUTES
 from vicinal.errors import Invalid
+from vicinal.files.content import Content
 from vicinal.schemas.base import Request
 
 _ROUTES = {route.id: route for route in ROUTES}
@@ -79,7 +80,7 @@ def schema_states_every_field_rule(context, response, case):
     takes = _ROUTES[_id_of(case)].takes
     try:
         parse_query(takes.get("query", Request), urlsplit(response.request.url).query.encode())
-        if takes.get("body", bytes) is not bytes:
+        if takes.get("body", bytes) not in (bytes, Content):
             parse_body(takes["body"], response.request.body)
     except Invalid as refusal:
         places = {fault.pointer or fault.parameter for fault in refusal.faults}

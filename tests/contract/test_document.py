@@ -81,7 +81,10 @@ def test_the_bounds_of_integers_are_in_the_words_of_json_schema():
 
 def test_options_names_every_method_of_a_path(unused_server):
     answer = httpx.options(f"{unused_server.url}/v1/datasets/six")
-    assert (answer.status_code, answer.headers["Allow"]) == (204, "DELETE, GET, HEAD, OPTIONS")
+    assert (answer.status_code, answer.headers["Allow"]) == (
+        204,
+        "DELETE, GET, HEAD, OPTIONS, PATCH",
+    )
 
 
 @pytest.mark.parametrize("change", [{"vote_tied": "no"}, {"nearest": ["0"]}, {"remark": 1}])

@@ -13,10 +13,13 @@ import psutil
 
 from tests.api.caller import expect, npz
 from tests.processes import wait_for
+from vicinal.store import usage
 from vicinal.store.database import Database
 
 LONG = bool(os.environ.get("LONG_FAULTS"))
 MIB = 2**20
+# What a new account stores.
+ONE_KEY = usage.size_of(None, None)
 
 
 def cloud(n_rows, n_columns=8, seed=0):

@@ -11,6 +11,7 @@ from tests.processes import Server, Worker, wait_for
 
 SETTINGS = {"worker_timeout_seconds": 2, "job_step_seconds": 0.05}
 ROWS = cloud(20_000, 64)
+on_sqlite = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +82,7 @@ def test_a_job_goes_on_from_its_last_step_after_a_kill(server, api, expected):
         assert findings(api, job_id) == expected
 
 
+@on_sqlite
 def test_an_index_is_the_same_in_steps(server, api, lone_server):
     rows = surface(30_100)
     content, answers = npz(X=rows[:30_000], y=(rows[:30_000, 0] > 0) * 1), []
@@ -98,6 +100,7 @@ def test_an_index_is_the_same_in_steps(server, api, lone_server):
         expect(api.delete("/v1/datasets/rows"), 204)
 
 
+@on_sqlite
 @pytest.mark.parametrize("cause", ["cancel", "erase"])
 def test_steps_end_with_their_job_or_their_rows(server, api, cause):
     api.upload("rows", ROWS)

@@ -11,16 +11,12 @@ from pathlib import Path
 import pytest
 
 from tests.api.caller import Api, expect, refused
-from tests.faults.support import MIB, cloud, sql
+from tests.faults.support import MIB, ONE_KEY, cloud, sql, used
 from tests.processes import Server, wait_for
 
 # 5 MB, so in several segments.
 LARGE = cloud(10_000, 64)
 DISK_BYTES = 64 * MIB
-
-
-def stored_bytes(api):
-    return expect(api.get("/v1/usage"), 200)["storage_bytes"]["used"]
 
 
 def of_account(api):
@@ -130,9 +126,9 @@ def test_deleting_a_dataset_frees_all_that_it_stored(server, api):
     api.change("rows", delete=[0])
     api.run("rows", "cell-errors")
     blobs = sql(server.database_url, f"SELECT id FROM blobs WHERE {of_account(api)}")
-    assert (len(blobs), stored_bytes(api) > len(LARGE)) == (3, True)
+    assert (len(blobs), used(api) > len(LARGE)) == (3, True)
     expect(api.delete("/v1/datasets/rows"), 204)
-    assert stored_bytes(api) == 0
+    assert used(api) == ONE_KEY
     assert not {*blobs} & {*sql(server.database_url, "SELECT blob_id FROM segments")}
     if server.database_url.startswith("sqlite"):
         wait_for(lambda: sql(server.database_url, "PRAGMA freelist_count") == [(0,)])

@@ -16,7 +16,7 @@ ANSWERS = {
     tenants.json_with_a_key_for_each_row: {413},
     tenants.sparse_libsvm: {413},
     tenants.constant_parquet: {413},
-    tenants.workbook_with_a_stray_cell: {422},
+    tenants.workbook_with_a_stray_cell: {413},
     tenants.json_by_index: {422},
     tenants.large_json: {200},
     tenants.large_json_create: {201},

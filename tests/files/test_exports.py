@@ -96,6 +96,7 @@ def test_other_programs_can_read_the_exports():
 @pytest.mark.parametrize("format", ["csv", "parquet", "npz"])
 def test_an_export_comes_in_pieces(format, monkeypatch):
     monkeypatch.setattr(exports, "_CELLS_PER_PIECE", 5)
+    monkeypatch.setattr(exports, "_CELLS_PER_ROW_GROUP", 5)
     table = read(samples.CSV).table
     pieces = list(export(table, format, provenance(5), "kind", None))
     assert len(pieces) > len(table)

@@ -2,7 +2,7 @@ import pytest
 
 from tests.files import samples
 from tests.files.samples import Merged, codes_of, names_of, read, rows_of
-from vicinal.errors import Invalid
+from vicinal.errors import Invalid, TooLarge
 
 pytestmark = pytest.mark.parametrize("book", [samples.xlsx, samples.xls, samples.ods])
 
@@ -86,5 +86,5 @@ def test_a_sheet_of_notes_is_not_taken_for_the_table(book):
 
 
 def test_a_stray_cell_far_from_the_table_is_named(book):
-    with pytest.raises(Invalid, match="row 6,004 and column 200"):
+    with pytest.raises(TooLarge, match="row 6,004 and column 200"):
         read(book(data=[*TABLE, *[[]] * 6000, [*[None] * 199, 1]]))

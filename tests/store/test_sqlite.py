@@ -71,7 +71,8 @@ def test_a_killed_copy_leaves_nothing_behind(tmp_path, command):
         with database.write() as connection:
             connection.exec_driver_sql(
                 "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 30000) "
-                "INSERT INTO accounts SELECT i, hex(randomblob(200)), 0, 0 FROM n"
+                "INSERT INTO accounts (id, name, admin, created_at) "
+                "SELECT i, hex(randomblob(200)), 0, 0 FROM n"
             )
     assert run(source, "backup", backup).returncode == 0
     (folder := tmp_path / "scratch").mkdir()

@@ -201,7 +201,7 @@ class _Sink(io.RawIOBase):
         return data
 
 
-def _pieces(n_rows: int, n_columns: int, n_cells: int = _CELLS_PER_PIECE) -> Iterator[slice]:
+def _pieces(n_rows: int, n_columns: int, n_cells: int = 0) -> Iterator[slice]:
     """At least one, so that an empty table still gets its header."""
-    step = max(n_cells // max(n_columns, 1), 1)
+    step = max((n_cells or _CELLS_PER_PIECE) // max(n_columns, 1), 1)
     return (slice(start, start + step) for start in range(0, max(n_rows, 1), step))

@@ -175,7 +175,8 @@ def _as_csv(grid: Grid, labels: Labels, column: str) -> str:
     if not grid.header:
         names = [name or generated_name(at) for at, name in enumerate(names)]
     header = map(_as_cell, [*names, unused_name(column, names)])
-    rows = zip(*map(_texts, grid.columns), map(_as_cell, labels), strict=True)
+    columns = map(grid.read, range(len(grid.columns)))
+    rows = zip(*map(_texts, columns), map(_as_cell, labels), strict=True)
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(chain([header], rows))
     return text.getvalue()
 

@@ -42,10 +42,7 @@ FeatureCell = Annotated[
     StrictInt | StrictFloat | StrictStr | StrictBool | _Vector | None,
     Field(json_schema_extra=MEASURABLE),
 ]
-RowValues = (
-    Annotated[list[FeatureCell], Field(fail_fast=True)]
-    | Annotated[dict[str, FeatureCell], Field(fail_fast=True)]
-)
+RowValues = Annotated[list[FeatureCell], Field(fail_fast=True)] | dict[str, FeatureCell]
 
 
 class Request(BaseModel):

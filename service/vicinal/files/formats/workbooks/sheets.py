@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from python_calamine import CellError
 
-from vicinal.errors import Invalid
+from vicinal.errors import TooLarge
 from vicinal.files import naming
 from vicinal.files.checks import check_expansion
 from vicinal.files.faults import bad_option, show, show_all
@@ -60,7 +60,7 @@ class Workbook:
 def refuse_stray(n_filled: int, height: int, width: int) -> None:
     """A sheet is held as a rectangle, which one cell far from the table can make huge."""
     if height * width > max(_SMALL_AREA, _MAX_SPARSITY * n_filled):
-        raise Invalid(
+        raise TooLarge(
             f"A sheet has only {n_filled:,} values, but they reach to row {height:,} and column "
             f"{width:,}. Delete the stray cells that lie far from the table."
         )
