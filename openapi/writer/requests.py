@@ -57,7 +57,11 @@ def parameters(operation: route) -> Iterator[Json]:
     values = examples.parameters(operation)
     for parameter in _parameters(operation):
         name = parameter["name"]
-        yield parameter | ({"example": values[name]} if name in values else {})
+        parameter |= {"example": values[name]} if name in values else {}
+        # The reference page leaves these for the reader to fill in.
+        yield parameter | (
+            {"x-placeholder": True} if examples.is_placeholder(operation, name) else {}
+        )
 
 
 def _parameters(operation: route) -> Iterator[Json]:

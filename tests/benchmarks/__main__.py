@@ -17,6 +17,7 @@ from tests.benchmarks.bench import running_bench
 from tests.benchmarks.calls import neighbors, single, throughput
 from tests.benchmarks.filters import deletes, filters, pgvector
 from tests.benchmarks.jobs import growth, jobs
+from tests.benchmarks.layout import layout
 from tests.benchmarks.storage import storage
 
 SECTIONS = {
@@ -49,6 +50,7 @@ SECTIONS = {
         approximate.approximate_audit,
         large.large,
         large.shared_job,
+        layout,
         tenants.tenants,
         tenants.tenant_growth,
         tenants.failover,

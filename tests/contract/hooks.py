@@ -34,7 +34,7 @@ _files = (
 )
 
 
-@schemathesis.hook.apply_to(operation_id=["import_file", "classify_file"])
+@schemathesis.hook.apply_to(operation_id=["import_file", "preview_file", "classify_file"])
 def flatmap_body(context, body):
     """Random bytes alone would never get past the readers."""
     return _files | st.just(body)
@@ -51,15 +51,15 @@ def _mix_in_dataset(case):
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
-    """Turn what would end the run's own key, or spoil the dataset `six`, on a spare one."""
+    """Turn what would end the run's own key, or spoil the dataset `demo`, on a spare one."""
     if case.path_parameters.get("key_id") == os.environ["OWN_KEY_ID"]:
         case.path_parameters["key_id"] = os.environ["SPARE_KEY_ID"]
     if _id_of(case) == "create_dataset":
         _mix_in_dataset(case)
     if _id_of(case) in _SPOILERS:
-        _rename(case, ("six", "me:six"), "spare")
+        _rename(case, ("demo", "me:demo"), "spare")
     if _id_of(case) in ("delete_dataset", "update_dataset"):
-        _rename(case, ("six", "me:six", "spare", "me:spare"), "fruit")
+        _rename(case, ("demo", "me:demo", "spare", "me:spare", "docs-example"), "fruit")
 
 
 def _id_of(case):

@@ -14,6 +14,7 @@ _FIRST = ["create_account", "create_dataset"]
 _LAST = [
     *("set_tag", "get_tag", "set_grant", "list_grants", "change_rows", "list_versions"),
     *(
+        "tune",
         "delete_index",
         "delete_tag",
         "delete_version",
@@ -57,13 +58,23 @@ def send_example(api, operation, **path):
     return api.request(operation["method"], url, params=examples("query"), **body)
 
 
+def make_demo(api, known):
+    """With six rows, so that the answers are short."""
+    example = known["create_dataset"]["requestBody"]["content"]["application/json"]["example"]
+    api.post("/v1/datasets", json=example | {"name": "demo"}).raise_for_status()
+
+
 def play(server):
     """The response to each operation's example, on a server that nobody has used."""
     known, responses = operations(json.loads(write_document({}))), {}
     _, key = server.new_account("me", admin=True)
     headers = {"Authorization": f"Bearer {key}"}
     with httpx.Client(base_url=server.url, headers=headers, timeout=120) as api:
+        make_demo(api, known)
         for name in [*_FIRST, *(each for each in known if each not in _FIRST + _LAST), *_LAST]:
+            if name == "tune":  # It needs more rows than the other examples should show.
+                more = {"rows": [[row, row] for row in range(6)], "labels": list("AAABBB")}
+                api.post("/v1/datasets/demo/changes", json={"append": more}).raise_for_status()
             made = {
                 parameter: responses[maker].json()["id"]
                 for parameter, maker in _MADE_BY.items()

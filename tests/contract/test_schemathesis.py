@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from tests.api.caller import OPENAPI, Api, expect
-from tests.contract.session import operations, send_example
+from tests.contract.session import make_demo, operations, send_example
 from tests.processes import Server
 
 ROOT = Path(__file__).parents[2]
@@ -20,10 +20,11 @@ _OVERRIDES = {"--max-examples": "CONTRACT_EXAMPLES", "--seed": "CONTRACT_SEED"}
 
 def prepare(api):
     """Make what the examples name. Returns the variables that the hooks read."""
-    known = operations()
+    make_demo(api, known := operations())
     for name in ("create_account", "create_dataset", "set_tag", "set_grant"):
         send_example(api, known[name]).raise_for_status()
     api.create("spare", [[row, row % 3] for row in range(9)], list("AAAABBBBB"))
+    api.create("fruit", [0], [0])
     api.change("spare", delete=[8])
     (own,) = api.items("/v1/keys")
     spare = expect(api.post("/v1/keys", json={}), 201)
@@ -39,7 +40,7 @@ def operations_served(folder, *options):
             n_before = len(server.log.splitlines())
             done = subprocess.run([*command(server, key), *options], env=environment, cwd=folder)
             entries = [json.loads(line) for line in server.log.splitlines()[n_before:]]
-            expect(api.get("/v1/datasets/six"), 200)
+            expect(api.get("/v1/datasets/demo"), 200)
     errors = [entry for entry in entries if entry["level"] == "ERROR"]
     assert not errors, json.dumps(errors, indent=2)
     assert done.returncode == 0, "Its report is in the captured output."

@@ -37,6 +37,7 @@ CSV = b"x0,x1,label\n1,1,A\n"
 TABLE = {
     "create_dataset": Row(FULL_KEYS, {"name": "new", "rows": [[1]], "labels": [1]}),
     "import_file": Row(WRITERS, content=CSV, query="name={name}&mode=append"),
+    "preview_file": Row(ANYONE, content=CSV),
     "list_datasets": Row(ANYONE),
     "get_dataset": Row(READERS),
     "update_dataset": Row(WRITERS, {"description": "Two classes."}),
@@ -55,6 +56,7 @@ TABLE = {
     "cell_errors": Row(READERS, {}),
     "evaluate": Row(READERS, {"ks": [1]}),
     "audit": Row(READERS, {}),
+    "layout": Row(READERS, {}),
     "tune": Row(WRITERS, {"learn": "nothing"}),
     "erase": Row(OWNER, {"ids": [99]}),
     "index": Row(WRITERS, {}),

@@ -14,6 +14,7 @@ from vicinal.schemas.accounts import (
     AccountUpdate,
     Allowance,
     CreatedAccount,
+    KeyInfo,
     LeavingQuery,
     NewAccount,
     NewKey,
@@ -131,10 +132,12 @@ def usage_of(database: Database, settings: Settings, caller: Caller, name: str |
         row = accounts.get(connection, account_id_of(connection, name or caller.account))
         account, quotas = _described(connection, settings, row), quotas_of(row, settings)
         n_jobs = jobs.count_by_state(connection, row["id"])
+        key = accounts.get_key(connection, caller.key_id)
     assert account.storage_bytes
     return Usage(
         account=account.name,
         admin=account.admin,
+        key=KeyInfo.model_validate(key) if key else None,
         n_datasets=account.n_datasets,
         storage_bytes=account.storage_bytes,
         queued_jobs=Allowance(used=n_jobs.get("queued", 0), limit=quotas.queued_jobs),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from vicinal import files
 from vicinal.api.plumbing.call import Call
 from vicinal.api.plumbing.replies import BINARY, CSV, Reply, download, validated, with_etag
 from vicinal.api.plumbing.route import CONDITIONAL, Header, route
@@ -18,6 +19,7 @@ from vicinal.schemas.datasets import (
     RowPage,
 )
 from vicinal.schemas.queries import ExportQuery, PageQuery, RowsQuery, VersionQuery
+from vicinal.schemas.reading import FileOptions, Preview
 from vicinal.store.access import Access
 from vicinal.versions import catalog, changes, imports, rows
 
@@ -48,6 +50,12 @@ def import_file(call: Call, query: ImportOptions, body: Content) -> Reply:
     return _tagged(
         imports.import_file(call.service, call.caller, body, call.charset, query, guards)
     )
+
+
+@route("POST", "/v1/previews", Preview)
+def preview_file(call: Call, query: FileOptions, body: Content) -> Preview:
+    """Show the first cells of a file, also one whose import is refused for its labels or types."""
+    return files.preview(body, query, call.service.settings, call.charset)
 
 
 @route("GET", "/v1/datasets", Page[Dataset])

@@ -120,6 +120,17 @@ def index(dataset: str, version: str | None, show: bool, delete: bool, no_wait: 
 
 
 @click.command()
+@options.dataset
+@options.seed
+@_saving_rows
+@options.recall
+@_starting
+def layout(**asked: Any) -> None:
+    """Place the rows in a plane in which neighbors stay neighbors."""
+    run_job(**asked)
+
+
+@click.command()
 @click.argument("job")
 @click.option("--min-score", type=click.FloatRange(0, 1), default=0, help="Only the surer rows.")
 @remote
@@ -202,6 +213,7 @@ COMMANDS: list[click.Command] = [
     audit,
     relabel,
     cell_errors,
+    layout,
     edit,
     condense,
     prototypes,

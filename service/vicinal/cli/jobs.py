@@ -88,6 +88,7 @@ def rows(job: str, file: Path, **selection: Any) -> None:
 @click.command()
 @click.argument("dataset", required=False)
 @click.option("--job", help="Draw what this job found, and not a dataset.")
+@click.option("--layout", is_flag=True, help="Draw every row among its neighbors, for wide data.")
 @click.option("-o", "--output", "file", type=options.OUTPUT, required=True, help="An SVG file.")
 @click.option("--x", metavar="COLUMN", help="Runs across. By default the first numeric one.")
 @click.option("--y", metavar="COLUMN", help="Runs up. By default the next.")
@@ -98,13 +99,17 @@ def rows(job: str, file: Path, **selection: Any) -> None:
 @options.vote
 @options.version
 @remote
-def plot(dataset: str | None, job: str | None, file: Path, **asked: Any) -> None:
+def plot(dataset: str | None, job: str | None, layout: bool, file: Path, **asked: Any) -> None:
     """Draw a dataset's Voronoi cells or decisions, or what a job found."""
     if (dataset is None) == (job is None):
         raise click.UsageError("Give either a DATASET or a --job.")
     if file.suffix.lower() not in ("", ".svg"):
         raise click.UsageError(f"Pictures are SVG, so the file cannot end in {file.suffix}.")
     client, asked = open_client(), options.chosen(asked)
+    if layout and dataset:
+        from vicinal.cli import reports
+
+        job = reports.follow(client, client.start("layout", dataset, asked.pop("version", None))).id
     svg = client.plot_job(job, **asked) if job else client.plot(dataset or "", **asked)
     output.write([svg.encode()], file)
     if file != options.STANDARD:

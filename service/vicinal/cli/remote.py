@@ -34,6 +34,10 @@ EXIT_CODES: dict[type[Exception], int] = {
     JobFailed: 8,
 }
 INTERRUPTED = 130
+_PARAMETER = (
+    r"\B'[^']*'|\b(?P<name>[a-z_]+)=(?P<value>[\w:.-]*\w|)|`(?P<quoted>\w+)`"
+    r"|\b(?P<bare>[a-z]+(_[a-z]+)+)\b"
+)
 
 
 def remote(command: Command) -> Command:
@@ -89,7 +93,7 @@ def _report(error: errors.VicinalError, as_json: bool) -> None:
     if len(error.faults) > 1:
         for fault in error.faults:
             place = f"line {fault.line}" if fault.line else fault.pointer or fault.parameter
-            click.echo(printable(f"  {place}: {fault.detail}"), err=True)
+            click.echo(printable(_with_flags(f"  {place}: {fault.detail}")), err=True)
 
 
 def _say(kind: str, color: str, message: str) -> None:
@@ -101,11 +105,13 @@ def _with_flags(message: str) -> str:
     """The server advises `skip_rows=1`, which is `--skip-rows 1` here. Quoted text is left be."""
     parameters = click.get_current_context().command.params
     options = {each.name: each for each in parameters if isinstance(each, click.Option)}
+    if "if_match" in options:
+        message = message.replace("If-Match", "if_match")
 
     def respelled(found: re.Match[str]) -> str:
-        if not (option := options.get(found["name"])):
+        if not (option := options.get(found["name"] or found["quoted"] or found["bare"])):
             return found[0]
-        value = "" if option.is_flag else found["value"]
+        value = "" if option.is_flag else found["value"] or ""
         return f"{max(option.opts, key=len)} {value}".rstrip()
 
-    return re.sub(r"\B'[^']*'|\b(?P<name>[a-z_]+)=(?P<value>[\w:.-]*\w|)", respelled, message)
+    return re.sub(_PARAMETER, respelled, message)

@@ -13,6 +13,7 @@ from vicinal.schemas.erasing import EraseResult
 from vicinal.schemas.evaluation import EvaluateResult
 from vicinal.schemas.indexing import IndexResult
 from vicinal.schemas.jobs import AnyJob, AuditJob, CellErrorsJob
+from vicinal.schemas.layout import LayoutResult
 from vicinal.schemas.models import TuneResult
 from vicinal.schemas.reductions import CondenseResult, ReductionResult
 from vicinal.schemas.scores import ClassScore
@@ -49,6 +50,9 @@ def report(client: Client, job: AnyJob) -> None:
         _erasure(job.result)
     elif isinstance(job.result, IndexResult):
         index(job.result)
+    elif isinstance(job.result, LayoutResult):
+        say(f"Placed {count(job.result.n_rows, 'row')}. To draw them:")
+        say(f"  vicinal plot --job {job.id} -o rows.svg")
     else:
         _reduction(job.result, job.into_version)
     if isinstance(job.result, Searched) and not job.result.exact:

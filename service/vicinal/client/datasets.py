@@ -6,13 +6,14 @@ from typing import Any, Literal, get_args
 
 from vicinal.client import uploads
 from vicinal.client.arrays import is_frame
-from vicinal.client.bodies import Options, Progress, given, is_file, json_body
+from vicinal.client.bodies import Options, Progress, file_body, given, is_file, json_body
 from vicinal.client.calls import PAGE_OF_ROWS, Calls, Filter, VersionName
 from vicinal.client.connection import Repeat, route
 from vicinal.client.saving import FilePath, save
 from vicinal.schemas.datasets import Dataset, Grant, ImportedDataset, Role, Row, Tag, Version
 from vicinal.schemas.indexing import IndexResult
 from vicinal.schemas.models import Model
+from vicinal.schemas.reading import Preview
 from vicinal.terms import ExportFormat, Label, RowId
 
 
@@ -54,6 +55,11 @@ class DatasetCalls(Calls):
             progress=progress,
         )
         return ImportedDataset.model_validate(answer)
+
+    def preview(self, file: FilePath | bytes, **options: Any) -> Preview:
+        """The first cells of a file, also one whose upload is refused for its labels or types."""
+        answer = self.connection.call("POST", route("previews"), given(options), file_body(file))
+        return Preview.model_validate(answer)
 
     def change(
         self,

@@ -24,9 +24,11 @@ from vicinal.schemas.jobs import (
     IndexJob,
     Job,
     JobRow,
+    LayoutJob,
     PrototypesJob,
     TuneJob,
 )
+from vicinal.schemas.layout import LayoutRow
 from vicinal.schemas.reductions import ReductionRow
 
 SomeJob = TypeVar("SomeJob", bound=BaseJob)
@@ -69,6 +71,10 @@ class JobCalls(Calls):
     def cell_errors(self, dataset: str, **request: Any) -> CellErrorsJob:
         """Find which Voronoi cells make the errors."""
         return self._run(CellErrorsJob, "cell-errors", dataset, **request)
+
+    def layout(self, dataset: str, **request: Any) -> LayoutJob:
+        """Place the rows in a plane in which neighbors stay neighbors. `plot_job` draws it."""
+        return self._run(LayoutJob, "layout", dataset, **request)
 
     def index(self, dataset: str, **request: Any) -> IndexJob:
         """Build the index that `recall` uses. The server then keeps it up to date."""
@@ -137,15 +143,19 @@ class JobCalls(Calls):
     ) -> Iterator[CellRow]: ...
     @overload
     def job_rows(
+        self, job: LayoutJob, where: Sequence[str] = ..., sort: str | None = ...
+    ) -> Iterator[LayoutRow]: ...
+    @overload
+    def job_rows(
         self, job: CondenseJob | EditJob, where: Sequence[str] = ..., sort: str | None = ...
     ) -> Iterator[ReductionRow]: ...
     @overload
     def job_rows(
         self, job: BaseJob | str, where: Sequence[str] = ..., sort: str | None = ...
-    ) -> Iterator[AuditRow | CellRow | ReductionRow]: ...
+    ) -> Iterator[AuditRow | CellRow | LayoutRow | ReductionRow]: ...
     def job_rows(
         self, job: BaseJob | str, where: Sequence[str] = (), sort: str | None = None
-    ) -> Iterator[AuditRow | CellRow | ReductionRow]:
+    ) -> Iterator[AuditRow | CellRow | LayoutRow | ReductionRow]:
         """What a job found about each row, as in `where=["count>=5"], sort="-errors"`."""
         items = self._items(job_route(job, "rows"), PAGE_OF_ROWS, where=where, sort=sort)
         return (JobRow.model_validate(item).root for item in items)

@@ -19,6 +19,7 @@ with the line and the option that settles it. Sizes are checked before the memor
 from vicinal.dataset.signature import Signature
 from vicinal.files.exports import export, frame_to_csv
 from vicinal.files.json_rows import queries_from_json, table_from_json, to_json_rows
+from vicinal.files.preview import preview
 from vicinal.files.read import Imported, read_queries, read_table
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Signature",
     "export",
     "frame_to_csv",
+    "preview",
     "queries_from_json",
     "read_queries",
     "read_table",

@@ -125,6 +125,7 @@ def describe(
         label_reason=roles.label_reason,
         id_column=name_of(roles.id),
         id_index=roles.id,
+        feature_indices=list(roles.features),
         metadata_columns=[
             MetadataColumn(
                 index=at, header=name_of(at), name=name, type=kind, reason=roles.metadata[at]

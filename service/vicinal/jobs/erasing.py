@@ -36,7 +36,7 @@ from vicinal.store import (
 from vicinal.store.access import Access
 from vicinal.store.versions import Record
 from vicinal.terms import RowId
-from vicinal.versions.catalog import described
+from vicinal.versions.catalog import Entry, described
 from vicinal.versions.erasure import Choice, Rewrite, replay, rewrite
 from vicinal.versions.indexes import ask_for_index
 
@@ -232,8 +232,8 @@ def _overwrite(
         if plan := found.plans[record.number]:
             new = _relinked(plan.record, renewed, is_erased)
             versions.overwrite(connection, history.owner_id, record.id, new, plan.blob)
-            dataset = described(history.name, history.owner, None, new)
-            answers[new.number] = dataset.model_dump(exclude={"description"})
+            dataset = described(Entry(history.name, history.owner), new)
+            answers[new.number] = dataset.model_dump(exclude={"description", "role"})
         else:
             versions.drop(connection, history.dataset_id, record)
     versions.blank_freed(connection, history.dataset_id)

@@ -12,10 +12,12 @@ from vicinal.knn.compiled import Mask
 from vicinal.knn.progress import Progress, unwatched
 from vicinal.plots import charts, maps
 from vicinal.plots.figure import Heading
+from vicinal.plots.palette import Palette
 from vicinal.schemas.base import Answer
 from vicinal.schemas.cells import CellErrorsResult
 from vicinal.schemas.evaluation import Comparison, EvaluateResult, Score
 from vicinal.schemas.geometry import JobPictureQuery, View
+from vicinal.schemas.layout import LayoutResult
 from vicinal.settings import Limits
 
 # The first is the default.
@@ -24,6 +26,7 @@ _VIEWS: dict[str, tuple[View, ...]] = {
     "condense": ("kept",),
     "edit": ("kept",),
     "evaluate": ("k",),
+    "layout": ("rows",),
 }
 _CAUSES = {
     "wrong_label": "wrong label",
@@ -52,6 +55,8 @@ def job_picture(
     if isinstance(result, EvaluateResult):
         return _error_against_k(name, result)
     rows = rows.sort("index")
+    if isinstance(result, LayoutResult):
+        return _laid_out(name, source, rows)
     if not isinstance(result, CellErrorsResult):
         kept = rows["kept"].to_numpy()
         return _kept_and_removed(name, window_on(source, query, progress), kind, kept, limits)
@@ -67,6 +72,13 @@ def _view(kind: str, asked: View | None) -> View:
         views = " or ".join(_VIEWS[kind])
         raise bad_option("view", f"The view of this {kind} job is {views}, not {asked}.")
     return asked or _VIEWS[kind][0]
+
+
+def _laid_out(name: str, source: Version, rows: pl.DataFrame) -> bytes:
+    places, labels = rows.select("x", "y").to_numpy(), source.labels.codes
+    note = f"{len(rows):,} rows. Neighbors lie together. The axes and the gaps mean nothing."
+    sites = maps.Sites(places, labels, Palette.of(source.classes, labels))
+    return maps.laid_out(Heading(f"The rows of {name}", note), sites)
 
 
 def _cells_by_error(

@@ -38,12 +38,12 @@ class Entry(NamedTuple):
 class Axis:
     name: str
     percent: bool = False
-    marked: tuple[int, ...] = ()  # where to put the ticks, if not at round values
+    marked: tuple[int, ...] | None = None  # where to put the ticks, if not at round values
 
     def ticks(self, low: float, high: float, pixels: int) -> tuple[str, Vector, list[str]]:
         """The axis's caption, and round values with their texts."""
         name = svg.shortened(self.name, pixels // 8)
-        if self.marked:
+        if self.marked is not None:
             return name, np.array(self.marked, float), [str(value) for value in self.marked]
         rough = (high - low) / max(2, pixels // 75)
         power = 10.0 ** math.floor(math.log10(rough))

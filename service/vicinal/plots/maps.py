@@ -1,6 +1,7 @@
 """Pictures of a plane: cells by class or by error, the decision map, and what a reduction kept."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -128,6 +129,17 @@ def kept_and_removed(
     parts = [_rows(frame, sites, ~kept, outline=None), _rows(frame, sites, kept, outline=svg.INK)]
     drawn += parts if 2 * kept.sum() <= len(kept) else parts[::-1]
     return figure(heading, frame, drawn, [*_classes(sites.palette), Entry("Rows"), *legend])
+
+
+def laid_out(heading: Heading, sites: Sites) -> bytes:
+    low, high = sites.positions.min(axis=0), sites.positions.max(axis=0)
+    margin = 0.04 * (high - low).max() or 1.0
+    box = Box(*(low - margin), *(high + margin))
+    frame = map_frame(box, "", "", (box.ymax - box.ymin) / (box.xmax - box.xmin))
+    frame = replace(frame, x=Axis("", marked=()), y=Axis("", marked=()))
+    dots = (Entry(look.name, dot(look.shape, fill=look.colour)) for look in sites.palette.looks)
+    drawn = _rows(frame, sites, np.ones(len(sites.labels), bool))
+    return figure(heading, frame, [drawn], [Entry("Class"), *dots])
 
 
 def _rows(frame: Frame, sites: Sites, shown: Mask, outline: str | None = svg.PAPER) -> str:

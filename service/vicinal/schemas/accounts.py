@@ -82,7 +82,7 @@ class KeysQuery(AccountQuery, PageQuery):
 
 class NewKey(Request):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"name": "shop", "read_only": True, "datasets": ["six"]}]}
+        json_schema_extra={"examples": [{"name": "shop", "read_only": True, "datasets": ["demo"]}]}
     )
 
     name: Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")] | None = None
@@ -122,6 +122,8 @@ class CreatedKey(KeyInfo):
 class Usage(Answer):
     account: str
     admin: bool = False
+    key: KeyInfo | None = None
+    """The one that asks."""
     n_datasets: int
     storage_bytes: Allowance
     queued_jobs: Allowance

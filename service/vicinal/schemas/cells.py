@@ -75,3 +75,9 @@ class CellRow(Answer):
     """To the nearest row with another label. Null if there is only one class."""
     cause: Cause | None
     """Why the cell is likely bad, if its counted or its estimated error is above the threshold."""
+    neighbor: int | None = None
+    """Without `test`, the cell that this row itself falls in once it is left out."""
+    taken_for: Label | None = None
+    """That cell's label."""
+    mistaken: bool | None = None
+    """Whether that is not the row's own."""

@@ -59,7 +59,7 @@ class NewDataset(NewRows):
         json_schema_extra={
             "examples": [
                 {
-                    "name": "six",
+                    "name": "docs-example",
                     "rows": [[0, 0], [2, 0], [0, 2], [3, 3], [3, 1], [1, 3]],
                     "labels": ["A", "A", "A", "B", "B", "B"],
                 }
@@ -154,6 +154,8 @@ class ClassCount(Answer):
 class Dataset(Answer):
     name: str
     owner: str
+    role: Literal["owner", Role] = "owner"
+    """Yours."""
     description: str | None = None
     version: int
     fingerprint: str

@@ -9,7 +9,7 @@ from vicinal.schemas.vote import VoteQuery
 from vicinal.terms import Label, RowId, Value
 
 Point = Annotated[list[float], Field(min_length=2, max_length=2)]
-View = Literal["cells", "distance", "kept", "k"]
+View = Literal["cells", "distance", "kept", "k", "rows"]
 
 _NUMBER = r" *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)? *"
 
@@ -36,7 +36,7 @@ class DecisionQuery(VoteQuery, VoronoiQuery):
 class JobPictureQuery(VoronoiQuery):
     view: View | None = None
     """`cells` (the default) or `distance` for `cell-errors`; `kept` for `condense` and `edit`;
-    `k` for `evaluate`."""
+    `k` for `evaluate`; `rows` for `layout`."""
 
 
 class Axes(Answer):

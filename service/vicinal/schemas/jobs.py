@@ -11,6 +11,7 @@ from vicinal.schemas.cells import CellErrorsResult, CellRow
 from vicinal.schemas.erasing import EraseResult
 from vicinal.schemas.evaluation import EvaluateResult
 from vicinal.schemas.indexing import IndexResult
+from vicinal.schemas.layout import LayoutResult, LayoutRow
 from vicinal.schemas.models import TuneResult
 from vicinal.schemas.problem import Problem
 from vicinal.schemas.queries import LongPageQuery
@@ -88,8 +89,14 @@ class IndexJob(BaseJob):
     result: IndexResult | None
 
 
+class LayoutJob(BaseJob):
+    kind: Literal["layout"]
+    result: LayoutResult | None
+
+
 AnyJob = (
-    IndexJob
+    LayoutJob
+    | IndexJob
     | EraseJob
     | TuneJob
     | CondenseJob
@@ -105,7 +112,7 @@ class Job(RootModel[Annotated[AnyJob, Field(discriminator="kind")]]):
     """A job of any kind."""
 
 
-class JobRow(RootModel[ReductionRow | CellRow | AuditRow]):
+class JobRow(RootModel[ReductionRow | CellRow | AuditRow | LayoutRow]):
     """What a job found about one row."""
 
 

@@ -52,6 +52,7 @@ class LearnedColumn(Answer):
 class ModelColumn(Answer):
     name: str
     type: ColumnType
+    categories: list[Value] = []
     weight: float
     fill: float | None
     """What stands in for a missing cell. Null, as are the next two, where it plays no part."""

@@ -168,6 +168,8 @@ class Reading(Answer):
     id_column: str | None
     """Null when there are no ids, or their column has no name."""
     id_index: int | None
+    feature_indices: list[int] = []
+    """The position of each of the dataset's columns."""
     metadata_columns: list[MetadataColumn] = []
     ignored_columns: list[IgnoredColumn]
     """The first 100 of those that are not stored."""
@@ -179,3 +181,18 @@ class Reading(Answer):
     """How many cells will be filled in, for the first 100 columns that have any."""
     n_missing_cells: int
     n_rows_with_missing: int
+
+
+class PreviewColumn(Answer):
+    name: str | None
+    cells: list[str | None]
+    """Cut off after 100 characters."""
+
+
+class Preview(Answer):
+    """The first rows of a file, before any column has a role or a type."""
+
+    format: FileFormat
+    header: bool
+    n_rows: int
+    columns: list[PreviewColumn]

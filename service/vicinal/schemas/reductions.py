@@ -50,7 +50,7 @@ class CondenseRequest(ReductionRequest, CondenseOptions):
     model_config = ConfigDict(
         json_schema_extra={
             **CONDENSING,
-            "examples": [{"method": "hart", "prune": True, "into": "six-small"}],
+            "examples": [{"method": "hart", "prune": True}],
         }
     )
 
@@ -59,15 +59,13 @@ class EditRequest(ReductionRequest, EditOptions, Approximable):
     model_config = ConfigDict(
         json_schema_extra={
             **EDITING,
-            "examples": [{"method": "wilson", "k": 3, "into": "six-clean"}],
+            "examples": [{"method": "wilson", "k": 3}],
         }
     )
 
 
 class PrototypesRequest(ReductionRequest, PrototypesOptions):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"method": "lvq", "size": 2, "into": "six-prototypes"}]}
-    )
+    model_config = ConfigDict(json_schema_extra={"examples": [{"method": "lvq", "size": 3}]})
 
 
 class CondenseSpec(CondenseOptions):

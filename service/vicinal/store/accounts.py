@@ -59,6 +59,10 @@ def add_key(connection: Connection, account_id: str, **values: Any) -> RowMappin
     return connection.execute(insert.returning(keys)).mappings().one()
 
 
+def get_key(connection: Connection, key_id: str) -> RowMapping | None:
+    return connection.execute(select(keys).filter_by(id=key_id)).mappings().first()
+
+
 def page_keys(
     connection: Connection, account_id: str, after: str, limit: int
 ) -> Sequence[RowMapping]:

@@ -113,9 +113,18 @@ def page(connection: Connection, caller: Caller, after: str, limit: int) -> Sequ
     """The latest version of each dataset that the caller may read, in order of its reference."""
     reference = _reference(caller.account_id).label("reference")
     latest = and_(versions.c.dataset_id == datasets.c.id, versions.c.number == datasets.c.latest)
+    granted = select(grants.c.role).filter_by(
+        dataset_id=datasets.c.id, account_id=caller.account_id
+    )
+    role = func.coalesce(granted.scalar_subquery(), "owner").label("role")
     query = (
         select(
-            reference, datasets.c.name, datasets.c.about, accounts.c.name.label("owner"), versions
+            reference,
+            role,
+            datasets.c.name,
+            datasets.c.about,
+            accounts.c.name.label("owner"),
+            versions,
         )
         .select_from(datasets.join(accounts).join(versions, latest))
         .where(readable(caller.account_id, datasets.c.id), reference > after)

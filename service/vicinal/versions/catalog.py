@@ -1,5 +1,7 @@
 """Listing, describing, renaming and deleting datasets."""
 
+from typing import NamedTuple
+
 from sqlalchemy import Connection
 
 from vicinal.accounts import permissions
@@ -9,15 +11,29 @@ from vicinal.schemas.datasets import Dataset, DatasetUpdate
 from vicinal.schemas.queries import PageQuery
 from vicinal.service import Service
 from vicinal.store import datasets, paging, staging, usage, versions
-from vicinal.store.access import Access, Caller, resolve
+from vicinal.store.access import Access, Caller, Role, resolve
 from vicinal.store.preconditions import Preconditions
 from vicinal.store.versions import Record
 
 
-def described(name: str, owner: str, about: str | None, record: Record) -> Dataset:
-    description = record.description
-    identity = {"name": name, "owner": owner, "description": about, "version": record.number}
-    return Dataset(**identity, **vars(description), n_features=description.n_features)
+class Entry(NamedTuple):
+    """A dataset as one account finds it, whatever the version."""
+
+    name: str
+    owner: str
+    role: Role = "owner"
+    description: str | None = None
+
+
+def entry_of(connection: Connection, access: Access) -> Entry:
+    return Entry(
+        access.name, access.owner, access.role, datasets.about(connection, access.dataset_id)
+    )
+
+
+def described(entry: Entry, record: Record) -> Dataset:
+    stored = vars(record.description) | {"n_features": record.description.n_features}
+    return Dataset(**entry._asdict(), version=record.number, **stored)
 
 
 def list_datasets(service: Service, caller: Caller, query: PageQuery) -> Page[Dataset]:
@@ -25,7 +41,10 @@ def list_datasets(service: Service, caller: Caller, query: PageQuery) -> Page[Da
     with service.database.read() as connection:
         found = datasets.page(connection, caller, after, query.limit + 1)
     items = [
-        described(row["name"], row["owner"], row["about"], versions.record_of(row)) for row in found
+        described(
+            Entry(row["name"], row["owner"], row["role"], row["about"]), versions.record_of(row)
+        )
+        for row in found
     ]
     return paging.page(Dataset, items, query.limit, lambda _: found[query.limit - 1]["reference"])
 
@@ -37,8 +56,7 @@ def get_dataset(service: Service, access: Access) -> tuple[Dataset, Record]:
 
 def _dataset(connection: Connection, access: Access) -> tuple[Dataset, Record]:
     record = versions.get(connection, access.version_id)
-    about = datasets.about(connection, access.dataset_id)
-    return described(access.name, access.owner, about, record), record
+    return described(entry_of(connection, access), record), record
 
 
 def update_dataset(

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from vicinal import scratch
 from vicinal.accounts import permissions
 from vicinal.errors import Conflict, NotFound, Unavailable
+from vicinal.knn.progress import Progress, unwatched
 from vicinal.schemas.datasets import Dataset, ImportedDataset
 from vicinal.service import Service
 from vicinal.store import accounts, blobs, datasets, receipts, staging, usage, versions
@@ -19,7 +20,7 @@ from vicinal.store.access import Access, Caller, resolve
 from vicinal.store.preconditions import Preconditions
 from vicinal.store.receipts import Receipt, Ticket
 from vicinal.store.versions import Record
-from vicinal.versions.catalog import described
+from vicinal.versions.catalog import Entry, described, entry_of
 from vicinal.versions.indexes import keep_fit
 from vicinal.versions.plan import Plan
 
@@ -35,6 +36,8 @@ class Guards:
     dry_run: bool = False
     # Runs in the write's own transaction, with the new version's number, and may raise.
     also: Callable[[Connection, int], None] | None = None
+    # Raises if its client has hung up, and is asked until the last moment.
+    progress: Progress = unwatched
 
 
 class Head(NamedTuple):
@@ -77,7 +80,7 @@ def create(
             return earlier
         claim_name(connection, caller, name, preconditions=guards.preconditions)
     plan = planner()
-    answer = _answer(name, caller.account, None, plan, guards)
+    answer = _answer(Entry(name, caller.account), plan, guards)
     if guards.dry_run:
         return answer
     with staged(service, caller.account_id, plan) as plan, service.database.write() as connection:
@@ -113,12 +116,12 @@ def _try_update(
 ) -> Dataset | None:
     with service.database.frozen() as connection:
         head = _head_of(connection, permissions.at_version(connection, access, None))
-        about = datasets.about(connection, access.dataset_id)
+        entry = entry_of(connection, head.access)
         if earlier := _replayed(connection, guards):
             return earlier
     guards.preconditions.check("the dataset", head.record)
     plan = planner(head)
-    answer = _answer(head.access.name, head.access.owner, about, plan, guards)
+    answer = _answer(entry, plan, guards)
     if guards.dry_run:
         return answer
     owner_id = head.access.owner_id
@@ -143,6 +146,7 @@ def _sign(
 ) -> None:
     receipts.add_version(connection, guards.ticket, owner_id, receipt)
     usage.check(connection, service.settings, owner_id)
+    guards.progress(1)
 
 
 @contextmanager
@@ -173,8 +177,8 @@ def store(
     return dataset_id
 
 
-def _answer(name: str, owner: str, about: str | None, plan: Plan, guards: Guards) -> Dataset:
-    dataset = described(name, owner, about, plan.record)
+def _answer(entry: Entry, plan: Plan, guards: Guards) -> Dataset:
+    dataset = described(entry, plan.record)
     dataset.warnings += plan.warnings
     if plan.reading is None:
         return dataset

@@ -82,6 +82,7 @@ def shown_model(source: Version) -> dict[str, Any]:
             {
                 "name": column.name,
                 "type": column.type,
+                "categories": column.categories,
                 "weight": weight,
                 **prepared,
                 "learned": learned,

@@ -133,4 +133,4 @@ class Call(Request[Any, Any, Any]):
         self.scope["state"]["dataset"] = owner + reference
 
     def guards(self) -> Guards:
-        return Guards(self.preconditions, self.ticket())
+        return Guards(self.preconditions, self.ticket(), progress=self.progress)

@@ -10,6 +10,7 @@ from vicinal.jobs.kinds import (
     erase,
     evaluate,
     index,
+    layout,
     prototypes,
     tune,
 )
@@ -17,5 +18,16 @@ from vicinal.jobs.kinds.base import JobKind
 
 KINDS: dict[str, JobKind[Any]] = {
     module.KIND.name: module.KIND
-    for module in (condense, edit, prototypes, cell_errors, evaluate, audit, tune, index, erase)
+    for module in (
+        condense,
+        edit,
+        prototypes,
+        cell_errors,
+        evaluate,
+        audit,
+        tune,
+        layout,
+        index,
+        erase,
+    )
 }

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.dataset.description import Description
-from vicinal.dataset.frames import row_frame
+from vicinal.dataset.frames import label_series, row_frame
 from vicinal.dataset.version import Version
 from vicinal.jobs.kinds import scoring
 from vicinal.jobs.kinds.base import Footprint, JobKind, Outcome
@@ -43,6 +43,10 @@ def run(
     rows = _rows(source, cells, request.threshold)
     n_errors = int(cells.errors.sum())
     winners = source.training.labels[cells.owners]
+    if test is None:
+        taken = label_series("taken_for", source, winners)
+        mistaken = pl.Series(winners != split.truth)
+        rows = rows.with_columns(taken, neighbor=cells.owners.astype(np.int64), mistaken=mistaken)
     classes = scoring.by_class(truth, winners)[0]
     result = CellErrorsResult(
         **scoring.balance(truth, winners),
