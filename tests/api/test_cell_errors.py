@@ -54,3 +54,10 @@ def test_one_row_needs_a_test_set(api):
     job = api.run("one", "cell-errors", test="test")
     assert job["result"]["error"] == 0.2
     assert "few_test_rows" not in {warning["code"] for warning in job["warnings"]}
+
+
+def test_a_row_left_out_names_the_row_that_it_is_taken_for(api):
+    api.create("line", [0, 1, 3, 7], "AABB")
+    rows = api.job_rows(api.run("line", "cell-errors"))
+    found = [(row["neighbor"], row["taken_for"], row["mistaken"]) for row in rows]
+    assert found == [(1, "A", False), (0, "A", False), (1, "A", True), (2, "B", False)]

@@ -1,4 +1,7 @@
 import shutil
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,14 +13,34 @@ from tests.browser.visitor import Visitor
 PATIENCE_MS = 60_000
 
 
+def installed(*names):
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip(f"{names[0]} is not installed.")
+    return path
+
+
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     """Not for the session: while Playwright runs, no other test can start an event loop."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed.")
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+    with sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    chromium = installed("chromium", "chromium-browser")
+    return playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="session")
+def axe(tmp_path_factory):
+    """The source of axe-core."""
+    folder = tmp_path_factory.mktemp("axe")
+    for name in ("package.json", "package-lock.json", ".npmrc"):
+        shutil.copy(Path(__file__).with_name(name), folder)
+    subprocess.run([installed("npm"), "ci", "--prefer-offline"], cwd=folder, check=True)
+    return (folder / "node_modules/axe-core/axe.min.js").read_text()
 
 
 @pytest.fixture
@@ -26,12 +49,25 @@ def api(lone_server):
         yield caller
 
 
-@pytest.fixture
-def visitor(browser, lone_server, api):
-    """A new tab. The test fails if the page logs an error or asks another host for anything."""
-    with browser.new_context(base_url=lone_server.url) as context:
+@contextmanager
+def visiting(browser, url, key, **device):
+    """A new tab. The test fails if the page logs an error or asks for anything outside `url`."""
+    with browser.new_context(base_url=f"{url}/", **device) as context:
         context.set_default_timeout(PATIENCE_MS)
-        visitor = Visitor(context.new_page(), api.key)
+        visitor = Visitor(context.new_page(), key)
         yield visitor
         assert visitor.errors == []
-        assert [url for url in visitor.urls if not url.startswith(f"{lone_server.url}/")] == []
+        assert [asked for asked in visitor.urls if not asked.startswith(f"{url}/")] == []
+
+
+@pytest.fixture
+def visitor(browser, lone_server, api):
+    with visiting(browser, lone_server.url, api.key) as arrived:
+        yield arrived
+
+
+@pytest.fixture
+def on_phone(browser, lone_server, api):
+    device = {"viewport": {"width": 340, "height": 700}, "has_touch": True, "is_mobile": True}
+    with visiting(browser, lone_server.url, api.key, **device) as arrived:
+        yield arrived

@@ -1,9 +1,19 @@
 """From a key and a messy file to a clean, small dataset."""
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.browser.conftest import installed
 from tests.browser.visitor import LEFT, MARKUP, RIGHT, shade, two_fields
 from vicinal.plots.palette import ERROR_SHADES
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, playwright, browser):
+    if request.param == "chromium":
+        return browser
+    firefox = installed("firefox-esr", "firefox")
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
 
 
 def messy_file():
@@ -59,7 +69,8 @@ def classify(visitor, api):
     expect(visitor.verdict).to_have_text(MARKUP)
     expect(page.locator(".steps > li")).to_have_count(4)
 
-    page.get_by_label("Neighbors, k").fill("4")
+    for key in ("Control+a", "4"):
+        page.get_by_label("Neighbors, k").press(key)
     expect(page.get_by_text("Colours show the vote of 4")).to_be_visible()
     options = {"k": 4, "tie_break": "nearest", "include": ["neighbors"]}
     answer = api.classify("survey", [visitor.query()], **options)
@@ -70,7 +81,7 @@ def colour_by_error(visitor, api):
     visitor.tab("Errors")
     error = api.run("survey", "cell-errors")["result"]["error"]
     expect(visitor.figure("1-NN error")).to_have_text(f"{error:.1%}")
-    assert visitor.colour_at((0.01, 0.01)) == shade(ERROR_SHADES[0])
+    assert visitor.colour_at((0.05, 0.05)) == shade(ERROR_SHADES[0])
 
 
 def relabel(visitor, api):
@@ -95,6 +106,8 @@ def condense(visitor, api):
     visitor.button("Preview").click()
     n_after = api.run("survey", "condense")["result"]["n_after"]
     expect(visitor.figure("After")).to_have_text(str(n_after))
+    cost = api.run("survey", "evaluate", reduction={"kind": "condense"}, ks=[1])["result"]
+    expect(visitor.figure("Error after")).to_have_text(f"{cost['scores'][0]['error']:.1%}")
 
     page.get_by_role("radio", name="Before and after").check()
     picture = page.get_by_role("img", name="before and after")

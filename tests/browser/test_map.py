@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.visitor import LEFT, MARKUP, RIGHT, ground_of, two_fields
+from tests.browser.visitor import LEFT, MARKUP, RIGHT, blobs, ground_of, two_fields
 from vicinal.plots.palette import COLOURS, ERROR_SHADES, GREY
 
 
@@ -19,20 +19,20 @@ def test_colours_are_those_of_the_pictures(visitor):
 def test_a_click_follows_the_slice_and_the_axes(visitor, api):
     rows = [[0, 0, 0], [4, 4, 0], [0, 0, 9], [4, 4, 9], [0, 4, 0]]
     api.create("layers", rows, ["low", "low", "top", "top", "low"], columns=["a", "b", "depth"])
-    page = visitor.open("layers")
+    page = visitor.open("layers", "classify?view=cells&x=a&y=b")
     visitor.click_map((0.3, 0.3))
     expect(visitor.verdict).to_have_text("low")
     *point, depth = visitor.query()
     assert (depth, visitor.colour_at((0.3, 0.3))) == (0, ground_of(0))
 
     page.get_by_text("Move the slice").click()
-    page.get_by_label("depth", exact=True).fill("8.5")
+    page.locator(".slice").get_by_label("depth").fill("8.5")
     page.keyboard.press("Enter")
     expect(visitor.verdict).to_have_text("top")
     assert (visitor.query(), visitor.colour_at((0.4, 0.3))) == ([*point, 8.5], ground_of(1))
 
     page.get_by_role("combobox", name="Up").select_option("depth")
-    page.get_by_text("Click anywhere on the map").wait_for()
+    visitor.settle()
     visitor.click_map((0.45, 0.9))
     expect(visitor.verdict).to_have_text("low")
     expect(page.locator(".query .badge")).to_contain_text(["a", "depth", "b 4"])
@@ -50,7 +50,7 @@ def test_the_map_shows_the_vote_of_k(visitor, api):
 def test_the_keyboard_is_enough(visitor, api):
     api.create("fields", *two_fields())
     page = visitor.open("fields")
-    for _ in range(4):  # past the link back and the two axes
+    for _ in range(8):  # past the link back, the four pages and the two axes
         page.keyboard.press("Tab")
     expect(visitor.map).to_be_focused()
     page.keyboard.press("Shift+ArrowLeft")
@@ -59,7 +59,7 @@ def test_the_keyboard_is_enough(visitor, api):
         page.keyboard.press("Shift+ArrowRight")
     expect(visitor.verdict).to_have_text("plain")
 
-    for key in ("Tab", "Tab", "Tab", "ArrowLeft"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "ArrowLeft"):
         page.keyboard.press(key)
     expect(page.get_by_role("tab", selected=True)).to_have_text("Review")
 
@@ -103,31 +103,43 @@ def test_tens_of_thousands_of_rows_are_drawn(visitor, api):
     assert page.locator("*").count() < 500
 
 
-def test_a_narrow_screen_never_scrolls_sideways(visitor, api):
-    rows, labels = two_fields()
-    api.create("fields", rows, [label * 8 for label in labels])
-    visitor.page.set_viewport_size({"width": 340, "height": 700})
-    page = visitor.open("fields")
-    visitor.click_map(RIGHT)
-    for tab in ("Classify", "Errors", "Reduce", "Review"):
-        visitor.tab(tab)
-        visitor.settle()
-        assert page.evaluate("document.documentElement.scrollWidth") == 340, tab
+def test_wide_data_opens_on_all_its_rows_and_a_click_picks_one(visitor, api):
+    rows, labels = blobs()
+    api.create("trees", rows, labels, columns=list("abcdef"))
+    page = visitor.open("trees")
+    expect(page.get_by_text("100% lie next to a row of their own class")).to_be_visible()
+    picked = set()
+    for place in ((0.02, 0.02), (0.9, 0.02), (0.02, 0.98), (0.98, 0.98)):
+        visitor.click_map(place)
+        row = rows.tolist().index(visitor.query())
+        expect(visitor.verdict).to_have_text(labels[row])
+        assert row not in visitor.neighbors()
+        picked.add(labels[row])
+    assert len(picked) > 1
+
+    page.get_by_role("radio", name="Exact slice").check()
+    axes = {page.get_by_role("combobox", name=axis).input_value() for axis in ("Across", "Up")}
+    assert axes == {"e", "f"}
 
 
-def test_a_refused_slice_hides_the_map_until_it_is_corrected(visitor, api):
-    rows = [[0, 0, "red", True], [4, 4, "blue", False]]
-    api.create("mixed", rows, ["A", "B"], columns=["x", "y", "team", "home"])
-    page = visitor.open("mixed")
-    page.get_by_text("Move the slice").click()
-    team = page.locator(".slice").get_by_label("team")
-    team.fill("green")
-    team.press("Enter")
-    visitor.expect_refusal(422, "not 'green'")
-    expect(page.get_by_text("No map to show")).to_be_visible()
+def test_a_pinch_zooms_the_map_and_a_tap_shows_its_label(on_phone, api):
+    api.create("fields", *two_fields())
+    page = on_phone.open("fields")
+    box, touch = on_phone.map.bounding_box(), page.context.new_cdp_session(page)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for kind, gap in (("Start", 20), ("Move", 40), ("Move", 80), ("End", None)):
+        fingers = [{"x": x + side * gap, "y": y} for side in (-1, 1)] if gap else []
+        touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+    expect(page.locator(".map.zoomed")).to_be_visible()
+    assert page.evaluate("visualViewport.scale") == 1
 
-    team.fill("red")
-    team.press("Enter")
-    visitor.click_map((0.5, 0.5))
-    expect(visitor.verdict).to_have_text("A")
-    expect(page.locator(".query .badge")).to_contain_text(["team red", "home missing"])
+    page.touchscreen.tap(x + 100, y)
+    expect(page.locator(".flag")).to_have_text("plain")
+    expect(page.locator(".flag")).to_be_in_viewport(ratio=1)
+
+
+def test_a_class_keeps_its_colour_when_an_earlier_one_goes(visitor, api):
+    api.create("three", [[0, 0], [4, 0], [8, 1]], ["a", "b", "c"])
+    api.change("three", delete=[0])
+    visitor.open("three")
+    assert visitor.colour_at((0.85, 0.5)) == ground_of(2)

@@ -49,48 +49,26 @@ def test_a_lost_connection_can_be_retried(visitor, api):
     expect(visitor.verdict).to_have_text(MARKUP)
 
 
-def test_a_file_with_no_obvious_label_can_be_corrected(visitor):
-    page = visitor.sign_in()
-    content = b"kind,a,b\nx,0.5,1.5\ny,2.5,3.5\nx,1.5,0.25\n"
-    file = {"name": "odd.csv", "mimeType": "text/csv", "buffer": content}
-    page.locator("input[type=file]").set_input_files(file)
-    visitor.expect_refusal(422, "Columns that look like classes")
-    expect(visitor.button("Store dataset")).to_be_disabled()
-    page.get_by_label("Label column").fill("kind")
-    page.keyboard.press("Tab")
-    expect(visitor.figure("Classes")).to_have_text("2")
-    expect(visitor.button("Store dataset")).to_be_enabled()
-
-
 @pytest.mark.parametrize(
-    ("options", "reason"),
-    [
-        ({"metric": "manhattan"}, "uses the Manhattan distance"),
-        ({"columns": ["x", {"name": "y", "type": "categorical"}]}, "has 1 numeric column"),
-    ],
+    "options", [{"metric": "manhattan"}, {"columns": ["x", {"name": "y", "type": "categorical"}]}]
 )
-def test_a_dataset_with_no_map_still_classifies_and_reviews(visitor, api, options, reason):
+def test_a_dataset_with_no_cells_is_laid_out(visitor, api, options):
     api.create("fields", *two_fields(), **({"columns": ["x", "y"]} | options))
     page = visitor.open("fields")
-    expect(page.get_by_text(reason)).to_be_visible()
-    visitor.button("Classify").click()
+    expect(page.get_by_text("Every row lies among its nearest rows")).to_be_visible()
+    visitor.button("Take a row").click()
     expect(visitor.verdict).to_have_text(MARKUP)
     page.get_by_label("x", exact=True).fill("8.5")
-    page.keyboard.press("Enter")
     expect(visitor.verdict).to_have_text("plain")
-
-    visitor.tab("Review")
-    n_flagged = api.run("fields", "audit")["result"]["n_flagged"]
-    expect(visitor.figure("Suspect labels")).to_have_text(str(n_flagged))
 
 
 def test_a_dataset_too_large_to_draw_still_classifies(visitor, api):
     rows = np.random.default_rng(0).random((100_001, 2))
-    api.upload("huge", npz(X=rows, y=np.arange(len(rows)) % 2))
+    api.upload("huge", npz(X=rows, y=np.where(rows[:, 0] < rows[0, 0] + 0.1, "near", "far")))
     page = visitor.open("huge")
-    expect(page.get_by_text("this dataset has 100,001")).to_be_visible()
-    visitor.button("Classify").click()
-    expect(visitor.verdict).to_have_text("0")
+    expect(page.get_by_text("has 100,001 rows, which is too many to draw")).to_be_visible()
+    visitor.button("Take a row").click()
+    expect(visitor.verdict).to_have_text("near")
 
 
 def test_editing_a_shared_dataset_saves_a_copy(visitor, api, lone_server):
@@ -117,25 +95,34 @@ def test_relabelling_keeps_long_ids_and_integer_labels_exact(visitor, api):
     assert api.rows("fields")[14]["label"] == 0
 
 
-def test_relabelling_does_not_write_over_a_newer_version(visitor, api):
+def test_ticks_are_carried_to_a_version_that_someone_else_made(visitor, api):
     api.create("fields", *two_fields())
     page = visitor.open("fields", "review")
-    api.change("fields", delete=[0])
     page.get_by_label("Relabel row 14").check()
+    api.change("fields", delete=[0])
     visitor.button("Relabel 1 row").click()
-    visitor.expect_refusal(412, "version 2")
+    expect(visitor.news).to_contain_text("Your ticks are on the new version")
+    assert "status of 412" in visitor.errors.pop()
+    expect(page.get_by_label("Relabel row 14")).to_be_checked()
     assert len(api.items("/v1/datasets/fields/versions")) == 2
 
+    visitor.button("Relabel 1 row").click()
+    expect(visitor.news).to_have_text("Relabelled 1 row in version 3.")
 
-def test_a_tuned_version_opens_with_its_own_vote(visitor, api):
-    rows = np.random.default_rng(0).normal(size=(400, 4))
-    api.create("band", rows, np.where(rows[:, 0] < 0, "left", "right"))
-    k = api.run("band", "tune")["result"]["defaults"]["k"]
-    page = visitor.open("band")
-    expect(page.get_by_label("Neighbors, k")).to_have_value(str(k))
-    visitor.click_map(LEFT)
-    expect(visitor.verdict).to_have_text("left")
-    expect(page.get_by_text("by the learned distance")).to_be_visible()
+
+def test_a_write_whose_answer_is_lost_lands_once(visitor, api):
+    api.create("fields", *two_fields())
+    page = visitor.open("fields", "review")
+    page.get_by_label("Relabel row 14").check()
+    visitor.lose_answer("**/changes?*", visitor.button("Relabel 1 row").click)
+    expect(visitor.news).to_have_text("Relabelled 1 row in version 2.")
+
+    visitor.tab("Reduce")
+    visitor.button("Preview").click()
+    visitor.button("Save").wait_for()
+    visitor.lose_answer("**/edit?*", visitor.button("Save").click)
+    expect(page.get_by_role("heading", level=1)).to_have_text("fields-edited")
+    assert [dataset["version"] for dataset in api.items("/v1/datasets")] == [2, 1]
 
 
 def test_a_vector_is_typed_and_a_default_may_abstain(visitor, api):
@@ -144,5 +131,4 @@ def test_a_vector_is_typed_and_a_default_may_abstain(visitor, api):
     page = visitor.open("pair")
     for text, verdict in (("[9, 8]", "far"), ("5 5", "No label")):
         page.get_by_label("embedding").fill(text)
-        visitor.button("Classify").click()
         expect(visitor.verdict).to_have_text(verdict)

@@ -1,8 +1,10 @@
 """How the pages are served, and the API reference."""
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.api.caller import refused
+from tests.browser.visitor import two_fields
 
 
 @pytest.mark.parametrize("path", ["/", "/docs"])
@@ -29,7 +31,9 @@ def test_other_paths_are_problems(api, path):
     refused(api.get(path), 404, "no such route")
 
 
-def test_the_reference_can_authorize_and_try(visitor, api):
+def test_the_reference_is_filled_in_to_read_the_demo_and_to_destroy_nothing(visitor, api):
+    api.create("demo", *two_fields(), columns=["x", "y"])
     visitor.page.goto("/docs")
-    visitor.execute("Create a dataset from rows of JSON", 201)
-    assert len(api.rows("six")) == 6
+    visitor.authorize()
+    assert visitor.execute("list_rows") == 200
+    expect(visitor.expand("delete_dataset").get_by_placeholder("name")).to_have_value("")

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import PATIENCE_MS
-from tests.browser.visitor import LEFT, MARKUP, Visitor, two_fields
+from tests.browser.conftest import visiting
+from tests.browser.visitor import LEFT, MARKUP, two_fields
 from tests.proxy import proxied
 
 
@@ -16,13 +16,8 @@ def url(lone_server):
 
 @pytest.fixture
 def visitor(browser, url, api):
-    """The test fails if the page logs an error or asks for anything outside the prefix."""
-    with browser.new_context(base_url=f"{url}/") as context:
-        context.set_default_timeout(PATIENCE_MS)
-        visitor = Visitor(context.new_page(), api.key)
-        yield visitor
-        assert visitor.errors == []
-        assert [asked for asked in visitor.urls if not asked.startswith(f"{url}/")] == []
+    with visiting(browser, url, api.key) as arrived:
+        yield arrived
 
 
 def test_the_explorer_classifies_and_links_to_the_reference(visitor, api, url):
@@ -37,5 +32,6 @@ def test_the_explorer_classifies_and_links_to_the_reference(visitor, api, url):
 
 def test_the_reference_executes_even_from_its_address_with_a_slash(visitor, api):
     visitor.page.goto("docs/")
-    visitor.execute("Create a dataset from rows of JSON", 201)
-    assert len(api.rows("six")) == 6
+    visitor.authorize()
+    assert visitor.execute("create_dataset") == 201
+    assert len(api.rows("docs-example")) == 6

@@ -23,6 +23,14 @@ def two_fields(wrong=(14, 129)):
     return rows, np.where(is_left, MARKUP, "plain")
 
 
+def blobs():
+    """Three far groups of 40 rows in six columns, which only the last two columns tell apart."""
+    labels = np.arange(120) % 3
+    rows = np.random.default_rng(0).normal(size=(120, 6)).round(2)
+    rows[:, 4:] += 30 * np.array([[0, 0], [1, 0], [0, 1]])[labels]
+    return rows, np.array(["ash", "elm", "oak"])[labels]
+
+
 def shade(colour):
     """Equal to a colour's channels, however they were rounded."""
     return pytest.approx(list(bytes.fromhex(colour[1:])), abs=1)
@@ -44,6 +52,7 @@ class Visitor:
         self.map = page.get_by_role("application")
         self.verdict = page.locator(".verdict strong")
         self.alert = page.get_by_role("alert")
+        self.news = page.get_by_role("status")
 
     def sign_in(self, place=""):
         self.page.goto(f"./#/{place}")
@@ -58,16 +67,23 @@ class Visitor:
         self.settle()
         return self.page
 
-    def execute(self, summary, status):
-        """In the API reference, give the key and send an operation's example."""
+    def authorize(self):
+        """Give the key to the API reference."""
         self.button("Authorize").click()
         self.page.locator(".modal-ux input").fill(self.key)
         self.page.locator(".modal-ux button.authorize").click()
         self.button("Close").click()
-        self.page.get_by_text(summary).click()
-        self.button("Execute").click()
-        answered = self.page.locator(".live-responses-table tbody .response-col_status")
-        expect(answered).to_have_text(str(status))
+
+    def expand(self, operation):
+        block = self.page.locator(f".opblock[id$='-{operation}']")
+        block.locator(".opblock-summary-control").click()
+        return block
+
+    def execute(self, operation):
+        """The status of an operation in the API reference, when sent as it is filled in."""
+        block = self.expand(operation)
+        block.locator(".execute").click()
+        return int(block.locator(".live-responses-table tbody .response-col_status").inner_text())
 
     def settle(self):
         expect(self.page.locator(".loading")).to_have_count(0)
@@ -91,6 +107,24 @@ class Visitor:
             [name, text],
         )
         self.page.locator(".drop-zone").dispatch_event("drop", {"dataTransfer": files})
+
+    def go(self, name):
+        self.page.get_by_role("link", name=name, exact=True).click()
+        self.settle()
+
+    def choose(self, file, chooser="choose one"):
+        """A file is a path, or a name and a text."""
+        if isinstance(file, tuple):
+            file = {"name": file[0], "mimeType": "text/csv", "buffer": file[1].encode()}
+        self.page.locator(".chooser", has_text=chooser).locator("input").set_input_files(file)
+
+    def lose_answer(self, pattern, act):
+        """Let the next such request land with no answer, and then press "Try again"."""
+        self.page.route(pattern, lambda route: (route.fetch(), route.abort()), times=1)
+        act()
+        expect(self.alert).to_contain_text("did not answer")
+        assert "ERR_FAILED" in self.errors.pop()
+        self.button("Try again").click()
 
     def click_map(self, place):
         """A place is a share of the map's width and of its height."""

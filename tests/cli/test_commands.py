@@ -134,3 +134,9 @@ def test_files_of_findings(vicinal):
     assert len(Path("audit.csv").read_text().splitlines()) == 7
     vicinal("plot six -o six.svg")
     assert "<svg" in Path("six.svg").read_text()
+
+
+def test_wide_rows_are_laid_out_and_drawn(vicinal):
+    assert "Placed 6 rows" in vicinal("layout six --rows places.csv").stdout
+    assert Path("places.csv").read_text().splitlines()[0].endswith("x,y")
+    assert "<svg" in vicinal("plot six --layout -o -").stdout

@@ -53,9 +53,10 @@ async def serve_file(request: Request[Any, Any, Any]) -> Response[bytes]:
         # The page's links are relative, to suit any path prefix, so it has only one address.
         return Response(b"", status_code=308, headers={"Location": "../docs"})
     content, etag = _content_of(path)
-    # Browsers ask again each time, so an upgrade never mixes old modules with new.
+    # Browsers ask again each time, so an upgrade never mixes old modules with new. They would ask
+    # for the icon at each change of the address, which is at each key in a field.
     headers = {
-        "Cache-Control": "no-cache",
+        "Cache-Control": "max-age=86400" if path.endswith(".svg") else "no-cache",
         "ETag": etag,
         "Content-Security-Policy": _REFERENCE_POLICY if path == "/docs" else _EXPLORER_POLICY,
     }

@@ -15,8 +15,19 @@ export function short(number) {
 
 export function cell(value) {
   if (Array.isArray(value)) return `a vector of ${whole(value.length)}`;
+  if (typeof value === "number" && !Number.isInteger(value))
+    return String(Number(value.toPrecision(10)));
   return value === null ? "missing" : String(value);
 }
+
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log10(size || 1) / 3), 4);
+  const scaled = size / 1000 ** power;
+  return `${scaled.toFixed(power && scaled < 100 ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+export const moment = (text) =>
+  new Date(text).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 /** Round to the power of ten at or below `step`. */
 export function roundTo(number, step) {
@@ -33,6 +44,9 @@ export const METRICS = {
 };
 
 export const SCALINGS = { none: "unscaled", standard: "standardized", minmax: "scaled to 0–1" };
+
+export const distanceOf = ({ learned, metric, scaling }) =>
+  learned ? "learned distance" : `${METRICS[metric]}, ${SCALINGS[scaling]}`;
 
 export const shape = (dataset) =>
   [

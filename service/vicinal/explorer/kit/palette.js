@@ -1,8 +1,16 @@
-// How classes and errors look. The same as in the service's own pictures (plots/palette.py).
+// How classes and errors look. The colours are those of the service's own pictures (plots/palette.py).
 
 import { h } from "./dom.js";
 
-export const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#d55e00", "#56b4e9"];
+export const COLOURS = [
+  "#0072b2",
+  "#e69f00",
+  "#009e73",
+  "#cc79a7",
+  "#332288",
+  "#d55e00",
+  "#56b4e9",
+];
 export const ERROR_SHADES = ["#fffdf0", "#fee9a8", "#fec45f", "#f58a2e", "#cc4c02", "#8c2d04"];
 export const GREY = "#8a8f98";
 export const INK = "#1c2330";
@@ -28,25 +36,23 @@ const look = (colour, variant = 0) => ({
   ground: tint(colour, 0.3 + 0.09 * variant),
 });
 
-const SMALLER_CLASSES = look(GREY);
+const UNKNOWN = look(GREY);
+const LOOKS = SHAPES.flatMap((_, variant) => COLOURS.map((colour) => look(colour, variant)));
 
-/** The looks of a dataset's classes. If there are too many, the smallest share a grey one. */
+/** The looks of a dataset's classes. If there are too many, the looks repeat. */
 export class Palette {
-  #looks = new Map();
+  #looks;
 
-  constructor(classes) {
-    const bySize = classes.toSorted((a, b) => b.count - a.count);
-    const largest = new Set(bySize.slice(0, COLOURS.length * SHAPES.length));
+  /** `order` has every label, and may have more. A label's place in it gives its look. */
+  constructor(classes, order = classes.map(({ label }) => label)) {
+    this.#looks = new Map(order.map((label, place) => [label, LOOKS[place % LOOKS.length]]));
+    const largest = new Set(classes.toSorted((a, b) => b.count - a.count).slice(0, LOOKS.length));
     this.named = classes.filter((each) => largest.has(each));
     this.nUnnamed = classes.length - this.named.length;
-    this.named.forEach(({ label }, number) => {
-      const variant = Math.floor(number / COLOURS.length);
-      this.#looks.set(label, look(COLOURS[number % COLOURS.length], variant));
-    });
   }
 
   of(label) {
-    return this.#looks.get(label) ?? SMALLER_CLASSES;
+    return this.#looks.get(label) ?? UNKNOWN;
   }
 
   /** A label beside its marker. */
@@ -58,7 +64,8 @@ export class Palette {
   }
 
   legend() {
-    const rest = this.nUnnamed > 0 && this.chip(null, `${this.nUnnamed} smaller classes`);
+    const rest =
+      this.nUnnamed > 0 && h("span.hint", `and ${this.nUnnamed} more, in the same looks`);
     return [this.named.map(({ label }) => this.chip(label)), rest];
   }
 }

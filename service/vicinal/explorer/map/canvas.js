@@ -9,7 +9,7 @@ import { View } from "./view.js";
 
 const SETTLE_MILLISECONDS = 120;
 const PLAIN = {};
-const INSTRUCTIONS = "Map. Arrow keys move the query and classify it. Plus and minus zoom.";
+const INSTRUCTIONS = "Map. Arrow keys pick a point or a row. Plus and minus zoom.";
 
 export class MapCanvas {
   view = null;
@@ -40,11 +40,11 @@ export class MapCanvas {
   /** Another slice along the same axes keeps the zoom and the cursor. */
   setScene(scene) {
     const { axes } = this.view?.scene ?? {};
-    const kept = axes?.x === scene.axes.x && axes?.y === scene.axes.y ? this.view : null;
+    const kept = axes && axes.x === scene.axes?.x && axes.y === scene.axes?.y ? this.view : null;
     if (!kept) this.cursor = null;
     this.view = new View(scene, ...this.#size(), kept?.zoom, kept?.centre);
-    this.#drawGround();
-    this.#drawMarks();
+    // The stage paints it next. What was painted for the old scene may not suit this one.
+    [this.#ground, this.#marks] = [{}, {}];
   }
 
   show({ ground = PLAIN, marks = {} }) {
@@ -112,6 +112,7 @@ export class MapCanvas {
       height: `${height}px`,
     });
     this.element.classList.toggle("zoomed", zoom > 1);
+    this.element.classList.toggle("layout", Boolean(this.view.scene.isLayout));
     drawGround(new Pen(this.#groundCanvas, this.view), this.#palette, this.#ground);
   }
 

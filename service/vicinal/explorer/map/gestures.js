@@ -9,24 +9,36 @@ export function listenTo(surface, map) {
   const pixelOf = (event) => [event.offsetX, event.offsetY];
   const on = (name, listener) =>
     surface.addEventListener(name, (event) => map.view && listener(event), { passive: false });
-  let press = null;
+  const fingers = new Map();
+  let [press, pinch] = [null, null];
 
   on("pointerdown", (event) => {
     if (event.button !== 0) return;
-    press = { pixel: pixelOf(event), view: map.view, isDrag: false };
+    fingers.set(event.pointerId, pixelOf(event));
     surface.setPointerCapture(event.pointerId);
+    press = fingers.size === 1 ? { pixel: pixelOf(event), view: map.view, isDrag: false } : null;
+    pinch = fingers.size === 2 ? { ...spanOf(fingers), view: map.view } : null;
   });
   on("pointermove", (event) => {
-    if (press?.view.scene !== map.view.scene) return;
+    if ((press ?? pinch)?.view.scene !== map.view.scene) return;
+    fingers.set(event.pointerId, pixelOf(event));
+    if (pinch) return map.move(pinched(pinch, spanOf(fingers)));
     const [dx, dy] = pixelOf(event).map((at, axis) => at - press.pixel[axis]);
     press.isDrag ||= map.view.zoom > 1 && Math.hypot(dx, dy) > DRAG_PIXELS;
     if (press.isDrag) map.move(press.view.panned(dx, dy));
   });
-  on("pointerup", (event) => {
-    if (press && !press.isDrag) map.pick(pixelOf(event));
-    press = null;
-  });
-  on("pointercancel", () => (press = null));
+  for (const name of ["pointerup", "pointercancel"]) {
+    on(name, (event) => {
+      if (name === "pointerup" && press && !press.isDrag) map.pick(pixelOf(event));
+      fingers.delete(event.pointerId);
+      [press, pinch] = [null, null];
+    });
+  }
+  // One finger may scroll the page, but two are the map's.
+  on(
+    "touchmove",
+    (event) => event.touches.length > 1 && event.cancelable && event.preventDefault(),
+  );
 
   // A plain wheel scrolls the page. A pinch on a trackpad arrives with the control key.
   on("wheel", (event) => {
@@ -48,4 +60,14 @@ export function listenTo(surface, map) {
     else return;
     event.preventDefault();
   });
+}
+
+function spanOf(fingers) {
+  const [[ax, ay], [bx, by]] = fingers.values();
+  return { middle: [(ax + bx) / 2, (ay + by) / 2], length: Math.hypot(ax - bx, ay - by) || 1 };
+}
+
+function pinched({ view, middle, length }, now) {
+  const zoomed = view.zoomed(now.length / length, view.pointAt(middle));
+  return zoomed.panned(now.middle[0] - middle[0], now.middle[1] - middle[1]);
 }

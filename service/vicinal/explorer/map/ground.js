@@ -7,12 +7,15 @@ import { INK } from "../kit/palette.js";
 const MAX_WALLED_CELLS = 6000;
 const PIXELS_A_TICK = 90;
 const PIXELS_A_DIGIT = 12;
+const [PATCH_PIXELS, PIXELS_A_LETTER, MAX_NAME_LENGTH] = [36, 6.5, 24];
+const N_TURNS = 8;
 
 /**
  * A ground may have `shades` (a colour for each row's cell) or `votes` (an image of the decisions
- * in a box) in place of the class regions, and `removed`, the indices of rows to cross out.
+ * in a box) in place of the class regions, and the indices of rows that are `removed`, and so
+ * crossed out, or of the only ones that are `notable`, and so not faint.
  */
-export function drawGround(pen, palette, { shades, votes, removed }) {
+export function drawGround(pen, palette, { shades, votes, removed, notable }) {
   const { scene, box } = pen.view;
   const cells = scene.cells.filter(({ polygon }) => meets(polygon, box));
   const outline = ({ polygon }) => pen.polygon(polygon);
@@ -39,8 +42,9 @@ export function drawGround(pen, palette, { shades, votes, removed }) {
     ({ segment }) => pen.line(segment),
     { stroke: INK, width: isRoomy && !votes ? 1.4 : 0.7, alpha: votes ? 0.35 : 0.85 },
   );
-  drawRows(pen, palette, removed);
-  drawTicks(pen);
+  drawRows(pen, palette, removed, notable);
+  if (scene.isLayout) drawNames(pen);
+  else drawTicks(pen);
 }
 
 function meets(points, [left, bottom, right, top]) {
@@ -52,12 +56,13 @@ function meets(points, [left, bottom, right, top]) {
   );
 }
 
-function drawRows(pen, palette, removed) {
+function drawRows(pen, palette, removed, notable) {
   const { view } = pen;
   const rows = view.scene.cells.filter(({ site }) => view.shows(site));
   const radius = radiusFor(rows.length, view);
   const kindOf = ({ index, polygon }) => {
     if (removed) return removed.has(index) ? "crossed" : "solid";
+    if (notable) return notable.has(index) ? "solid" : "faint";
     return view.scene.isSlice && !polygon.length ? "faint" : "solid";
   };
   const { crossed = [], faint = [], solid = [] } = Object.groupBy(rows, kindOf);
@@ -74,12 +79,46 @@ function drawRows(pen, palette, removed) {
   for (const [{ colour, corners }, group] of byLook(faint)) {
     pen.draw(group, ({ site }) => pen.marker(site, 0.7 * radius, corners), {
       fill: colour,
-      alpha: 0.4,
+      alpha: notable ? 0.2 : 0.4,
     });
   }
-  for (const [{ colour, corners }, group] of byLook(solid)) {
+  // Class by class, the last would hide the rest wherever they mix.
+  for (const [{ colour, corners }, group] of inTurns(solid).flatMap((some) => [...byLook(some)])) {
     const style = { fill: colour, stroke: solidRadius > 2 && "#fff" };
     pen.draw(group, ({ site }) => pen.marker(site, solidRadius, corners), style);
+  }
+}
+
+const inTurns = (rows) => [...Map.groupBy(rows, (_, at) => at % N_TURNS).values()];
+
+/** Each class's name, where most of its rows in the frame lie, as far as the names have room. */
+function drawNames(pen) {
+  const { view } = pen;
+  const rows = view.scene.cells.filter(({ site }) => view.shows(site));
+  const patchOf = ({ site }) =>
+    String(view.pixelOf(site).map((at) => Math.floor(at / PATCH_PIXELS)));
+  const claims = new Map();
+  for (const patch of Map.groupBy(rows, patchOf).values()) {
+    for (const [label, own] of Map.groupBy(patch, (row) => row.label)) {
+      const lead = 2 * own.length - patch.length;
+      if (lead > (claims.get(label)?.lead ?? 1)) claims.set(label, { lead, own });
+    }
+  }
+  const taken = [];
+  for (const [label, { own }] of [...claims].sort(([, a], [, b]) => b.lead - a.lead)) {
+    const name = String(label).slice(0, MAX_NAME_LENGTH);
+    const [x, y] = [0, 1].map(
+      (axis) => own.reduce((sum, { site }) => sum + view.pixelOf(site)[axis], 0) / own.length,
+    );
+    const reach = 4 + (PIXELS_A_LETTER * name.length) / 2;
+    const isInside = x > reach && x < view.width - reach && y > 20;
+    if (
+      !isInside ||
+      taken.some((it) => Math.abs(it.x - x) < it.reach + reach && Math.abs(it.y - y) < 22)
+    )
+      continue;
+    taken.push({ x, y, reach });
+    pen.text(name, [x, y - 10], { colour: INK, weight: 700, size: name.length < 3 ? 18 : 11 });
   }
 }
 

@@ -63,14 +63,14 @@ export class Pen {
   }
 
   /** Text at a pixel, on a white halo. */
-  text(words, [x, y], { colour, align = "center", weight = 500 }) {
+  text(words, [x, y], { colour, align = "center", weight = 500, size = 11 }) {
     Object.assign(this.context, {
-      font: `${weight} 11px system-ui, sans-serif`,
+      font: `${weight} ${size}px system-ui, sans-serif`,
       textAlign: align,
       textBaseline: "middle",
       fillStyle: colour,
       strokeStyle: "#ffffffd9",
-      lineWidth: 3,
+      lineWidth: size / 3,
     });
     this.context.strokeText(words, x, y);
     this.context.fillText(words, x, y);

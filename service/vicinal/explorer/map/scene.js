@@ -1,32 +1,72 @@
-// A scene is the service's Voronoi answer for one plane, ready to be drawn.
+// A scene is the cells of one plane, or the layout of all rows, ready to be drawn.
 
-import { METRICS, count, whole } from "../kit/format.js";
 import { ask } from "../service/api.js";
+import { jobRows, runJob } from "../service/jobs.js";
 
-const MAX_ROWS = 100_000;
+export const [MAX_CELLS, MAX_LAID_OUT] = [100_000, 250_000];
 // Filling the frame takes a second request, which is worth it only while that is quick.
 const MAX_ROWS_TO_REFIT = 10_000;
 const MAX_ELONGATION = 3;
+const MARGIN = 0.05;
+const NO_POLYGON = [];
 
 export const numericColumns = (dataset) => dataset.columns.filter(({ type }) => type === "numeric");
 
-/** Why a dataset has no map, or null if it has one. */
-export function obstacleTo(dataset) {
-  const nNumeric = numericColumns(dataset).length;
-  if (dataset.metric !== "sqeuclidean") {
-    return `Cells are polygons only under the Euclidean distance, and this dataset uses the ${METRICS[dataset.metric]} distance.`;
-  }
-  if (nNumeric < 2) {
-    return `A map needs two numeric columns, and this dataset has ${count(nNumeric, "numeric column")}.`;
-  }
-  if (dataset.n_rows > MAX_ROWS) {
-    return `The map holds up to ${whole(MAX_ROWS)} rows, and this dataset has ${whole(dataset.n_rows)}. A condensed copy may fit.`;
-  }
-  return null;
+/** The views that a dataset has, of which the first is where it opens. */
+export function viewsOf(dataset) {
+  const { n_rows: nRows, n_features: width, metric } = dataset;
+  const hasCells = metric === "sqeuclidean" && numericColumns(dataset).length >= 2;
+  if (hasCells && width === 2) return nRows <= MAX_CELLS ? ["cells"] : [];
+  return [nRows <= MAX_LAID_OUT && "layout", hasCells && nRows <= MAX_CELLS && "cells"].filter(
+    Boolean,
+  );
+}
+
+export const layoutJob = (dataset, task) => runJob(dataset, "layout", {}, task);
+
+export async function loadLayout(dataset, aspect, task) {
+  const job = await layoutJob(dataset, task);
+  const rows = await jobRows(job, {}, task);
+  const cells = rows.map(({ index, id, label, x, y }) => ({
+    index,
+    id,
+    label,
+    site: [x, y],
+    polygon: NO_POLYGON,
+  }));
+  const [[left, right], [bottom, top]] = ["x", "y"].map((axis) =>
+    [Math.min, Math.max].map((pick) =>
+      rows.reduce((most, row) => pick(most, row[axis]), rows[0][axis]),
+    ),
+  );
+  const margin = MARGIN * Math.max(right - left, top - bottom) || 1;
+  const box = widened([left - margin, bottom - margin, right + margin, top + margin], aspect);
+  const { label_agreement: agreement } = job.result;
+  return {
+    cells,
+    box,
+    agreement,
+    regions: [],
+    boundary: [],
+    stretch: 1,
+    toScale: true,
+    isLayout: true,
+  };
+}
+
+/** The row whose cell holds a point, or else the row that lies nearest to it. */
+export function rowAt({ cells, stretch }, [x, y]) {
+  const gap = ({ site }) => Math.hypot(site[0] - x, (site[1] - y) * stretch);
+  const crosses = ([ax, ay], at, polygon) => {
+    const [bx, by] = polygon.at(at - 1);
+    return ay > y !== by > y && x < ax + ((y - ay) / (by - ay)) * (bx - ax);
+  };
+  const owner = cells.find(({ polygon }) => polygon.filter(crosses).length % 2);
+  return owner ?? cells.reduce((best, each) => (gap(each) < gap(best) ? each : best));
 }
 
 /** `plane` is `{x, y, at}`, where `at` maps other columns to values. `aspect` is the frame's. */
-export async function loadScene(dataset, { x, y, at }, aspect, { signal }) {
+export async function loadCells(dataset, { x, y, at }, aspect, { signal }) {
   const cuts = [...at].filter(([name, value]) => value !== null && name !== x && name !== y);
   const query = { x, y, at: cuts.map(([name, value]) => `${name}=${value}`) };
   let diagram = await ask(dataset, "voronoi", { query, signal });
@@ -40,7 +80,8 @@ export async function loadScene(dataset, { x, y, at }, aspect, { signal }) {
     ...diagram,
     stretch,
     toScale,
-    isSlice: dataset.columns.length > 2,
+    isSlice: dataset.n_features > 2,
+    pointOf: (query) => positions.map((position) => query[position]),
     /** The whole query that a point of this scene stands for. */
     queryAt: (point) => diagram.through.with(positions[0], point[0]).with(positions[1], point[1]),
   };

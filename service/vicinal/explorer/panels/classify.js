@@ -1,121 +1,171 @@
-// Classifying the point under the cursor, or a typed query where there is no map.
+// Classifying one query, step by step. The fields, the map and the answer all show the same one.
 
 import { Activity } from "../kit/activity.js";
 import { fill, h } from "../kit/dom.js";
+import { whole } from "../kit/format.js";
+import { keep, state } from "../kit/navigation.js";
 import { empty, notices } from "../kit/widgets.js";
 import { loadVotes } from "../map/votes.js";
 import { ask } from "../service/api.js";
-import { queryForm } from "./query-form.js";
+import { rowsWith } from "../service/datasets.js";
+import { parsed, stringify } from "../service/json.js";
+import { fileForm } from "./classify-file.js";
+import { marksOf } from "./query-marks.js";
+import { kChooser, queryForm } from "./query-form.js";
 import { traceSteps, verdict } from "./trace.js";
 
-const MAX_K = 128;
-const ROWS_BEYOND_K = 3;
+const [MAX_K, ROWS_BEYOND_K, N_EXAMPLES] = [1000, 3, 100];
+const MAX_ADDRESS_LENGTH = 20_000;
 
-export function classifyPanel({ dataset, palette, stage, paint, lifetime }) {
+export function classifyPanel(context) {
+  const { dataset, palette, stage, paint, onPick, lifetime } = context;
   const [tracing, mapping] = [new Activity(lifetime), new Activity(lifetime)];
-  const [entry, steps] = [h("div"), h("div.stack")];
-  const outcome = h("div", { "aria-live": "polite" });
-  const rule = { k: Math.min(dataset.defaults.k ?? 1, dataset.n_rows), tie_break: "nearest" };
-  let [ground, marks, typed] = [];
+  const [outcome, steps] = [h("div", { "aria-live": "polite" }), h("div.stack")];
+  const maxK = Math.min(Math.max(MAX_K, dataset.defaults.k ?? 1), dataset.n_rows);
+  const form = queryForm(dataset, edit, takeNextRow);
+  const asked = Math.floor(Number(state().get("k"))) || (dataset.defaults.k ?? 1);
+  let k = Math.max(1, Math.min(asked, maxK));
+  // `row` is the one that the query was taken from, which then has no vote.
+  let [query, row, trace, ground, examples] = [];
+  let nTaken = 0;
 
-  const repaint = () => paint({ ground, marks, caption: captionFor(rule.k, ground) });
+  const rule = () => ({ k, tie_break: "nearest" });
+
+  const repaint = () =>
+    paint((scene) => ({
+      ground,
+      marks: marksOf(scene, query, row, trace),
+      flag: trace && (trace.label === null ? "No label" : palette.chip(trace.label)),
+      caption: scene.isLayout ? undefined : captionFor(k, ground),
+    }));
 
   function clear(advice) {
+    trace = null;
     fill(outcome, advice);
     fill(steps);
+    repaint();
   }
 
-  function classify() {
-    const point = stage.scene && stage.cursor;
-    const query = point ? stage.scene.queryAt(point) : typed;
-    marks = { query: point };
-    repaint();
-    if (!query) {
-      tracing.stop();
-      return clear(stage.scene && invitation());
-    }
+  function setQuery(values, source = null) {
+    [query, row] = [values, source];
+    const text = row ? null : stringify(values);
+    keep({ row: row && stringify(row.id), query: text?.length < MAX_ADDRESS_LENGTH ? text : null });
+    form.say(row ? `Row ${row.id}, labelled ${row.label}, by the vote of the others.` : "");
+  }
+
+  async function answer({ signal }) {
+    const where = row && dataset.n_rows > 1 ? { id: { ne: row.id } } : null;
     const json = {
       queries: [query],
-      ...rule,
+      ...rule(),
+      where,
       include: ["trace"],
-      trace_rows: rule.k + ROWS_BEYOND_K,
+      trace_rows: k + ROWS_BEYOND_K,
     };
-    const work = async ({ signal }) => {
-      const {
-        traces: [trace],
-        warnings,
-      } = await ask(dataset, "classify", { json, signal });
-      fill(outcome, verdict(trace, palette));
-      fill(steps, notices(warnings), traceSteps(trace, dataset, palette, stage.scene?.axes));
-      marks = { query: point, neighbors: trace.nearest };
-      repaint();
+    const { traces, warnings } = await ask(dataset, "classify", { json, signal });
+    [trace] = traces;
+    fill(outcome, verdict(trace, palette));
+    const origin = { axes: stage.scene?.axes, metadata: row?.metadata };
+    fill(steps, notices(warnings), traceSteps(trace, dataset, palette, origin));
+    repaint();
+  }
+
+  /** `prepare` may fetch the query first. The old answer is dimmed until the new one is there. */
+  function classify(prepare) {
+    for (const part of [outcome, steps]) part.classList.add("awaiting");
+    const work = async (task) => {
+      await prepare?.(task);
+      const advice = adviceFor(query, k, maxK);
+      await (advice ? clear(advice) : answer(task));
+      for (const part of [outcome, steps]) part.classList.remove("awaiting");
     };
     tracing.run("Classifying", work, { onError: () => clear() });
   }
 
-  function refresh() {
-    ground = undefined;
+  function take(values, source) {
+    setQuery(values, source);
+    form.show(values);
+  }
+
+  function edit(position, value) {
+    setQuery((query ?? dataset.columns.map(() => null)).with(position, value));
     classify();
-    mapVotes();
+  }
+
+  function takeRow(id) {
+    classify(async (task) => {
+      const [found] = (await rowsWith(dataset, [id], task)).values();
+      if (found) take(found.values, found);
+    });
+  }
+
+  function takeNextRow() {
+    classify(async ({ signal }) => {
+      examples ??= (await ask(dataset, "rows", { query: { limit: N_EXAMPLES }, signal })).items;
+      const found = examples[nTaken++ % examples.length];
+      take(found.values, found);
+    });
+  }
+
+  function pick() {
+    if (stage.scene.isLayout) return takeRow(stage.picked.id);
+    take(stage.scene.queryAt(stage.cursor));
+    classify();
   }
 
   function mapVotes() {
-    if (!stage.scene || rule.k === 1) return mapping.stop();
+    if (!stage.scene || stage.scene.isLayout || !(k > 1)) return mapping.stop();
     mapping.run("Mapping the vote", async (task) => {
-      const votes = await loadVotes(dataset, stage, rule, palette, task);
+      const votes = await loadVotes(dataset, stage, rule(), palette, task);
       ground = votes ? { votes } : undefined;
       repaint();
     });
   }
 
-  function followScene() {
-    const submit = (query) => {
-      typed = query;
-      classify();
-    };
-    typed = null;
-    fill(entry, stage.obstacle && queryForm(dataset, submit, lifetime));
-    refresh();
+  function chooseK(chosen) {
+    [k, ground] = [chosen, undefined];
+    keep({ k });
+    classify();
+    mapVotes();
   }
 
-  stage.addEventListener("scene", followScene);
-  stage.addEventListener("pick", classify);
   stage.addEventListener("view", mapVotes);
-  followScene();
-  const chooser = kChooser(rule.k, Math.min(Math.max(MAX_K, rule.k), dataset.n_rows), (k) => {
-    rule.k = k;
-    refresh();
+  stage.addEventListener("scene", () => {
+    const { scene, cursor } = stage;
+    ground = undefined;
+    // A point that was picked in a slice moves with it.
+    if (scene?.isSlice && cursor && query && String(scene.pointOf(query)) === String(cursor))
+      pick();
+    mapVotes();
+    repaint();
   });
+  onPick(pick);
+
+  const [rowId, typed] = [parsed(state().get("row")), parsed(state().get("query"))];
+  if (Array.isArray(typed) && typed.length === dataset.columns.length) take(typed);
+  if (rowId === undefined) classify();
+  else takeRow(rowId);
+  mapVotes();
+
   const status = h("div.floating", tracing.element, mapping.element);
-  return h("div.stack", chooser, entry, outcome, steps, status);
+  const file = fileForm(dataset, () => k && rule(), lifetime);
+  return h("div.stack", kChooser(k, maxK, chooseK), form.element, outcome, steps, file, status);
 }
 
-function kChooser(value, max, choose) {
-  const range = { min: 1, max, value, required: true };
-  const oninput = ({ target }) => {
-    if (!target.validity.valid) return;
-    (target === slider ? number : slider).value = target.value;
-    choose(target.valueAsNumber);
-  };
-  const slider = h("input", {
-    type: "range",
-    "aria-label": "Slide k",
-    ...range,
-    max: Math.min(max, Math.max(value, 25)),
-    oninput,
-  });
-  const number = h("input", { type: "number", id: "k", ...range, oninput });
-  return h("div.k", h("label", { for: "k" }, "Neighbors, k"), slider, number);
-}
-
-const invitation = () =>
-  empty(
+/** What stands in the way of an answer, if anything does. */
+function adviceFor(query, k, maxK) {
+  if (k === null) return h("p.notice", `k is a whole number from 1 to ${whole(maxK)}.`);
+  if (query?.includes(undefined))
+    return h("p.notice", "A field holds something that is no number.");
+  if (query?.some((value) => value !== null)) return null;
+  return empty(
     "Click anywhere on the map",
-    "Or focus it and use the arrow keys. You will see the four steps that lead to the label.",
+    "Or type a query above. You will see the four steps that lead to the label.",
   );
+}
 
 function captionFor(k, ground) {
-  if (k === 1) return undefined;
+  if (!(k > 1)) return undefined;
   if (!ground) return `The cells show the answer for k = 1, which the vote of ${k} may overrule.`;
   return `Colours show the vote of ${k} neighbors, sampled on a grid. The faint line is the boundary for k = 1.`;
 }

@@ -1,79 +1,107 @@
-// Colouring the cells by how often 1-NN errs in them.
+// Where 1-NN errs: the rows that go wrong, and the cells that they go wrong in.
 
 import { Activity } from "../kit/activity.js";
 import { fill, h } from "../kit/dom.js";
 import { percent, whole } from "../kit/format.js";
+import { keep, state } from "../kit/navigation.js";
 import { ERROR_SHADES, errorShade } from "../kit/palette.js";
 import { button, empty, figures, notices, table, tableRow } from "../kit/widgets.js";
-import { obstacleTo } from "../map/scene.js";
-import { call } from "../service/api.js";
-import { jobRows, runJob } from "../service/jobs.js";
+import { viewsOf } from "../map/scene.js";
+import { firstJobRows, jobRows, runJob } from "../service/jobs.js";
+import { CAUSES, cellCard } from "./cell-card.js";
 
-const N_WORST = 15;
-const CAUSES = {
-  wrong_label: "wrong label",
-  boundary: "boundary",
-  sparse: "few rows",
-  noise: "noise",
-};
-const CAPTION = "Each cell is shaded by the error that the labels in and around it suggest.";
+const N_LISTED = 12;
+const SHADED = "Each cell is shaded by the error that the labels in and around it suggest.";
+const SOLID = "The solid rows are those whose nearest other row has another label. Click any row.";
 
-export function errorsPanel({ dataset, palette, stage, paint, lifetime }) {
-  const activity = new Activity(lifetime);
-  const report = h("div.stack");
-  let ground;
+export function errorsPanel(context) {
+  const { dataset, palette, stage, paint, onPick, lifetime } = context;
+  const [activity, opening] = [new Activity(lifetime), new Activity(lifetime)];
+  const [card, report] = [h("div"), h("div.stack")];
+  let [job, grounds, marks] = [];
 
-  const repaint = (marks) => paint({ ground, marks, legend: scale(), caption: CAPTION });
+  const repaint = () =>
+    paint(({ isLayout }) =>
+      isLayout
+        ? { ground: grounds.layout, marks, caption: SOLID }
+        : { ground: grounds.cells, marks, legend: scale(), caption: SHADED },
+    );
 
-  function rowName({ index, id }) {
-    if (!ground) return String(id);
-    const locate = () => {
-      repaint({ subject: index });
-      stage.reveal(index);
-    };
-    return button(String(id), locate, ".link");
+  function open(index, { isInView } = {}) {
+    keep({ cell: index });
+    opening.run("Opening the cell", async (task) => {
+      const found = await cellCard(job, index, context, rowLink, task);
+      marks = found && { subject: index, neighbors: found.mistaken };
+      fill(card, found?.element);
+      repaint();
+      if (isInView) return;
+      if (found && stage.scene) stage.reveal(stage.scene.cells[index].site);
+      card.scrollIntoView({ block: "nearest" });
+    });
   }
 
+  const rowLink = ({ index, id }) => button(String(id), () => open(index), ".link");
+
   function worstCells(cells) {
-    if (!cells.length) return empty("No cell errs", "Every row’s nearest other row has its label.");
-    const rows = cells.map((cell) =>
+    const lines = cells.map((cell) =>
       tableRow([
-        rowName(cell),
+        rowLink(cell),
         palette.chip(cell.label),
         `${cell.errors} of ${cell.count}`,
-        CAUSES[cell.cause],
+        CAUSES[cell.cause]?.name,
       ]),
     );
     return [
       h("h3", "The cells with most errors"),
-      table(["Row", "Label", "Wrong", "Likely cause"], rows),
+      table(["Row", "Label", "Wrong", "Likely cause"], lines),
     ];
   }
 
+  function wrongRows(rows) {
+    const lines = rows.map((row) =>
+      tableRow([rowLink(row), palette.chip(row.label), palette.chip(row.taken_for)]),
+    );
+    return [h("h3", "Rows that went wrong"), table(["Row", "Is", "Taken for"], lines)];
+  }
+
   activity.run("Testing every cell", async (task) => {
-    const job = await runJob(dataset, "cell-errors", {}, task);
-    const query = { sort: "-errors", where: "errors>0", limit: N_WORST };
-    const worst = await call(`jobs/${job.id}/rows`, { query, signal: task.signal });
-    if (!obstacleTo(dataset)) {
-      const shades = [];
-      for (const cell of await jobRows(job, {}, task))
-        shades[cell.index] = errorShade(cell.estimated_error);
-      ground = { shades };
-      repaint();
-    }
+    const done = await runJob(dataset, "cell-errors", {}, task);
+    const first = (where, sort) => firstJobRows(done, { where, sort, limit: N_LISTED }, task);
+    const [worst, wrong] = await Promise.all([
+      first("errors>0", "-errors"),
+      first("mistaken=true", "-estimated_error"),
+    ]);
+    grounds = await groundsOf(done, viewsOf(dataset), task);
+    job = done;
+    repaint();
     fill(
       report,
       totals(job.result),
       notices(job.warnings),
-      worstCells(worst.items),
+      h("div", opening.element, card),
+      worst.length
+        ? [worstCells(worst), wrongRows(wrong)]
+        : empty("No cell errs", "Every row’s nearest other row has its label."),
       recalls(job.result.classes, palette),
     );
+    if (/^\d+$/.test(state().get("cell"))) open(Number(state().get("cell")), { isInView: true });
   });
+  onPick(() => job && open(stage.picked.index));
   const intro = h(
     "p.hint",
     "Each row is left out in turn, and tests the cell of its nearest other row.",
   );
   return h("div.stack", intro, activity.element, report);
+}
+
+async function groundsOf(job, views, task) {
+  const where = views.includes("cells") ? null : "mistaken=true";
+  const rows = views.length ? await jobRows(job, { where }, task) : [];
+  const notable = new Set(rows.filter(({ mistaken }) => mistaken).map(({ index }) => index));
+  return {
+    layout: { notable },
+    cells: { shades: rows.map((row) => errorShade(row.estimated_error)) },
+  };
 }
 
 function totals(result) {
@@ -84,7 +112,10 @@ function totals(result) {
       ["Balanced error", percent(result.balanced_error)],
       ["Always guessing", percent(result.baseline_error)],
     ),
-    h("p.hint", `${whole(nHigh)} of ${whole(nCells)} cells err more than ${percent(threshold, 0)}.`),
+    h(
+      "p.hint",
+      `${whole(nHigh)} of ${whole(nCells)} cells err more than ${percent(threshold, 0)}.`,
+    ),
   ];
 }
 
@@ -92,7 +123,7 @@ function recalls(classes, palette) {
   const rows = classes
     .filter(({ recall }) => recall !== null)
     .sort((a, b) => a.recall - b.recall)
-    .slice(0, N_WORST)
+    .slice(0, N_LISTED)
     .map(({ label, n_test: nTest, recall }) =>
       tableRow([palette.chip(label), whole(nTest), percent(recall)]),
     );

@@ -1,40 +1,39 @@
-// Typing a query, starting from one of the dataset's own rows.
+// The query, as fields. It is typed, taken from the map, or taken from one of the rows.
 
-import { Activity } from "../kit/activity.js";
-import { fill, h } from "../kit/dom.js";
+import { h } from "../kit/dom.js";
 import { valueFields } from "../kit/value-fields.js";
-import { button, form } from "../kit/widgets.js";
-import { ask } from "../service/api.js";
+import { button } from "../kit/widgets.js";
 
-const N_EXAMPLES = 20;
+/** `edit(position, value)` follows each edit. `show` fills the fields in, and `say` tells whence. */
+export function queryForm(dataset, edit, takeNextRow) {
+  const { columns } = dataset;
+  const fields = valueFields(columns, (column, value) => edit(columns.indexOf(column), value));
+  const note = h("p.hint");
+  return {
+    element: h(
+      "div.stack.query-form",
+      fields.element,
+      h("div.row.ends", note, button("Take a row", takeNextRow)),
+    ),
+    say: (origin) => (note.textContent = origin),
+    show: (values) => fields.show((column) => values[columns.indexOf(column)]),
+  };
+}
 
-export function queryForm(dataset, classify, lifetime) {
-  const activity = new Activity(lifetime);
-  const container = h("div", activity.element);
-
-  activity.run("Loading an example", async ({ signal }) => {
-    const { items: examples } = await ask(dataset, "rows", {
-      query: { limit: N_EXAMPLES },
-      signal,
-    });
-    const [fields, origin] = [h("div"), h("p.hint")];
-    let [shown, values] = [-1, null];
-
-    function showNext() {
-      const example = examples[++shown % examples.length];
-      values = new Map(
-        dataset.columns.map((column, position) => [column, example.values[position]]),
-      );
-      fill(origin, `Filled in from row ${example.id}. Change any value.`);
-      fill(fields, valueFields(dataset.columns, values.get.bind(values), values.set.bind(values)));
-    }
-
-    showNext();
-    const actions = h("div.row", h("button.primary", "Classify"), button("Next row", showNext));
-    fill(
-      container,
-      form(".stack", () => classify([...values.values()]), origin, fields, actions),
-    );
+/** Calls `choose(k)`, with null while the field holds no k that can vote. */
+export function kChooser(value, max, choose) {
+  const range = { min: 1, max, value, required: true };
+  const oninput = ({ target }) => {
+    (target === slider ? number : slider).value = target.value;
+    choose(number.validity.valid ? number.valueAsNumber : null);
+  };
+  const slider = h("input", {
+    type: "range",
+    "aria-label": "Slide k",
+    ...range,
+    max: Math.min(max, Math.max(value, 25)),
+    oninput,
   });
-  return container;
+  const number = h("input", { type: "number", id: "k", ...range, oninput });
+  return h("div.k", h("label", { for: "k" }, "Neighbors, k"), slider, number);
 }

@@ -1,26 +1,28 @@
-// Previewing editing and condensing, and saving the outcome as a new dataset.
+// Previewing a smaller dataset and its cost in accuracy, and saving it.
 
 import { Activity } from "../kit/activity.js";
 import { fill, h } from "../kit/dom.js";
 import { count, percent, whole } from "../kit/format.js";
-import { addressOf, go } from "../kit/navigation.js";
+import { addressOf, go, keep, state } from "../kit/navigation.js";
 import * as ui from "../kit/widgets.js";
-import { numericColumns, obstacleTo } from "../map/scene.js";
-import { download } from "../service/api.js";
+import { viewsOf } from "../map/scene.js";
+import { exchange } from "../service/api.js";
 import { jobRows, runJob } from "../service/jobs.js";
-import { reductionForm } from "./reduction-form.js";
+import { parsed, stringify } from "../service/json.js";
+import { KINDS, reductionForm } from "./reduction-form.js";
 
-const SUFFIXES = { edit: "edited", condense: "condensed" };
+const SUFFIXES = { edit: "edited", condense: "condensed", prototypes: "prototypes" };
 const VIEWS = { map: "Removed rows", picture: "Before and after" };
-const MAP_CAPTION = "Crosses are the rows that would go. The cells are those of all rows.";
+const CROSSED = "Crosses are the rows that would go.";
 
 export function reducePanel(context) {
-  const { dataset, palette, paint, lifetime } = context;
+  const { dataset, palette, may, paint, lifetime } = context;
   const activity = new Activity(lifetime);
   const report = h("div.stack");
   let shown = new AbortController();
 
   function discard() {
+    keep({ reduction: null });
     activity.stop();
     shown.abort();
     shown = new AbortController();
@@ -30,23 +32,53 @@ export function reducePanel(context) {
 
   function preview(kind, request) {
     discard();
+    keep({ reduction: stringify({ kind, ...request }) });
     const work = async (task) => {
       const job = await runJob(dataset, kind, request, task);
-      const removed = !obstacleTo(dataset) && (await jobRows(job, { where: "kept=false" }, task));
+      const isDrawn = kind !== "prototypes" && viewsOf(dataset).length > 0;
+      const removed = isDrawn && (await jobRows(job, { where: "kept=false" }, task));
       const signal = AbortSignal.any([lifetime, shown.signal]);
       fill(
         report,
         totals(job.result),
-        viewSwitch(job, removed, context, signal),
+        cost(dataset, { kind, ...request }, signal),
+        removed && viewSwitch(job, removed, context, signal),
         ui.notices(job.warnings),
+        may.names === null && saveForm(dataset, kind, request, signal),
         classTable(job.result, palette),
-        saveForm(dataset, kind, request, signal),
       );
     };
     activity.run("Working out the preview", work, { cancellable: true });
   }
 
-  return h("div.stack", reductionForm(preview, discard), activity.element, report);
+  const asked = parsed(state().get("reduction"));
+  const first = Object.hasOwn(KINDS, asked?.kind) ? asked : {};
+  const { kind, ...request } = first;
+  if (kind) preview(kind, request);
+  return h("div.stack", reductionForm(dataset, first, preview, discard), activity.element, report);
+}
+
+/** The reduced rows cannot judge each other, so it is done again inside each of several folds. */
+function cost(dataset, reduction, lifetime) {
+  const [activity, found] = [new Activity(lifetime), h("div.stack")];
+  activity.run("Measuring what it costs", async (task) => {
+    const { result } = await runJob(dataset, "evaluate", { reduction, ks: [1] }, task);
+    const [[before], [after]] = [result.reduction.scores_before, result.scores];
+    const balanced = `Counting each class alike, ${percent(before.balanced_error)} becomes ${percent(after.balanced_error)}.`;
+    fill(
+      found,
+      ui.figures(
+        ["Error before", percent(before.error)],
+        ["Error after", percent(after.error)],
+        ["Always guessing", percent(after.baseline_error)],
+      ),
+      h(
+        "p.hint",
+        `Of 1-NN, cross-validated on rows that had no part in the reduction. ${balanced}`,
+      ),
+    );
+  });
+  return [activity.element, found];
 }
 
 function totals({ n_before: before, n_after: after, consistent }) {
@@ -79,14 +111,14 @@ function classTable({ classes }, palette) {
 
 /** A preview has no cells of its own in JSON, so its new boundary is the service's picture. */
 function viewSwitch(job, removed, { dataset, stage, paint }, lifetime) {
-  if (!removed && numericColumns(dataset).length < 2) return null;
   const activity = new Activity(lifetime);
-  const ground = removed && { removed: new Set(removed.map(({ index }) => index)) };
-  let view = removed ? "map" : "picture";
+  const ground = { removed: new Set(removed.map(({ index }) => index)) };
+  const hasPicture = viewsOf(dataset)[0] === "cells" && dataset.n_features === 2;
+  let view = "map";
 
   async function showPicture({ signal }) {
     const query = { ...stage.scene?.axes, box: stage.scene?.box.join(",") };
-    const svg = await download(`jobs/${job.id}/picture.svg`, { query, signal });
+    const { body: svg } = await exchange(`jobs/${job.id}/picture.svg`, { query, signal });
     const src = URL.createObjectURL(svg);
     const alt = "The kept and the removed rows, before and after";
     paint({ picture: h("img", { src, alt }), caption: "" });
@@ -97,26 +129,26 @@ function viewSwitch(job, removed, { dataset, stage, paint }, lifetime) {
     view = chosen;
     if (view === "picture") return activity.run("Drawing the picture", showPicture);
     activity.stop();
-    paint({ ground, caption: MAP_CAPTION });
+    paint(({ isLayout }) => ({
+      ground,
+      caption: isLayout ? CROSSED : `${CROSSED} The cells are those of all rows.`,
+    }));
   }
 
   stage.addEventListener("scene", () => show(view), { signal: lifetime });
   show(view);
-  return [removed && ui.segmented("View", VIEWS, view, show), activity.element];
+  return [hasPicture && ui.segmented("View", VIEWS, view, show), activity.element];
 }
 
 function saveForm(dataset, kind, request, lifetime) {
   const activity = new Activity(lifetime);
   const name = ui.nameInput(`${dataset.name.slice(0, 90)}-${SUFFIXES[kind]}`);
-  const button = h("button.primary", "Save");
   const work = async (task) => {
-    button.disabled = true;
-    const { result } = await runJob(dataset, kind, { ...request, into: name.value }, task);
+    const { result } = await runJob(dataset, kind, { ...request, into: name.value }, task, {
+      writes: true,
+    });
     go(addressOf(result.into), `Saved ${count(result.n_after, "row")} as ${result.into}.`);
   };
-  const save = () => activity.run("Saving", work, { onError: () => (button.disabled = false) });
-  return [
-    ui.form(".row.ends", save, ui.field("Keep as a new dataset", name), button),
-    activity.element,
-  ];
+  const fields = [ui.field("Keep as a new dataset", name), h("button.primary", "Save")];
+  return [ui.form(".row.ends", () => activity.write("Saving", work), fields), activity.element];
 }

@@ -1,9 +1,9 @@
-// Choosing how to edit or condense.
+// Choosing how to edit, condense or make prototypes.
 
 import { fill, h } from "../kit/dom.js";
 import { check, checkbox, field, form, segmented, select } from "../kit/widgets.js";
 
-const KINDS = { edit: "Edit", condense: "Condense" };
+export const KINDS = { edit: "Edit", condense: "Condense", prototypes: "Prototypes" };
 const EDIT_METHODS = {
   wilson: "Wilson: one vote",
   repeated: "Repeated until stable",
@@ -15,17 +15,24 @@ const CONDENSE_METHODS = {
   fcnn: "FCNN: fast on large data",
   boundary: "Keep the exact boundary",
 };
+const PROTOTYPE_METHODS = { lvq: "Placed to classify well", kmeans: "The centres of each class" };
+const PROTOTYPES_A_ROW = 0.02;
 
-/** Calls `preview(kind, request)` on submit, and `changed` whenever the choice is another. */
-export function reductionForm(preview, changed) {
-  const choices = { edit: editChoices(), condense: condenseChoices() };
-  let kind = "edit";
-  const options = h("div.stack", choices[kind].fields);
-  const choose = (chosen) => fill(options, choices[(kind = chosen)].fields);
+/**
+ * Calls `preview(kind, request)` on submit, and `changed` whenever the choice is another. It starts
+ * as `first` has it, which is a request with its `kind`.
+ */
+export function reductionForm(dataset, first, preview, changed) {
+  const builders = { edit: editChoices, condense: condenseChoices, prototypes: prototypeChoices };
+  let kind = first.kind ?? "edit";
+  const choices = {};
+  const fieldsOf = (name) =>
+    (choices[name] ??= builders[name](name === first.kind ? first : {}, dataset)).fields;
+  const options = h("div.stack", fieldsOf(kind));
   const element = form(
     ".stack",
     () => preview(kind, choices[kind].request()),
-    segmented("Reduction", KINDS, kind, choose),
+    segmented("Reduction", KINDS, kind, (chosen) => fill(options, fieldsOf((kind = chosen)))),
     options,
     h("button", "Preview"),
   );
@@ -33,10 +40,11 @@ export function reductionForm(preview, changed) {
   return element;
 }
 
-function editChoices() {
+function editChoices(first) {
   const onchange = () => (k.disabled = method.value === "tomek");
-  const method = select(Object.entries(EDIT_METHODS), "wilson", { onchange });
-  const k = h("input", { type: "number", min: 1, value: 3, required: true });
+  const method = select(Object.entries(EDIT_METHODS), first.method, { onchange });
+  const k = h("input", { type: "number", min: 1, value: first.k ?? 3, required: true });
+  onchange();
   return {
     fields: [
       h("p.hint", "Remove the rows that their neighbors outvote. This smooths the boundary."),
@@ -49,10 +57,14 @@ function editChoices() {
   };
 }
 
-function condenseChoices() {
+function condenseChoices(first) {
   const onchange = () => (prune.disabled = method.value === "boundary");
-  const method = select(Object.entries(CONDENSE_METHODS), "hart", { onchange });
-  const [editFirst, prune] = [checkbox(), checkbox()];
+  const method = select(Object.entries(CONDENSE_METHODS), first.method, { onchange });
+  const [editFirst, prune] = [
+    checkbox({ checked: first.edit_first }),
+    checkbox({ checked: first.prune }),
+  ];
+  onchange();
   return {
     fields: [
       h("p.hint", "Keep only the rows that 1-NN needs. Most of them lie along the boundary."),
@@ -64,5 +76,18 @@ function condenseChoices() {
       edit_first: editFirst.checked,
       prune: prune.checked && !prune.disabled,
     }),
+  };
+}
+
+function prototypeChoices(first, { n_rows: max, classes: { length: min } }) {
+  const method = select(Object.entries(PROTOTYPE_METHODS), first.method);
+  const value = first.size ?? Math.min(Math.max(3 * min, Math.round(PROTOTYPES_A_ROW * max)), max);
+  const size = h("input", { type: "number", min, max, value, required: true });
+  return {
+    fields: [
+      h("p.hint", "Replace the rows with a few new ones that stand for them."),
+      h("div.row.ends", field("Method", method), field("How many", size)),
+    ],
+    request: () => ({ method: method.value, size: size.valueAsNumber }),
   };
 }

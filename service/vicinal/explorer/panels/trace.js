@@ -1,10 +1,11 @@
 // A trace, in its four steps.
 
 import { h } from "../kit/dom.js";
-import { METRICS, cell, count, percent, short, whole } from "../kit/format.js";
+import { METRICS, count, percent, short, whole } from "../kit/format.js";
 import { bar, table, tableRow } from "../kit/widgets.js";
+import { comparison } from "./comparison.js";
+import { rowValues } from "./row-values.js";
 
-const LISTED_VALUES = 12;
 const ABSTENTIONS = {
   max_distance: "The nearest row is too far away.",
   min_share: "The winner has too small a share of the vote.",
@@ -14,7 +15,8 @@ const ABSTENTIONS = {
 const totalOf = (votes) => votes.reduce((sum, { weight }) => sum + weight, 0);
 
 export function verdict({ label, votes, rule, abstained }, palette) {
-  if (abstained) return h("div.verdict", h("strong", "No label"), h("span", ABSTENTIONS[abstained]));
+  if (abstained)
+    return h("div.verdict", h("strong", "No label"), h("span", ABSTENTIONS[abstained]));
   const { weight } = votes.find((vote) => vote.label === label);
   const share =
     rule.weights === "uniform" && !rule.class_weights
@@ -28,26 +30,26 @@ export function verdict({ label, votes, rule, abstained }, palette) {
   );
 }
 
-export function traceSteps(trace, dataset, palette, axes) {
+export function traceSteps(trace, dataset, palette, { axes, metadata }) {
   const step = (title, ...body) => h("li", h("h3", title), body);
   return h(
     "ol.steps",
-    step("Take the query", query(trace, dataset, axes)),
+    step("Take the query", query(trace, dataset, axes, metadata)),
     step("Measure each row’s distance", distances(trace, dataset, palette)),
-    step(`Sort, and keep the nearest ${trace.rule.k}`, nearest(trace, palette)),
+    step(
+      `Sort, and keep the nearest ${trace.rule.k}`,
+      nearest(trace, palette),
+      comparison(trace, dataset),
+    ),
     step("Count the votes", votes(trace, palette)),
   );
 }
 
-function query(trace, { columns }, axes) {
-  const isAxis = ({ name }) => name === axes?.x || name === axes?.y;
-  const values = columns.map(({ name }, position) => ({ name, value: trace.query[position] }));
-  const listed = values.toSorted((a, b) => isAxis(b) - isAxis(a)).slice(0, LISTED_VALUES);
-  const unlisted = values.length - listed.length;
+function query({ query: values, missing }, dataset, axes, metadata) {
+  const first = Object.values(axes ?? {});
   return h(
-    "div.row.query",
-    listed.map(({ name, value }) => h("span.badge", `${name} `, h("b", cell(value)))),
-    unlisted > 0 && h("span.hint", `and ${whole(unlisted)} more`),
+    "div.query",
+    rowValues({ values, metadata }, dataset, { first, missing: missing ?? [] }),
   );
 }
 

@@ -2,77 +2,56 @@
 
 import { Activity } from "../kit/activity.js";
 import { fill, h } from "../kit/dom.js";
-import { METRICS, shape } from "../kit/format.js";
+import { distanceOf, shape } from "../kit/format.js";
 import { addressOf } from "../kit/navigation.js";
-import { Palette } from "../kit/palette.js";
-import { empty } from "../kit/widgets.js";
+import { empty, fileChooser } from "../kit/widgets.js";
 import { items, referenceOf } from "../service/api.js";
-import { upload } from "./upload.js";
+import { session } from "../service/session.js";
+import { beginUpload } from "./upload.js";
+
+const MAX_SHARES = 30;
 
 export function library(lifetime) {
   const activity = new Activity(lifetime);
-  const list = h("div");
-  let taken = [];
-  const shelf = h("div.stack", h("h1", "Datasets"), dropZone(open), activity.element, list);
-  const screen = h("div.page", shelf);
+  const { names } = session.rights();
+  const [way, list] = [h("div", !names && dropZone()), h("div")];
 
-  function open(file) {
-    const leaving = new AbortController();
-    const back = () => {
-      leaving.abort();
-      fill(screen, shelf).querySelector("input").focus();
-    };
-    const signal = AbortSignal.any([lifetime, leaving.signal]);
-    fill(screen, upload(file, taken, back, signal))
-      .querySelector("input")
-      .focus();
-  }
-
-  activity.run("Loading datasets", async ({ signal }) => {
-    const datasets = await items("datasets", { query: { limit: 1000 }, signal });
-    taken = datasets.map(referenceOf);
-    const nothing = empty("No datasets yet", "Drop a file of labelled rows above to make one.");
-    fill(list, datasets.length ? h("ul.datasets", datasets.map(card)) : nothing);
+  activity.run("Loading datasets", async (task) => {
+    const datasets = await items("datasets", task);
+    const taken = datasets.map(referenceOf);
+    if (names?.some((name) => !taken.includes(name))) fill(way, dropZone());
+    const advice = way.firstChild && "Drop a file of labelled rows above to make one.";
+    fill(
+      list,
+      datasets.length ? h("ul.datasets", datasets.map(card)) : empty("No datasets yet", advice),
+    );
   });
-  return screen;
+  return h("div.page.stack", h("h1", "Datasets"), way, activity.element, list);
 }
 
-function dropZone(open) {
-  const take = ([file]) => {
-    zone.classList.remove("armed");
-    input.value = "";
-    if (file) open(file);
-  };
-  const input = h("input.unseen", { type: "file", onchange: () => take(input.files) });
-  const zone = h(
-    "label.drop-zone",
-    {
-      ondragover: () => zone.classList.add("armed"),
-      ondragleave: () => zone.classList.remove("armed"),
-      ondrop: (event) => take(event.dataTransfer.files),
-    },
-    input,
+const dropZone = () =>
+  fileChooser(
+    ".drop-zone",
+    beginUpload,
     h("strong", "Drop a file here, or ", h("u", "choose one")),
     h("span.hint", "CSV, Excel, ods, Parquet, Feather, ARFF, JSON and more. You check it first."),
   );
-  return zone;
-}
 
 function card(dataset) {
-  const palette = new Palette(dataset.classes);
   const reference = referenceOf(dataset);
-  const shares = palette.named.map(({ label, count }) =>
-    h("i", { "--colour": palette.of(label).colour, "--count": count }),
-  );
+  const sizes = dataset.classes.map(({ count }) => count).sort((a, b) => b - a);
+  const shares = sizes.slice(0, MAX_SHARES).map((count) => h("i", { "--count": count }));
+  const role = dataset.role !== "owner" && ` · you are a ${dataset.role}`;
   return h(
     "li",
     h(
       "a.card",
       { href: addressOf(reference) },
       h("h2", reference),
+      dataset.description && h("p.description", dataset.description),
       h("p", shape(dataset)),
-      h("p.hint", `Version ${dataset.version} · ${METRICS[dataset.metric]}`),
-      h("div.shares", shares),
+      h("p.hint", `Version ${dataset.version} · ${distanceOf(dataset)}`, role),
+      h("div.shares", { title: "The sizes of the classes" }, shares),
     ),
   );
 }

@@ -3,13 +3,14 @@
 import { h } from "../kit/dom.js";
 import { count, whole } from "../kit/format.js";
 import { Palette } from "../kit/palette.js";
-import { figures, notices } from "../kit/widgets.js";
+import { figures, legend, notices } from "../kit/widgets.js";
 
 const LISTED_LINES = 8;
 const SEPARATORS = { ",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces" };
 const WHY_LABEL = {
   option: "as you chose",
   format: "as the file says",
+  dataset: "as in the dataset",
   name: "because of its name",
   last_column: "because it comes last",
 };
@@ -19,7 +20,7 @@ export function readingReport(dataset) {
   const labelColumn = reading.label_column ?? `column ${reading.label_index}`;
   return [
     figures(
-      ["Rows", whole(dataset.n_rows)],
+      ["Rows", whole(reading.n_rows)],
       ["Feature columns", whole(dataset.n_features)],
       ["Classes", whole(dataset.classes.length)],
       ["Cells to fill in", whole(reading.n_missing_cells)],
@@ -29,7 +30,7 @@ export function readingReport(dataset) {
       traits(reading).map((trait) => h("span.badge", trait)),
     ),
     h("p", "Labels come from ", h("strong", labelColumn), `, ${WHY_LABEL[reading.label_reason]}.`),
-    h("div.legend", new Palette(dataset.classes).legend()),
+    legend(new Palette(dataset.classes).legend()),
     reading.n_skipped_lines > 0 && h("p", skipped(reading)),
     notices(dataset.warnings),
   ];

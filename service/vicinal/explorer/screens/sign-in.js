@@ -18,8 +18,7 @@ export function signIn(lifetime) {
   const submit = () =>
     activity.run("Checking the key", async ({ signal }) => {
       const key = input.value.trim();
-      const { account } = await call("usage", { key, signal });
-      session.begin(key, account);
+      session.begin(key, await call("usage", { key, signal }));
     });
   return form(
     ".sign-in.card",

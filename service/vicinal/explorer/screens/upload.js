@@ -1,152 +1,176 @@
-// Checking how a file is read, by dry runs, and then storing it.
+// Checking how a file is read, by dry runs, and then storing it: as a new dataset, or into one.
 
 import { Activity } from "../kit/activity.js";
 import { fill, h } from "../kit/dom.js";
-import { METRICS, SCALINGS, count } from "../kit/format.js";
-import { addressOf, go } from "../kit/navigation.js";
-import { button, field, form, nameInput, select } from "../kit/widgets.js";
-import { call } from "../service/api.js";
-import { columnsOf, columnTable } from "./file-columns.js";
+import { count } from "../kit/format.js";
+import { addressOf, announce, go, keep, parameters, state } from "../kit/navigation.js";
+import { button, empty, field, fileChooser, form, nameInput, section } from "../kit/widgets.js";
+import { worded } from "../kit/wording.js";
+import { FILE_CHANGED, call, items, once, referenceOf } from "../service/api.js";
+import { session } from "../service/session.js";
+import { ColumnChoices } from "./column-choices.js";
+import { columnsOf, columnTable, labelChoice } from "./file-columns.js";
 import { readingReport } from "./reading.js";
+import { layoutQuery, optionFields, readingQuery } from "./upload-options.js";
 
-const AUTOMATIC = ["", "automatic"];
-const same = (...values) => values.map((value) => [value, value]);
+const VERBS = { create: "Store dataset", append: "Append rows", replace: "Replace rows" };
 
-const MEASURE = [
-  ["scaling", "Scaling", Object.entries(SCALINGS)],
-  ["metric", "Metric", Object.entries(METRICS)],
-];
-const LAYOUT = [
-  ["separator", "Separator", same("comma", "semicolon", "tab", "space", "|")],
-  [
-    "decimal",
-    "Decimal mark",
-    [
-      [".", "point"],
-      [",", "comma"],
-    ],
-  ],
-  [
-    "header",
-    "First row",
-    [
-      ["true", "names the columns"],
-      ["false", "is data"],
-    ],
-  ],
-  [
-    "date_order",
-    "Dates",
-    [
-      ["dmy", "day first"],
-      ["mdy", "month first"],
-    ],
-  ],
-  ["skip_rows", "Lines above the table"],
-  ["skip_footer", "Rows below the table"],
-  ["sheet", "Sheet"],
-  ["encoding", "Encoding"],
-];
-const UNLABELLED = ["skip_unlabeled", "Rows with no label", [["true", "leave them out"]]];
+// A file cannot be part of an address, so it is handed over here.
+let handed = null;
 
-export function upload(file, taken, back, lifetime) {
-  const activity = new Activity(lifetime);
-  const name = nameInput(freeName(file.name, taken));
-  const store = h("button.primary", "Store dataset");
-  const [labelField, report, columnList] = [h("div"), h("div.stack"), h("div")];
-  const options = { ignore: [] };
+/** With `{mode, name}`, into a dataset that exists. */
+export function beginUpload(file, target = {}) {
+  handed = file;
+  go(`#/upload?${parameters({ ...target, file: file.name })}`);
+}
 
-  const send = (dry_run, { signal }) =>
-    call("imports", { file, query: { ...options, name: name.value, dry_run }, signal });
+export function upload(lifetime) {
+  const mode = Object.hasOwn(VERBS, state().get("mode")) ? state().get("mode") : "create";
+  const [reading, storing] = [new Activity(lifetime), new Activity(lifetime)];
+  const [labelField, report, columnList] = [h("div"), h("div.stack"), h("div.columns")];
+  const [title, name] = [h("h1"), nameInput(state().get("name") ?? "")];
+  const choices = new ColumnChoices();
+  const options = optionFields(mode !== "append", read);
+  const store = h("button.primary", VERBS[mode]);
+  let [file, preview, previewed, taken, isStoring] = [handed];
+  handed = null;
 
-  function tryOut(changes) {
-    Object.assign(options, changes);
-    store.disabled = true;
-    report.classList.add("stale");
-    if (!name.reportValidity()) return activity.stop();
-    activity.run("Reading the file", async (task) => show(await send(true, task)));
+  function take(chosen) {
+    [file, previewed] = [chosen, null];
+    keep({ file: file.name });
+    read();
   }
 
-  function show(dataset) {
-    const columns = columnsOf(dataset);
-    const focused = document.activeElement.id;
-    fill(labelField, labelChoice(columns, options, tryOut));
-    fill(columnList, columnTable(columns, options, tryOut));
-    fill(report, readingReport(dataset)).classList.remove("stale");
-    if (focused) document.getElementById(focused)?.focus();
+  function choose(index, choice) {
+    choices.set(index, choice);
+    read();
+  }
+
+  function read() {
+    fill(title, state().get("file"));
+    store.disabled = true;
+    storing.stop();
+    if (!file) return fill(report, empty("Choose the file again", "Your options are kept."));
+    report.classList.add("stale");
+    reading.run("Reading the file", tryOut, { onError: refused });
+  }
+
+  async function tryOut(task) {
+    const target = mode === "create" ? await freeName(task) : name.value;
+    const layout = layoutQuery();
+    if (previewed !== String(parameters(layout))) {
+      [preview, previewed] = [];
+      preview = await call("previews", { ...task, file, query: layout });
+      previewed = String(parameters(layout));
+      choices.follow(preview.columns);
+    }
+    if (choices.lost.length) return show(lostChoices(choices, read));
+    const dataset = await call("imports", { ...task, file, query: asked(target, true) });
+    show(readingReport(dataset), dataset);
     store.disabled = false;
   }
 
-  function askForLabel() {
-    fill(labelField, optionField(["label", "Label column (name or position)"], tryOut));
-    fill(columnList);
+  /** The dry runs have a name of their own, so that typing one never sends the file. */
+  async function freeName(task) {
+    taken ??= (await items("datasets", task)).map(referenceOf);
+    const free = nameFor(file.name, taken);
+    name.value ||= free;
+    return free;
   }
 
-  /** Another layout has other columns, so what was said about the old ones is forgotten. */
-  function relayout(changes) {
-    askForLabel();
-    tryOut({ ...changes, label: null, ignore: [] });
+  const asked = (target, isDry) => ({
+    ...readingQuery(),
+    ...choices.query,
+    name: target,
+    mode,
+    dry_run: isDry,
+  });
+
+  function show(findings, dataset, faults = []) {
+    const columns = preview ? columnsOf(preview, choices, dataset, faults) : [];
+    fill(labelField, preview && labelChoice(columns, choose));
+    fill(columnList, preview && columnTable(columns, choose));
+    fill(report, findings).classList.remove("stale");
+  }
+
+  function refused({ status, message, faults }) {
+    show(null, null, faults);
+    options.reveal(worded(message));
+    if (status === FILE_CHANGED) chooser.querySelector("input").focus();
+  }
+
+  function lock(isLocked) {
+    if (isLocked) cancel.focus();
+    isStoring = controls.disabled = store.disabled = isLocked;
   }
 
   function submit() {
     const work = async (task) => {
-      settings.inert = true;
-      const stored = await send(false, task);
-      go(addressOf(stored.name), `Stored ${count(stored.n_rows, "row")} as ${stored.name}.`);
+      lock(true);
+      const stored = await once("imports", { ...task, file, query: asked(name.value, false) });
+      const offer = mode === "create" ? "tune" : null;
+      const address = addressOf(referenceOf(stored), "classify", { offer });
+      go(address, newsOf(stored, mode), { replace: true });
     };
-    activity.run("Storing", work, { onError: () => (settings.inert = false) });
+    storing.write("Storing", work, { onError: () => lock(false) });
   }
 
-  name.addEventListener("input", () => store.disabled && name.validity.valid && tryOut());
-  askForLabel();
-  tryOut();
-  const layoutFields = LAYOUT.map((option) => optionField(option, relayout));
-  const settings = form(
-    ".card.stack",
-    submit,
-    field("Dataset name", name),
-    labelField,
-    MEASURE.map((option) => optionField(option, tryOut)),
+  const cancel = button("Cancel", () => {
+    if (!isStoring) return go(mode === "create" ? "#/" : addressOf(name.value, "manage"));
+    storing.stop();
+    lock(false);
+    announce("Cancelled.");
+  });
+  name.addEventListener("input", () => keep({ name: name.value }));
+  const chooser = fileChooser(".button", take, "Choose a file");
+  const purposes = {
+    append: `More rows for ${name.value}. `,
+    replace: `New rows for ${name.value}. `,
+  };
+  const lead = h("p.lead", purposes[mode], "Nothing is stored until you say so.");
+  const controls = h(
+    "fieldset.stack",
+    h("div.row.ends", h("div", title, lead), chooser),
     h(
-      "details",
-      h("summary", "More reading options"),
-      h("div.stack", optionField(UNLABELLED, tryOut), layoutFields),
+      "div.upload",
+      section("How it was read", reading.element, report, columnList),
+      h(
+        "div.card.stack",
+        mode === "create" && field("Dataset name", name),
+        labelField,
+        options.elements,
+      ),
     ),
-    h("div.row", store, button("Cancel", back)),
   );
-  const findings = h(
-    "section.card.stack",
-    h("h2", "How it was read"),
-    activity.element,
-    report,
-    columnList,
-  );
+  read();
+  const actions = h("div.actions.card", storing.element, h("div.row", store, cancel));
+  return form(".page.stack", submit, controls, actions);
+}
+
+function lostChoices(choices, read) {
+  const forget = () => {
+    choices.forgetLost();
+    read();
+  };
+  const words = `Read in this way, the file lacks what you made a choice for: ${choices.lost.join(", ")}.`;
   return h(
-    "div.stack",
-    h("div", h("h1", file.name), h("p.lead", "Nothing is stored until you say so.")),
-    h("div.upload", findings, settings),
+    "div.notice.failure",
+    { role: "alert" },
+    h("p", words),
+    button("Drop those choices", forget),
   );
 }
 
-function optionField([option, title, choices], change) {
-  const control = choices
-    ? select([AUTOMATIC, ...choices], "")
-    : h("input", { placeholder: "automatic" });
-  control.addEventListener("change", () => change({ [option]: control.value || null }));
-  return field(title, control);
+function newsOf({ name, version, reading }, mode) {
+  const rows = count(reading.n_rows, "row");
+  if (mode === "create") return `Stored ${rows} as ${name}.`;
+  return `Version ${version} has ${mode === "append" ? `${rows} more` : `these ${rows}`}.`;
 }
 
-function labelChoice(columns, options, change) {
-  const choices = columns.map(({ reference, title }) => [reference, title]);
-  const chosen = columns.find(({ role }) => role === "label").reference;
-  const onchange = ({ target: { value: label } }) =>
-    change({ label, ignore: options.ignore.filter((ignored) => ignored !== label) });
-  return field("Label column", select(choices, chosen, { id: "label-column", onchange }));
-}
-
-function freeName(fileName, taken) {
+function nameFor(fileName, taken) {
+  const allowed = session.rights().names?.find((name) => !taken.includes(name));
   const stem = fileName.replace(/(\.\w+)?(\.gz)?$/, "").replace(/[^\w.-]+/g, "-");
-  const base = stem.replace(/^[._-]+/, "").slice(0, 90) || "dataset";
+  const base = allowed ?? (stem.replace(/^[._-]+/, "").slice(0, 90) || "dataset");
   let name = base;
   for (let number = 2; taken.includes(name); number++) name = `${base}-${number}`;
   return name;

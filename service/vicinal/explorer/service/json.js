@@ -11,5 +11,14 @@ function revive(name, value, context) {
 // Reviving is slow, and few answers need it.
 export const parse = (text) => JSON.parse(text, LONG_KEY.test(text) ? revive : undefined);
 
+/** JSON from an address, which anyone may have edited. Undefined if it is none. */
+export function parsed(text) {
+  try {
+    return parse(`{"id":${text}}`).id ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export const stringify = (body) =>
   JSON.stringify(body, (_, value) => (typeof value === "bigint" ? JSON.rawJSON(value) : value));

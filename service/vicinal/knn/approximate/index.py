@@ -65,12 +65,12 @@ class ApproximateIndex(Shortcut):
 
     @cached_property
     def _newer(self) -> Index | None:
-        """The rows that the file lacks. It finds their positions and their sums of terms."""
+        """The rows that the file lacks."""
         if self._n_filed == len(self):
             return None
         allowed = np.ones(self.starts[-1], bool) if self.allowed is None else self.allowed.copy()
         allowed[: self._positions(np.array([self._n_filed], np.int32))[0]] = False
-        return Index(self.space._replace(factor=1.0), self.parts, None, allowed)
+        return Index(self.space, self.parts, None, allowed)
 
     def _positions(self, indices: IntMatrix) -> IntMatrix:
         return self.deleted.positions_of(indices).astype(np.int32) if self.deleted else indices
@@ -122,12 +122,17 @@ class ApproximateIndex(Shortcut):
         searched exactly.
         """
         newer, room = self._newer, _ROOM_PER_K * k + _SPARE_ROOM
-        found = newer.nearest(queries, k) if newer else Neighbors.nobody(len(queries), k)
+        found = Neighbors.nobody(len(queries), k)
+        if newer:
+            newer.join(found, queries, slice(1))
         sizes = self._probe_all(queries, effort, room, found, progress)
         if len(crowded := np.flatnonzero(sizes == CROWDED)):
             again = found.of(crowded)
             sizes[crowded] = self._probe_all(queries[crowded], effort, _ROOMIER * room, again)
             found.indices[crowded], found.distances[crowded] = again
+        if newer:
+            # These come last, since what has been found rules most of them out.
+            newer.join(found, queries, slice(1, None))
         self.reported(found)
         if len(failed := np.flatnonzero((sizes < 0) | (found.indices[:, -1] == NOBODY))):
             found.indices[failed], found.distances[failed] = self.inner.nearest(queries[failed], k)

@@ -175,20 +175,33 @@ class Index:
     ) -> Neighbors:
         shape = (len(queries), k)
         found = Neighbors(np.empty(shape, np.int32), np.empty(shape))
+        self.join(found, queries, slice(None), avoided, classes_of, progress)
+        return self.reported(found)
+
+    def join(
+        self,
+        found: Neighbors,
+        queries: Matrix,
+        parts: slice,
+        avoided: Ints = NOTHING,
+        classes_of: Callable[[int, Part], Classes] = lambda *_: NO_CLASSES,
+        progress: Progress = unwatched,
+    ) -> None:
+        """Let the rows of some parts join `found`, unreported. The first part starts it afresh."""
         if not len(queries):
-            return found
+            return
 
         def search_of(first: int, part: Part) -> Search:
             classes = classes_of(first, part)
             return Search(frozen(queries), avoided, classes, first, found.distances, found.indices)
 
-        for place, part in enumerate(self.parts):
-            first, watcher = self.starts[place], unwatched if place else progress
+        for place in range(len(self.parts))[parts]:
+            part, first = self.parts[place], self.starts[place]
+            watcher = unwatched if place else progress
             if self.allowed is None:
                 search_in_runs(part, search_of(first, part), part.search, watcher)
             else:
                 self._subsets[place].search(partial(search_of, first), watcher)
-        return self.reported(found)
 
     def reported(self, found: Neighbors) -> Neighbors:
         """Turn positions into indices, and sums into distances, in place."""
