@@ -34,7 +34,7 @@ def test_grants_share_a_dataset_until_they_are_taken_back(api, other, six):
     refused(other.get(f"/v1/datasets/{shared}"), 404)
     expect(api.put(path, json={"role": "reader"}), 200)
     assert other.classify(shared, [[0, 0]])["dataset"] == shared
-    assert other.items("/v1/datasets") == [six]
+    assert other.items("/v1/datasets") == [six | {"role": "reader"}]
     refused(other.post(f"/v1/datasets/{shared}/changes", json={"delete": [0]}), 403, "reading")
     expect(api.put(path, json={"role": "writer"}), 200)
     assert other.change(shared, delete=[0])["owner"] == api.account

@@ -165,7 +165,7 @@ def test_charts_need_no_plane():
 def test_what_cannot_be_drawn_names_what_can():
     with pytest.raises(Invalid, match="cells or distance, not k"):
         picture_of_job(blobs(), "cell-errors", view="k")
-    with pytest.raises(Invalid, match=r"evaluate jobs have pictures.*audit"):
+    with pytest.raises(Invalid, match=r"evaluate, layout jobs have pictures.*audit"):
         job_picture("set", blobs(), "audit", {}, None, JobPictureQuery(), LIMITS)
     with pytest.raises(Invalid, match=r"decision\.svg"):
         cells_picture("set", blobs(metric="cosine"), VoronoiQuery(), LIMITS)

@@ -21,7 +21,6 @@ _N_ROUNDS, _N_PUSHES, _GRAIN = 1000, 12, 2048
 # For the first share of the rounds the push is weak, so that groups gather and are not torn.
 _EARLY, _EARLY_PUSH, _PUSH, _MAX_FORCE = 0.25, 2.0, 16.0, 4.0
 _N_SAMPLED, _CELLS_AT_ONCE, _FIRST_SPREAD = 2000, 2**21, 10.0
-_WIDEST_EMPTY_RING = 0.2  # of the median distance from the centre
 
 
 class _Graph(NamedTuple):
@@ -48,15 +47,7 @@ def lay_out(index: Index, seed: int, progress: Progress) -> Matrix:
 
         spread(move, len(places), _GRAIN, part)
         places[:] = moved
-    return _drawn_in(np.asarray(places - np.median(places, axis=0), np.float64))
-
-
-def _drawn_in(places: Matrix) -> Matrix:
-    """Groups with no link to the rest drift far out, and would leave the rest a speck."""
-    order = np.argsort(radii := np.hypot(*places.T))
-    excess = np.diff(radii[order]) - _WIDEST_EMPTY_RING * np.median(radii)
-    places[order[1:]] *= (1 - excess.clip(0).cumsum() / radii[order[1:]].clip(1e-9))[:, None]
-    return places
+    return np.asarray(places - np.median(places, axis=0), np.float64)
 
 
 def _graph_of(index: Index, progress: Progress) -> _Graph:
