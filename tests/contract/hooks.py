@@ -1,5 +1,6 @@
 """What Schemathesis needs to know beyond the document."""
 
+import json
 import os
 import zlib
 from urllib.parse import urljoin, urlsplit
@@ -8,8 +9,9 @@ import httpx
 import numpy as np
 import schemathesis
 from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
 
-from tests.api.caller import npy, npz
+from tests.api.caller import document, npy, npz
 from vicinal.api.plumbing.parsing import parse_body, parse_query
 from vicinal.api.routes import ROUTES
 from vicinal.errors import Invalid
@@ -84,7 +86,17 @@ def schema_states_every_field_rule(context, response, case):
             parse_body(takes["body"], response.request.body)
     except Invalid as refusal:
         places = {fault.pointer or fault.parameter for fault in refusal.faults}
-        assert places <= _BEYOND_SCHEMAS, f"The schema allows what is refused. {refusal.detail}"
+        is_stated = places <= _BEYOND_SCHEMAS or _breaks_the_schema(response.request.body, case)
+        assert is_stated, f"The schema allows what is refused. {refusal.detail}"
+
+
+def _breaks_the_schema(body, case):
+    """Under a `not`, Schemathesis may take a body for valid that is not."""
+    content = case.operation.definition.raw.get("requestBody", {}).get("content", {})
+    if not body or list(content) != ["application/json"]:
+        return False
+    schema = content["application/json"]["schema"] | {"components": document()["components"]}
+    return not Draft202012Validator(schema).is_valid(json.loads(body))
 
 
 @schemathesis.hook

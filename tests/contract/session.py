@@ -10,7 +10,8 @@ from openapi.writer.document import write_document
 from tests.api.caller import OPENAPI, document
 from tests.processes import Server
 
-_FIRST = ["create_account", "create_dataset"]
+# Keys are listed by their random ids, so that is done while there is only one.
+_FIRST = ["list_keys", "create_account", "create_dataset"]
 _LAST = [
     *("set_tag", "get_tag", "set_grant", "list_grants", "change_rows", "list_versions"),
     *(
