@@ -4,7 +4,7 @@ BIN := .venv/bin
 HOST ?= 127.0.0.1
 PORT ?= 8000
 
-.PHONY: run test lint format openapi sdk benchmark setup
+.PHONY: run test test-arm lint format openapi sdk benchmark setup
 
 run: $(UV)
 	$(UV) sync --locked --inexact --extra server --no-dev
@@ -17,6 +17,9 @@ setup: $(UV)
 test: setup
 	$(BIN)/python -c "import vicinal.app"
 	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(TESTS)
+
+test-arm: $(UV)
+	tests/knn/on_arm.sh $(UV)
 
 lint: setup
 	$(BIN)/ruff check .

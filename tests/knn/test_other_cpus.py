@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.knn.approximate.samples import digest_of_answers
-from vicinal.knn.search.tile import HAS_BYTE_PRODUCT, WORDS
+from vicinal.knn.search.cpu import HAS_BYTE_PRODUCT, WORDS
 
 CPUS = {"generic": ""}
 if WORDS > 8 or HAS_BYTE_PRODUCT:

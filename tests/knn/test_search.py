@@ -6,6 +6,7 @@ import pytest
 from tests import reference
 from vicinal.errors import Invalid
 from vicinal.knn.search import NOBODY, Index, LabelledIndex, Space, build_part
+from vicinal.knn.threads import N_THREADS
 
 
 def with_outliers(rng, shape):
@@ -189,3 +190,30 @@ def test_a_k_too_large_for_insertion_carries_on_across_parts():
     rows, queries = rows_and_queries("grid", 9000, 7)
     index = in_parts(rows, [8400], Space.plain(7))
     assert_same(index.nearest(queries, 700), reference.nearest(rows, queries, 700))
+
+
+@pytest.mark.parametrize("n_columns", [2, 40, 130])
+@pytest.mark.parametrize("n_far", [1, 2, 30])
+def test_queries_with_some_cells_far_beyond_the_rows(n_columns, n_far):
+    rng = np.random.default_rng(n_columns)
+    rows, queries = rng.choice([-1.0, 1.0], (700, n_columns)), rng.normal(size=(60, n_columns))
+    rows += rng.normal(size=rows.shape) / 100
+    queries[:, :n_far] = np.geomspace(0.9, 40, 60)[:, None] * rows[:60, :n_far]
+    found = Index.build(rows, Space.plain(n_columns), "scan").nearest(queries, 9)
+    assert_same(found, reference.nearest(rows, queries, 9))
+
+
+@pytest.mark.parametrize("k", [1, 4, 9])
+def test_a_long_batch_is_sorted_in_pieces_to_the_same_answers(k):
+    rows, queries = rows_and_queries("grid", 700, 3)
+    picks = np.random.default_rng(0).integers(len(queries), size=70_000 * N_THREADS)
+    found = in_parts(rows, [400], Space.plain(3)).nearest(queries[picks], k)
+    assert_same(found, [each[picks] for each in reference.nearest(rows, queries, k)])
+
+
+@pytest.mark.parametrize("n_columns", [64, 67, 70])
+def test_bytes_at_the_corners_of_their_grid_do_not_overflow(n_columns):
+    rng = np.random.default_rng(0)
+    rows = np.where(rng.random((640, n_columns)) < rng.random((640, 1)), 1.0, -1.0)
+    found = Index.build(rows[:600], Space.plain(n_columns)).nearest(3 * rows[600:], 3)
+    assert_same(found, reference.nearest(rows[:600], 3 * rows[600:], 3))

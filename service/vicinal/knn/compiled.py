@@ -87,6 +87,12 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))
 
 
+@inline
+def unsigned(index: int) -> int:
+    """Spares an index the check for being negative."""
+    return np.uint32(index)  # type: ignore[return-value]
+
+
 def frozen(array: Array) -> Array:
     """A read-only view, as a tuple's field must be unless it is marked `Out`."""
     view = array.view()

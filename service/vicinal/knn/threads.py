@@ -16,7 +16,7 @@ _pool = ThreadPoolExecutor(max(1, N_THREADS - 1), thread_name_prefix="vicinal-ke
 
 
 def spread(
-    work: Callable[[int, int], None], n_items: int, grain: int, progress: Progress = unwatched
+    work: Callable[[int, int], object], n_items: int, grain: int, progress: Progress = unwatched
 ) -> None:
     """Call `work(start, stop)` on each run of `grain` items, on as many cores as are free.
 

@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal import scratch
-from vicinal.knn.approximate.estimates import SLACK, SQUARE, STEP, estimate_line, estimate_tile
+from vicinal.knn.approximate.estimates import (
+    BIAS,
+    SLACK,
+    SQUARE,
+    STEP,
+    estimate_line,
+    estimate_tile,
+)
 from vicinal.knn.approximate.offsets import ONE, squared_offset, write_code
 from vicinal.knn.compiled import (
     IntCube,
@@ -36,7 +43,7 @@ class Codes(NamedTuple):
     """Points in panels. A slot without one has the square NaN, and so never hits."""
 
     panels: IntCube  # (n_panels, n_words, 32)
-    starts: IntMatrix  # (n_panels, 32): what cancels the 128 in a query's bytes
+    starts: IntMatrix  # (n_panels, 32): what cancels the bias of a query's bytes
     terms: SingleCube  # (n_panels, 2, 32): each offset's squared length, and its step
 
     @classmethod
@@ -150,6 +157,6 @@ def _encode(
             zoom[0] -= zoom[0] // 8
         panel, lane = slot // PANEL_ROWS, slot % PANEL_ROWS
         terms[panel, SQUARE, lane], terms[panel, STEP, lane] = square, ONE / zoom[0]
-        starts[panel, lane] = -128 * total & 0xFFFF
+        starts[panel, lane] = -BIAS * total & 0xFFFF
         for word in range(panels.shape[1]):
             panels[panel, word, lane] = words[0, word] ^ 0x80808080

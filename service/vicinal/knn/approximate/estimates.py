@@ -1,27 +1,26 @@
 """The inner loop, as LLVM IR: estimated distances from a few queries to a panel of rows.
 
 It is the scan's tile with another ending. `codes.py` keeps every whole product within int16, so
-partial sums may wrap around, and a CPU without VNNI adds them up in int16 at twice the speed.
+partial sums may wrap around, and a CPU that cannot multiply bytes sums in int16, twice as fast.
 """
 
 from typing import Any
 
 from llvmlite import ir
 
-from vicinal.knn.search.lanes import call
+from vicinal.knn.search.cpu import HAS_ARM_DOT, HAS_BYTE_PRODUCT, WORDS
 from vicinal.knn.search.tile import (
-    HAS_BYTE_PRODUCT,
-    OCTETS,
+    MULTIPLIES_PAIRS,
     PANEL_ROWS,
     REGISTERS,
     SCORES,
     SHORTS,
     TILE_QUERIES,
-    WORDS,
     accumulate,
     broadcast,
     byte_product,
     load_register,
+    multiply_bytes,
     on_arrays,
     store_masks,
     store_register,
@@ -30,17 +29,22 @@ from vicinal.knn.search.tile import (
 # The lines of a panel's `terms`, and the columns of a query's.
 SQUARE, STEP, SLACK, LIMIT = range(4)
 N_QUERY_TERMS = 4
+# A query's bytes are stored plus 128, and multiplied as plus this.
+BIAS = 0 if HAS_ARM_DOT else 128
 
 _I64 = ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), WORDS)
-_PAIRED_PRODUCT = {8: "llvm.x86.avx2.pmadd.ub.sw", 16: "llvm.x86.avx512.pmaddubs.w.512"}
+
+
+def _whole_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
+    flips = SCORES([0 if BIAS else 0x80808080] * WORDS)
+    return byte_product(builder, scores, rows, builder.xor(query, flips))
 
 
 def _wrapping_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
     """Each half of a score gains the products of two bytes, unsigned by signed."""
-    if name := _PAIRED_PRODUCT.get(WORDS):
-        octets = (builder.bitcast(words, OCTETS) for words in (query, rows))
-        products = call(builder, name, SHORTS, *octets)
+    if MULTIPLIES_PAIRS:
+        products = multiply_bytes(builder, rows, query)
     else:
         rows, query = builder.bitcast(rows, SHORTS), builder.bitcast(query, SHORTS)
         eight = SHORTS([8] * 2 * WORDS)
@@ -61,7 +65,7 @@ def _product(builder: Any, scores: Any) -> Any:
 
 def _emit(builder: Any, n_queries: int, arrays: list[Any]) -> Any:
     terms, query_terms, estimates, masks = (array.data for array in arrays[3:])
-    step = byte_product if HAS_BYTE_PRODUCT else _wrapping_product
+    step = _whole_product if HAS_BYTE_PRODUCT else _wrapping_product
     stride = builder.sdiv(builder.extract_value(arrays[5].strides, 0), _I64(4))
     passed: list[list[Any]] = []
     for query, totals in enumerate(accumulate(builder, step, n_queries, arrays[:3])):

@@ -20,6 +20,7 @@ from vicinal.knn.compiled import (
     frozen,
     inline,
     kernel,
+    unsigned,
 )
 from vicinal.knn.search.grid import Shorts
 from vicinal.knn.search.lanes import lowest_bit, prefetch
@@ -73,12 +74,6 @@ class Probes(NamedTuple):
 
 
 @inline
-def _unsigned(index: int) -> int:
-    """Spares an index the check for being negative."""
-    return np.uint32(index)  # type: ignore[return-value]
-
-
-@inline
 def _fetch(codes: Codes, panel: int, start: int, stop: int) -> None:
     """Some of a panel's words, ahead of their use."""
     for word in range(start, min(stop, codes.panels.shape[1])):
@@ -98,7 +93,7 @@ def _visit(
 ) -> None:
     """`following` is the panel that comes after this list's, or −1 if they are all in the cache."""
     codes, last = level.codes, level.first_panels[cell + 1] - 1
-    words_each = _unsigned(codes.panels.shape[1]) // _unsigned(len(chosen)) + 1
+    words_each = unsigned(codes.panels.shape[1]) // unsigned(len(chosen)) + 1
     for panel in range(level.first_panels[cell], last + 1):
         first, ahead = 0, panel + 1 if panel < last else following
         if following >= 0:
@@ -113,14 +108,14 @@ def _visit(
                 _fetch(codes, ahead, first * words_each, (first + count) * words_each)
             if not pool.k:
                 for line in range(count):
-                    query = _unsigned(chosen[_unsigned(first + line)])
-                    keep_all(pool, query, visitors.estimates[_unsigned(line)], panel)
+                    query = unsigned(chosen[unsigned(first + line)])
+                    keep_all(pool, query, visitors.estimates[unsigned(line)], panel)
                 hits = 0
             while hits:
-                line = _unsigned(lowest_bit(hits))
+                line = unsigned(lowest_bit(hits))
                 hits &= hits - 1
-                place, passed = _unsigned(first) + line, visitors.masks[line] & 0xFFFFFFFF
-                query = _unsigned(chosen[place])
+                place, passed = unsigned(first) + line, visitors.masks[line] & 0xFFFFFFFF
+                query = unsigned(chosen[place])
                 keep_hits(pool, query, visitors.estimates[line], level.members[panel], passed)
                 visitors.terms[place, LIMIT] = pool.limits[query]
             first += count
@@ -145,9 +140,9 @@ def _visit_all(
         chosen, following = listed[start:stop], cells[min(stop, len(cells) - 1)]
         arrive(visitors, chosen, queries, level.centroids[cell], slack)
         for place, query in enumerate(chosen):
-            visitors.terms[place, LIMIT] = pool.limits[_unsigned(query)]
+            visitors.terms[place, LIMIT] = pool.limits[unsigned(query)]
             if pool.k:
-                fetch_end(pool, _unsigned(query))
+                fetch_end(pool, unsigned(query))
         _fetch_point(level.centroids, following)
         for query in listed[stop : stop + min(len(chosen), _MAX_FETCHED)]:
             _fetch_point(queries, query)
@@ -167,11 +162,11 @@ def scan(level: Level, queries: Shorts, probes: Probes, slack: float, pool: Pool
     while (len(level.centroids) - 1) >> shift:
         places = np.zeros(digits + 2, np.uint32)
         for cell in cells:
-            places[_unsigned((cell >> shift & digits) + 1)] += 1
+            places[unsigned((cell >> shift & digits) + 1)] += 1
         for digit in range(digits):
             places[digit + 1] += places[digit]
         for at, cell in enumerate(cells):
-            digit = _unsigned(cell >> shift & digits)
+            digit = unsigned(cell >> shift & digits)
             sorted_cells[places[digit]], sorted_listed[places[digit]] = cell, listed[at]
             places[digit] += 1
         shift, cells, sorted_cells = shift + _RADIX_BITS, sorted_cells, cells

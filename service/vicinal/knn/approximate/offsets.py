@@ -5,8 +5,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
+from vicinal.knn.search.cpu import WORDS
 from vicinal.knn.search.lanes import call, repeat
-from vicinal.knn.search.tile import SCORES, SHORTS, WORDS, multiply_pairs, on_arrays
+from vicinal.knn.search.tile import SCORES, SHORTS, multiply_pairs, on_arrays
 
 # Of a point. So the squared offset between two fits in int32, whatever rounding adds.
 MAX_LENGTH = 22_000.0

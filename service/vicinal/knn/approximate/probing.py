@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal import scratch
+from vicinal.knn.approximate.estimates import BIAS
 from vicinal.knn.approximate.frame import Frame
 from vicinal.knn.approximate.levels import Level, scan
 from vicinal.knn.approximate.pool import Pool, tighten
@@ -22,7 +23,7 @@ from vicinal.knn.search.grid import Shorts
 from vicinal.knn.search.lanes import LANES
 
 # A packed file suits any CPU, but only the code that made it.
-LAYOUT = digest_of(Path(__file__).parent)
+LAYOUT = f"{digest_of(Path(__file__).parent)}{BIAS}"
 
 # The usual error of an estimate: a share of the distance to near centroids, for rounding to bytes;
 # a share of the query's squared tail; and a share of that distance's root, for rounding to int16.

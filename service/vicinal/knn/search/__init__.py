@@ -15,8 +15,9 @@ An index is a few parts, which are searched in turn. In each, duplicates are set
   (`grid.py`), packets of queries score them with the CPU's integer products (`sweep.py`,
   `tile.py`), and only the few rows that the scores cannot rule out are measured (`scan.py`).
 
-Rows wait in a `shortlist.py` until they are ranked in `best.py`. `index.py` chooses between
-tree and scan, and `batch.py` spreads the queries over threads.
+Rows wait in a `shortlist.py` until they are ranked in `best.py`; for a small k the tree ranks them
+at once (`podium.py`). `index.py` chooses between tree and scan, and `batch.py` spreads the queries
+over threads.
 
 Deletes and filters are one mask of allowed rows. A hidden row never joins a shortlist, so it bounds
 nothing. `subset.py` searches a part under its mask, measures a few allowed rows directly

@@ -10,10 +10,11 @@ from vicinal.knn.search.best import Search
 from vicinal.knn.search.partition import locate
 from vicinal.knn.search.scan import Scan
 from vicinal.knn.search.tree import Tree
-from vicinal.knn.threads import spread
+from vicinal.knn.threads import N_THREADS, spread
 
 Part = Tree | Scan
 
+_MIN_SORTED = 16_384
 _ONLY = frozen(np.zeros(1, np.int32))
 
 
@@ -35,15 +36,24 @@ def search_in_runs(
         locate(nodes, splits, search.queries, homes)
         run(search, _ONLY, homes)
         return
-    spread(lambda a, b: locate(nodes, splits, search.queries[a:b], homes[a:b]), n_queries, 8192)
-    # numpy sorts 16-bit keys by radix.
-    keys = (homes >> max(0, len(nodes).bit_length() - 16)).astype(np.uint16)
-    if among is None:
-        order = keys.argsort(kind="stable").astype(np.int32)
-    else:
-        order = among[keys[among].argsort(kind="stable")]
+    shift = max(0, len(nodes).bit_length() - 16)
 
-    def take(start: int, stop: int) -> None:
-        run(search, order[start:stop], homes)
+    def find_homes(start: int, stop: int) -> None:
+        locate(nodes, splits, search.queries[start:stop], homes[start:stop])
 
-    spread(take, len(order), part.grain(k), progress)
+    def by_home(own: Ints) -> Ints:
+        # numpy sorts 16-bit keys by radix.
+        return (own >> shift).astype(np.uint16).argsort(kind="stable").astype(np.int32)
+
+    def sort_and_take(start: int, stop: int) -> None:
+        find_homes(start, stop)
+        run(search, by_home(homes[start:stop]) + np.int32(start), homes)
+
+    # A tree's query is so quick that sorting a long batch as one would be much of the work.
+    n_sorted = max(_MIN_SORTED, 2 * len(nodes))
+    if among is None and isinstance(part, Tree) and n_queries >= 4 * N_THREADS * n_sorted:
+        spread(sort_and_take, n_queries, n_sorted, progress)
+        return
+    spread(find_homes, n_queries, 8192)
+    order = by_home(homes) if among is None else among[by_home(homes[among])]
+    spread(lambda a, b: run(search, order[a:b], homes), len(order), part.grain(k), progress)

@@ -7,7 +7,7 @@ import numpy as np
 from vicinal.knn.compiled import IntMatrix, Ints, Out, Vector, frozen, kernel
 from vicinal.knn.search.best import Search, admit, begin
 from vicinal.knn.search.gather import eight_distances
-from vicinal.knn.search.lanes import LANES, at_most, compress, count_bits, load, store
+from vicinal.knn.search.lanes import LANES, at_most, count_bits, load, store_chosen
 from vicinal.knn.search.space import Rows
 
 
@@ -41,8 +41,8 @@ def measure(
     for first in range(0, n_members, LANES):
         totals = eight_distances(rows, members[first:], search.queries[query])
         bits = at_most(totals, limit) & ((1 << min(n_members - first, LANES)) - 1)
-        store(found, (size,), compress(totals, bits))
-        store(near, (size,), compress(load(members, (first,)), bits))
+        store_chosen(found, (size,), totals, bits)
+        store_chosen(near, (size,), load(members, (first,)), bits)
         size += count_bits(bits)
         if size + LANES > len(found) or first + LANES >= n_members:
             admit(search, query, tray.no_duplicates, found[:size], near, tray.scratch)

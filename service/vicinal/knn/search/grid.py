@@ -2,7 +2,7 @@
 
 With x̂ and q̂ the rounded row and query, in steps of the grid, the triangle inequality puts the
 true distance within the two rounding residuals of the exact integer distance between x̂ and q̂.
-A query beyond the grid is first moved to its edge, and the gap is accounted for apart.
+A query too far beyond the grid is first moved toward it, and the gap is accounted for apart.
 
 Rounding in float64 adds a relative error far below SLACK, and an absolute one far below MARGIN
 steps. No step is finer than MIN_STEP, so MARGIN also covers squares that underflow.
@@ -44,7 +44,7 @@ from vicinal.knn.search.lanes import (
 )
 from vicinal.knn.search.partition import SLACK, START, STOP, Partition, look_ahead
 from vicinal.knn.search.space import Rows, Space, read_point
-from vicinal.knn.search.tile import PANEL_ROWS
+from vicinal.knn.search.tile import BYTE_LEVELS, BYTE_WORDS, PANEL_ROWS, QUERY_BIAS
 from vicinal.knn.threads import spread
 
 Bytes = Annotated[NDArray[np.uint8], "uint8", 2]
@@ -102,14 +102,17 @@ def lay_grids(space: Space, part: Partition, in_bytes: bool) -> Grids:
     origins = np.zeros((len(middles), padded(n_coordinates)))
     origins[:, indicators.first_coordinates[:-1]] = middles
     room = SCORE_RANGE / 2 / n_coordinates
-    levels = min(127 if in_bytes else 16_000, int(room / 2 if space.manhattan else room**0.5))
+    levels = min(
+        BYTE_LEVELS if in_bytes else 16_000, int(room / 2 if space.manhattan else room**0.5)
+    )
     steps = np.maximum(reach / levels * (1 + SLACK), MIN_STEP)
     return Grids(indicators, in_bytes, float(levels), frozen(origins), frozen(steps))
 
 
 def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
     n_coordinates = grids.indicators.n_coordinates
-    n_words = -(-n_coordinates // (4 if grids.in_bytes else 2))
+    per_word, depth = (4, BYTE_WORDS) if grids.in_bytes else (2, 1)
+    n_words = -(-n_coordinates // (per_word * depth)) * depth
     n_panels = len(part.slots) // PANEL_ROWS
     panels = scratch.aligned_zeros((n_panels, n_words, PANEL_ROWS), np.int32)
     first_scores = scratch.aligned_zeros((n_panels, PANEL_ROWS), np.int32)
@@ -139,11 +142,18 @@ def _power(space: Space, length: Lanes) -> Lanes:
 
 
 @inline
-def round_point(
-    space: Space, grids: Grids, leaf: int, point: Vector, words: Words, place: int
+def _round_within(
+    space: Space,
+    grids: Grids,
+    leaf: int,
+    point: Vector,
+    words: Words,
+    place: int,
+    levels: float,
+    bias: float,
 ) -> tuple[float, float, float, float]:
     """Round onto a leaf's grid. Returns the gap, the residual, p̂·p̂ and the sum of p̂."""
-    edge, zoom = grids.levels * grids.steps[leaf], 1 / grids.steps[leaf]
+    edge, zoom = levels * grids.steps[leaf], 1 / grids.steps[leaf]
     gaps = residuals = squares = sums = splat(0.0)
     for coordinate in range(0, len(point), LANES):
         offset = load(point, (coordinate,)) - load(grids.origins, (leaf, coordinate))
@@ -154,10 +164,30 @@ def round_point(
         squares += whole * whole
         sums += whole
         if grids.in_bytes:
-            store(words.octets, (place, coordinate), whole + 128.0)
+            store(words.octets, (place, coordinate), whole + bias)
         else:
             store(words.shorts, (place, coordinate), whole)
     return lane_sum(gaps), _root(space, lane_sum(residuals)), lane_sum(squares), lane_sum(sums)
+
+
+@inline
+def round_query(
+    space: Space, grids: Grids, leaf: int, point: Vector, words: Words, place: int
+) -> tuple[float, float, float]:
+    """Returns the gap, the residual and q̂·q̂.
+
+    A gap blunts the bounds of a squared distance. So in int16 a few coordinates may lie far beyond
+    the grid, as long as the query is no longer than the grid's corner, for which scores have room.
+    """
+    longest = grids.levels**2 * grids.indicators.first_coordinates[-1]
+    levels = grids.levels if grids.in_bytes or space.manhattan else np.floor(np.sqrt(longest))
+    while True:
+        gap, residual, norm, _ = _round_within(
+            space, grids, leaf, point, words, place, levels, QUERY_BIAS
+        )
+        if norm <= longest or levels <= grids.levels:
+            return gap, residual, norm
+        levels = greater(np.floor(levels / 3), grids.levels)
 
 
 @inline
@@ -206,11 +236,12 @@ def _pack(
             look_ahead(rows, part.slots, slot)
             read_point(rows, part.slots[slot], points[0])
             embed(space, grids.indicators, points[0], points[1])
-            _, residual, square, total = round_point(space, grids, leaf, points[1], words, 0)
+            _, residual, square, total = _round_within(
+                space, grids, leaf, points[1], words, 0, grids.levels, 0.0
+            )
             residuals[leaf] = greater(residuals[leaf], residual)
-            # Queries keep the 128 that was added to each byte; rows shed it and cancel theirs.
-            bias = 0x80808080 if grids.in_bytes else 0
             for word in range(panels.shape[1]):
-                panels[panel, word, lane] = words.words[0, word] ^ bias
+                panels[panel, word, lane] = words.words[0, word]
             if not space.manhattan:
-                first_scores[panel, lane] = -(int(square) // 2) - grids.in_bytes * 128 * int(total)
+                excess = grids.in_bytes * QUERY_BIAS * int(total)  # of every query's product
+                first_scores[panel, lane] = -(int(square) // 2) - excess

@@ -10,7 +10,7 @@ import numpy as np
 
 from vicinal import scratch
 from vicinal.errors import Invalid
-from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Values, frozen
+from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Values, Vector, frozen
 from vicinal.knn.gathering import gathered, joined
 from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.search.batch import Part, search_in_runs
@@ -290,6 +290,16 @@ def build_part(values: Values, space: Space, strategy: Strategy = "auto") -> Par
     if strategy == "auto":
         strategy = "tree" if _suits_tree(values, space) else "scan"
     return Tree.build(rows) if strategy == "tree" else Scan.build(rows)
+
+
+def nearest_within(part: Part, queries: Matrix, limits: Vector, progress: Progress) -> Neighbors:
+    """Each query's nearest row of a part, or NOBODY if its sum of terms would exceed the limit."""
+    found = Neighbors(np.full((len(queries), 1), NOBODY, np.int32), limits[:, None].copy())
+    # Only the part that starts at row 0 begins afresh.
+    search = Search(frozen(queries), NOTHING, NO_CLASSES, 1, found.distances, found.indices)
+    search_in_runs(part, search, part.search, progress)
+    np.subtract(found.indices, 1, out=found.indices, where=found.indices != NOBODY)
+    return found
 
 
 def _suits_tree(values: Values, space: Space) -> bool:

@@ -14,6 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from vicinal.knn.search.cpu import WORDS
+
 LANES = 8
 Lanes = Any
 
@@ -166,6 +168,10 @@ def _load(typing: Any, array: Any, index: Any) -> Any:
     return _LANES(array, index), generate
 
 
+def write(builder: Any, values: Any, address: Any) -> None:
+    builder.store(values, builder.bitcast(address, values.type.as_pointer()), align=1)
+
+
 def _store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """`store(array, index, lanes)`: write eight values, converted if the array holds integers."""
 
@@ -174,8 +180,7 @@ def _store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
         if isinstance(array.dtype, types.Integer):
             values = builder.fptosi(values, ir.VectorType(_I32, LANES))
             values = builder.trunc(values, ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
-        address = _element(context, builder, signature, args)
-        builder.store(values, builder.bitcast(address, values.type.as_pointer()), align=1)
+        write(builder, values, _element(context, builder, signature, args))
 
     return types.void(array, index, lanes), generate
 
@@ -252,14 +257,39 @@ def _where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
     return _LANES(types.int64, chosen, types.float64), generate
 
 
-def _compress(typing: Any, lanes: Any, bits: Any) -> Any:
-    """`compress(lanes, bits)`: the lanes whose bit is set, moved to the front."""
+def _orders(builder: Any) -> Any:
+    """For each choice among four float64, the permutation of their halves that puts it first."""
+    order = ir.VectorType(_I32, LANES)
+    lanes = (sorted(range(4), key=lambda lane: ~bits >> lane & 1) for bits in range(16))
+    table = [order([2 * lane + half for lane in each for half in (0, 1)]) for each in lanes]
+    return builder.module.globals.get("orders") or cgutils.global_constant(
+        builder, "orders", ir.ArrayType(order, 16)(table)
+    )
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name = f"llvm.experimental.vector.compress.v{LANES}f64"
-        return call(builder, name, _VECTOR, args[0], _mask(builder, args[1]), args[0])
 
-    return _LANES(lanes, types.int64), generate
+def _store_chosen(typing: Any, array: Any, index: Any, lanes: Any, bits: Any) -> Any:
+    """`store_chosen(array, index, lanes, bits)`: write the lanes whose bit is set, side by side.
+
+    The rest of the eight places are overwritten with anything.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address, values, bits = _element(context, builder, signature, args), args[2], args[3]
+        if WORDS != 8:
+            name = f"llvm.experimental.vector.compress.v{LANES}f64"
+            write(
+                builder, call(builder, name, _VECTOR, values, _mask(builder, bits), values), address
+            )
+            return
+        # AVX2 has no such instruction, and LLVM would move one lane at a time.
+        for first in (0, 4):
+            own = builder.and_(builder.lshr(bits, bits.type(first)), bits.type(15))
+            order = builder.load(builder.gep(_orders(builder), [_I32(0), own]), align=4)
+            half = builder.bitcast(shuffle(builder, values, [*range(first, first + 4)]), order.type)
+            write(builder, call(builder, "llvm.x86.avx2.permd", order.type, half, order), address)
+            address = builder.gep(address, [builder.ctpop(own)])
+
+    return types.void(array, index, lanes, types.int64), generate
 
 
 def _pick(typing: Any, condition: Any, a: Any, b: Any) -> Any:
@@ -305,7 +335,7 @@ lane_sum = _across(ir.IRBuilder.fadd)
 lane_min = _across(_lesser)
 lane_max = _across(_greater)
 where = intrinsic(_where)
-compress = intrinsic(_compress)
+store_chosen = intrinsic(_store_chosen)
 pick = intrinsic(_pick)
 count_bits = intrinsic(_count_bits)
 lowest_bit = intrinsic(_lowest_bit)

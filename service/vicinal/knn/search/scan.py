@@ -8,28 +8,22 @@ from typing import Self
 from vicinal import scratch
 from vicinal.knn.compiled import Ints
 from vicinal.knn.search.best import Search
-from vicinal.knn.search.grid import (
-    lay_grids,
-    pack,
-)
+from vicinal.knn.search.cpu import HAS_BYTE_PRODUCT
+from vicinal.knn.search.grid import lay_grids, pack
 from vicinal.knn.search.packet import PACKET_QUERIES, Leaves, packet_for
 from vicinal.knn.search.partition import Partition, partition
 from vicinal.knn.search.space import Rows
 from vicinal.knn.search.sweep import sweep
-from vicinal.knn.search.tile import (
-    HAS_BYTE_PRODUCT,
-    PANEL_ROWS,
-    TILE_QUERIES,
-)
+from vicinal.knn.search.tile import MULTIPLIES_PAIRS, PANEL_ROWS, TILE_QUERIES
 
-# Measuring a row takes about as long as filtering this many in bytes.
-_FILTERED_PER_MEASURED = 160
+# Measuring a row takes about as long as bytes save on filtering this many.
+_FILTERED_PER_MEASURED = 160 if HAS_BYTE_PRODUCT else 350
 # Narrower rows are too small for the memory that a second packing takes.
 _MIN_SHARPENED_COLUMNS = 64
 
 
 class Scan:
-    """Bytes filter twice as fast as int16, and less sharply.
+    """Bytes filter up to twice as fast as int16, and less sharply.
 
     So a scan starts in bytes where the CPU can multiply them, and counts the rows that it measures
     in vain. For a k at which those cost more than bytes save, it packs the rows again in int16.
@@ -47,7 +41,10 @@ class Scan:
         """Of all the rows, or of those `among` them, which keep their numbers."""
         leaf_rows = min(4096, 128 * rows.values.shape[1])
         part = partition(rows, leaf_rows, PANEL_ROWS, shed_strays=True, among=among)
-        return cls(_packed(rows, part, in_bytes=HAS_BYTE_PRODUCT and not rows.space.manhattan))
+        # Pairs of bytes are coarser still, and so must be able to give way.
+        pairs_suit = MULTIPLIES_PAIRS and rows.values.shape[1] >= _MIN_SHARPENED_COLUMNS
+        in_bytes = (HAS_BYTE_PRODUCT or pairs_suit) and not rows.space.manhattan
+        return cls(_packed(rows, part, in_bytes))
 
     @cached_property
     def _sharp(self) -> Leaves:

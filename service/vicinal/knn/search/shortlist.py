@@ -15,7 +15,6 @@ from vicinal.knn.search.lanes import (
     LANES,
     Lanes,
     at_most,
-    compress,
     count_bits,
     greater,
     lane_max,
@@ -24,7 +23,7 @@ from vicinal.knn.search.lanes import (
     load,
     lowest_bit,
     splat,
-    store,
+    store_chosen,
     where,
 )
 from vicinal.knn.search.partition import Partition
@@ -119,9 +118,9 @@ def add(
             bits &= ~(avoids(search, query, search.classes.of_slots, slot + lane) << lane)
     if len(search.allowed):
         bits = _accepted(part, search, query, slot, bits)
-    store(lists.entries, (member, LOWER, size), compress(lowers, bits))
-    store(lists.entries, (member, UPPER, size), compress(uppers, bits))
-    store(lists.entries, (member, ROW, size), compress(rows, bits))
+    store_chosen(lists.entries, (member, LOWER, size), lowers, bits)
+    store_chosen(lists.entries, (member, UPPER, size), uppers, bits)
+    store_chosen(lists.entries, (member, ROW, size), rows, bits)
     lists.sizes[member] = size + count_bits(bits)
 
 
@@ -144,7 +143,7 @@ def _split_at(values: Vector, pivot: float) -> tuple[int, float, float]:
 
 
 @inline
-def _kth_of_few(values: Vector, k: int) -> float:
+def kth_of_few(values: Vector, k: int) -> float:
     """The least value that k of them do not exceed, by counting and without a branch on any."""
     kth = splat(np.inf)
     for first in range(0, len(values), LANES):
@@ -159,7 +158,7 @@ def _kth_of_few(values: Vector, k: int) -> float:
 def _near_kth(values: Vector, k: int) -> float:
     """One of the values that at least k, and usually few more, do not exceed."""
     if k > 1 and len(values) <= _FEW:
-        return _kth_of_few(values, k)
+        return kth_of_few(values, k)
     least, most = splat(np.inf), splat(-np.inf)
     for first in range(0, len(values), LANES):
         lanes, in_use = load(values, (first,)), _in_use(len(values), first)
@@ -190,7 +189,7 @@ def tighten(lists: Shortlists, member: int) -> None:
     for first in range(0, size, LANES):
         bits = at_most(load(entries, (LOWER, first)), limit) & _in_use(size, first)
         for field in (LOWER, UPPER, ROW):
-            store(entries, (field, kept), compress(load(entries, (field, first)), bits))
+            store_chosen(entries, (field, kept), load(entries, (field, first)), bits)
         kept += count_bits(bits)
     lists.limits[member], lists.sizes[member] = limit, kept
     lists.dues[member] = min(kept + 1 + kept // 2, _room(lists))
@@ -206,6 +205,6 @@ def choose(
         sure = at_most(load(entries, (UPPER, first)), likely)
         bits = at_most(load(entries, (LOWER, first)), limit) & _in_use(size, first)
         bits &= sure if are_likely else ~sure
-        store(rows, (n_rows,), compress(load(entries, (ROW, first)), bits))
+        store_chosen(rows, (n_rows,), load(entries, (ROW, first)), bits)
         n_rows += count_bits(bits)
     return n_rows

@@ -10,7 +10,7 @@ from vicinal.knn.search.grid import (
     HIDING_PENALTY,
     NEVER,
     bounds,
-    round_point,
+    round_query,
     threshold,
 )
 from vicinal.knn.search.indicators import embed
@@ -145,7 +145,7 @@ def _settle(leaves: Leaves, search: Search, packet: Packet, member: int) -> None
 def _visit(leaves: Leaves, search: Search, packet: Packet, leaf: int, n_visitors: int) -> None:
     for visitor in range(n_visitors):
         point = packet.coordinates[packet.visitors[visitor]]
-        gap, residual, norm, _ = round_point(
+        gap, residual, norm = round_query(
             leaves.rows.space, leaves.grids, leaf, point, packet.words, visitor
         )
         rounding = packet.roundings[visitor]

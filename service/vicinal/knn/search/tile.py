@@ -6,24 +6,28 @@ written out only if one of them reaches its query's threshold.
 """
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from vicinal.knn.search.lanes import call, repeat, shuffle
+from vicinal.knn.search.cpu import HAS_ARM_DOT, HAS_BYTE_PRODUCT, WORDS
+from vicinal.knn.search.lanes import call, repeat, shuffle, write
 
 PANEL_ROWS = 32
 
-FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
-_WIDE = "+avx512bw" in FEATURES
-WORDS = 16 if _WIDE else 8 if "+avx2" in FEATURES else 4  # in one register
 # As many queries as leave every score in a register.
-TILE_QUERIES = {16: 8, 8: 2, 4: 1}[WORDS]
-HAS_BYTE_PRODUCT = ("+avx512vnni" if _WIDE else "+avxvnni") in FEATURES and WORDS > 4
+TILE_QUERIES = 2 if HAS_ARM_DOT else {16: 8, 8: 2, 4: 1}[WORDS]
+# Without a product of whole words, bytes are multiplied in pairs, and four products share an int16.
+_PAIRED_PRODUCT = {8: "llvm.x86.avx2.pmadd.ub.sw", 16: "llvm.x86.avx512.pmaddubs.w.512"}
+MULTIPLIES_PAIRS = WORDS in _PAIRED_PRODUCT
+# The largest byte, what a query's gain to be unsigned, and the words that are taken together.
+BYTE_LEVELS, QUERY_BIAS, BYTE_WORDS = (
+    (127, 0, 1) if HAS_ARM_DOT else (127, 128, 1) if HAS_BYTE_PRODUCT else (63, 64, 2)
+)
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 SCORES = ir.VectorType(_I32, WORDS)
@@ -32,8 +36,8 @@ OCTETS = ir.VectorType(ir.IntType(8), 4 * WORDS)
 # The first row in each register of a panel.
 REGISTERS = range(0, PANEL_ROWS, WORDS)
 
-# Adds one word of each of a register's rows, against one word of a query, to their scores.
-Step = Callable[[Any, Any, Any, Any], Any]
+# What a word, or two, of each of a register's rows, and of a query, make of the rows' scores.
+Step = Callable[..., Any]
 
 
 def multiply_pairs(builder: Any, a: Any, b: Any) -> Any:
@@ -50,18 +54,34 @@ def _short_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
 
 
 def byte_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
-    """VNNI multiplies unsigned by signed bytes, so the query is stored plus 128."""
+    """VNNI multiplies unsigned by signed bytes, and ARM signed by signed."""
+    arm, x86 = "llvm.aarch64.neon.sdot.v4i32.v16i8", f"llvm.x86.avx512.vpdpbusd.{32 * WORDS}"
     octets = (builder.bitcast(words, OCTETS) for words in (query, rows))
-    return call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * WORDS}", SCORES, scores, *octets)
+    return call(builder, arm if HAS_ARM_DOT else x86, SCORES, scores, *octets)
+
+
+def multiply_bytes(builder: Any, rows: Any, query: Any) -> Any:
+    """Products of unsigned by signed bytes, summed in pairs as int16."""
+    octets = (builder.bitcast(words, OCTETS) for words in (query, rows))
+    return call(builder, _PAIRED_PRODUCT[WORDS], SHORTS, *octets)
+
+
+def _paired_product(builder: Any, scores: Any, *words: Any) -> Any:
+    shorts = builder.add(multiply_bytes(builder, *words[:2]), multiply_bytes(builder, *words[2:]))
+    return builder.add(scores, _scaled_sum(builder, shorts, 1))
+
+
+def _scaled_sum(builder: Any, shorts: Any, factor: int) -> Any:
+    """Of each pair. Were the factor visible, LLVM would drop the multiply-add for slow shuffles."""
+    both = _I32(factor << 16 | factor & 0xFFFF)
+    hidden = builder.asm(ir.FunctionType(_I32, [_I32]), "", "=r,0", [both], side_effect=False)
+    return multiply_pairs(builder, shorts, builder.bitcast(repeat(builder, hidden, WORDS), SHORTS))
 
 
 def _short_difference(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
     difference = builder.sub(builder.bitcast(rows, SHORTS), builder.bitcast(query, SHORTS))
     size = call(builder, f"llvm.abs.v{2 * WORDS}i16", SHORTS, difference, ir.IntType(1)(0))
-    # Were the factor visible, LLVM would drop the multiply-add for slower shuffles.
-    hidden = builder.asm(ir.FunctionType(_I32, [_I32]), "", "=r,0", [_I32(-1)], side_effect=False)
-    minus_ones = builder.bitcast(repeat(builder, hidden, WORDS), SHORTS)
-    return builder.add(scores, multiply_pairs(builder, size, minus_ones))
+    return builder.add(scores, _scaled_sum(builder, size, -1))
 
 
 def load_register(builder: Any, address: Any, offset: int) -> Any:
@@ -73,8 +93,13 @@ def broadcast(builder: Any, address: Any, offset: Any) -> Any:
     return repeat(builder, builder.load(builder.gep(address, [offset])), WORDS)
 
 
-def accumulate(builder: Any, step: Step, n_queries: int, arrays: list[Any]) -> list[list[Any]]:
-    """Each query's registers of scores, given the arrays `panel`, `starts` and `words`."""
+def accumulate(
+    builder: Any, step: Step, n_queries: int, arrays: list[Any], depth: int = 1
+) -> list[list[Any]]:
+    """Each query's registers of scores, given the arrays `panel`, `starts` and `words`.
+
+    A step takes `depth` words at once.
+    """
     panel, starts, words = (array.data for array in arrays)
     n_words = builder.extract_value(arrays[0].shape, 0)
     stride = builder.extract_value(arrays[2].shape, 1)
@@ -82,14 +107,18 @@ def accumulate(builder: Any, step: Step, n_queries: int, arrays: list[Any]) -> l
     totals = [
         [cgutils.alloca_once_value(builder, first) for first in firsts] for _ in range(n_queries)
     ]
-    with cgutils.for_range(builder, n_words) as loop:
-        line = builder.gep(panel, [builder.mul(loop.index, _I64(PANEL_ROWS))])
-        rows = [load_register(builder, line, row) for row in REGISTERS]
-        for query, cells in enumerate(totals):
-            offset = builder.add(builder.mul(stride, _I64(query)), loop.index)
-            word = broadcast(builder, words, offset)
-            for cell, register in zip(cells, rows, strict=True):
-                builder.store(step(builder, builder.load(cell), register, word), cell)
+    with cgutils.for_range_slice(builder, _I64(0), n_words, _I64(depth)) as (word, _):
+        line = builder.gep(panel, [builder.mul(word, _I64(PANEL_ROWS))])
+        own = [builder.add(builder.mul(stride, _I64(query)), word) for query in range(n_queries)]
+        queries = [
+            [broadcast(builder, words, builder.add(first, _I64(at))) for at in range(depth)]
+            for first in own
+        ]
+        for row, *cells in zip(REGISTERS, *totals, strict=True):
+            rows = [load_register(builder, line, row + at * PANEL_ROWS) for at in range(depth)]
+            for cell, query in zip(cells, queries, strict=True):
+                operands = chain.from_iterable(zip(rows, query, strict=True))
+                builder.store(step(builder, builder.load(cell), *operands), cell)
     return [[builder.load(cell) for cell in cells] for cells in totals]
 
 
@@ -108,13 +137,12 @@ def store_masks(builder: Any, passed: list[list[Any]], masks: Any) -> Any:
 
 
 def store_register(builder: Any, register: Any, address: Any, offset: Any) -> None:
-    target = builder.bitcast(builder.gep(address, [offset]), register.type.as_pointer())
-    builder.store(register, target, align=4)
+    write(builder, register, builder.gep(address, [offset]))
 
 
-def _emit(builder: Any, step: Step, n_queries: int, arrays: list[Any]) -> Any:
+def _emit(builder: Any, step: Step, depth: int, n_queries: int, arrays: list[Any]) -> Any:
     thresholds, scores, masks = (array.data for array in arrays[3:])
-    finals = accumulate(builder, step, n_queries, arrays[:3])
+    finals = accumulate(builder, step, n_queries, arrays[:3], depth)
     limits = [broadcast(builder, thresholds, _I64(query)) for query in range(n_queries)]
     # A sign bit that survives the `and` means that every query falls short in that lane.
     short = SCORES([-1] * WORDS)
@@ -139,13 +167,15 @@ def _emit(builder: Any, step: Step, n_queries: int, arrays: list[Any]) -> Any:
 
 
 def on_arrays(emit: Callable[[Any, list[Any]], Any]) -> Any:
-    """An intrinsic that takes a tuple of arrays, and gives the integer that `emit` computes."""
+    """An intrinsic of a tuple of arrays and numbers, which gives the integer that `emit` makes."""
 
     def tile(typing: Any, arrays: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             values = cgutils.unpack_tuple(builder, args[0])
             views = [
                 context.make_array(kind)(context, builder, value)
+                if isinstance(kind, types.Array)
+                else value
                 for kind, value in zip(arrays, values, strict=True)
             ]
             return emit(builder, views)
@@ -155,18 +185,24 @@ def on_arrays(emit: Callable[[Any, list[Any]], Any]) -> Any:
     return intrinsic(tile)
 
 
-def _tile(step: Step, n_queries: int) -> Any:
+def _tile(step: Step, depth: int, n_queries: int) -> Any:
     """`tile((panel, starts, words, thresholds, scores, masks))`: a bit for each query with a hit.
 
     panel (n_words, 32) and starts (32,) are the rows and their first scores. words
     (n_queries, ≥ n_words) and thresholds (n_queries,) are the queries. After a hit, scores
     (n_queries, 32) is filled, and masks (n_queries,) has a bit for each row that passed.
     """
-    return on_arrays(lambda builder, arrays: _emit(builder, step, n_queries, arrays))
+    return on_arrays(lambda builder, arrays: _emit(builder, step, depth, n_queries, arrays))
 
 
+def _tile_and_line(step: Step, depth: int = 1) -> tuple[Any, Any]:
+    return _tile(step, depth, TILE_QUERIES), _tile(step, depth, 1)
+
+
+short_tile, short_line = _tile_and_line(_short_product)
+manhattan_tile, manhattan_line = _tile_and_line(_short_difference)
 # No block is packed in bytes where the CPU cannot multiply them, but the kernel must compile.
-_byte_step = byte_product if HAS_BYTE_PRODUCT else _short_product
-byte_tile, byte_line = _tile(_byte_step, TILE_QUERIES), _tile(_byte_step, 1)
-short_tile, short_line = _tile(_short_product, TILE_QUERIES), _tile(_short_product, 1)
-manhattan_tile, manhattan_line = _tile(_short_difference, TILE_QUERIES), _tile(_short_difference, 1)
+byte_tile, byte_line = short_tile, short_line
+if HAS_BYTE_PRODUCT or MULTIPLIES_PAIRS:
+    _byte_step: Step = byte_product if HAS_BYTE_PRODUCT else _paired_product
+    byte_tile, byte_line = _tile_and_line(_byte_step, BYTE_WORDS)

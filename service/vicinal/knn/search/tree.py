@@ -6,18 +6,21 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from vicinal import scratch
-from vicinal.knn.compiled import Cube, Ints, Matrix, Out, Vector, frozen, inline, kernel
-from vicinal.knn.search import shortlist
+from vicinal.knn.compiled import Cube, Ints, Matrix, Out, Vector, frozen, inline, kernel, unsigned
+from vicinal.knn.search import podium, shortlist
 from vicinal.knn.search.best import Search, admit, avoids, begin
 from vicinal.knn.search.lanes import (
     LANES,
+    Lanes,
     at_most,
+    lane_min,
+    lesser,
     load,
     lowest_bit,
-    padded,
     pick,
     prefetch,
     splat,
+    store,
 )
 from vicinal.knn.search.partition import (
     COLUMN,
@@ -31,11 +34,12 @@ from vicinal.knn.search.partition import (
     look_ahead,
     partition,
 )
+from vicinal.knn.search.podium import RUN_ROWS, Podium
 from vicinal.knn.search.shortlist import LOWER, ROW, Shortlists
 from vicinal.knn.search.space import Rows, Space, cell, term
 from vicinal.knn.threads import spread
 
-LEAF_ROWS = 40
+LEAF_ROWS = 48
 
 
 class Trail(NamedTuple):
@@ -50,6 +54,19 @@ class Trail(NamedTuple):
         return cls(
             np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH)
         )
+
+
+class Walk(NamedTuple):
+    """A tree, and the work space of the queries that go through it in turn."""
+
+    space: Space
+    part: Partition
+    panels: Cube
+    point: Out[Matrix]  # padded
+    way_home: Trail
+    pending: Trail
+    lists: Shortlists
+    best: Podium  # in their place, for few neighbors
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +97,11 @@ class Tree:
         The next one may have been left with part of an answer.
         """
         space, part, k = self.rows.space, self.partition, search.distances.shape[1]
-        lists = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS)
-        point, trails = np.zeros((1, padded(len(space.fill)))), (Trail.make(), Trail.make())
-        return _search(space, part, self.panels, search, order, homes, lists, point, *trails)
+        lists, point = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS), np.zeros((1, len(space.caps)))
+        walk = Walk(
+            space, part, self.panels, point, Trail.make(), Trail.make(), lists, Podium.make(k)
+        )
+        return (_search_few if k <= podium.MAX_K else _search_many)(walk, search, order, homes)
 
 
 @kernel
@@ -93,6 +112,15 @@ def _pack(rows: Rows, slots: Ints, start: int, stop: int, panels: Out[Cube]) -> 
         for column in range(panels.shape[1]):
             value = cell(rows, row, column) if row >= 0 else np.inf
             panels[slot // LANES, column, slot % LANES] = value
+
+
+@inline
+def panel_distances(space: Space, panels: Cube, slot: int, point: Vector) -> Lanes:
+    """The sum of terms for each of the eight points of the panel that starts at a slot."""
+    total, panel = splat(0.0), unsigned(slot) // unsigned(LANES)
+    for column in range(panels.shape[1]):
+        total += term(space, point[column] - load(panels, (panel, column, 0)), space.caps[column])
+    return total
 
 
 @inline
@@ -110,20 +138,10 @@ def _make_room(part: Partition, search: Search, lists: Shortlists, query: int) -
 
 
 @inline
-def _search_leaf(
-    space: Space,
-    part: Partition,
-    panels: Cube,
-    leaf: int,
-    search: Search,
-    query: int,
-    lists: Shortlists,
-) -> None:
+def _list_leaf(walk: Walk, leaf: int, search: Search, query: int) -> None:
+    part, lists = walk.part, walk.lists
     for slot in range(part.nodes[leaf, START], part.nodes[leaf, STOP], LANES):
-        total = splat(0.0)
-        for column in range(panels.shape[1]):
-            difference = search.queries[query, column] - load(panels, (slot // LANES, column, 0))
-            total += term(space, difference, space.caps[column])
+        total = panel_distances(walk.space, walk.panels, slot, walk.point[0])
         near = at_most(total, lists.limits[0])
         shortlist.add(lists, 0, part, search, query, slot, near, total, total)
         if shortlist.is_full(lists, 0):
@@ -133,58 +151,105 @@ def _search_leaf(
 
 
 @inline
+def _within(found: Vector, n_found: int, limit: float) -> int:
+    bits = 0
+    for at in range(0, n_found, LANES):
+        bits |= at_most(load(found, (unsigned(at),)), limit) << at
+    return bits
+
+
+@inline
+def _guess(minima: Lanes, k: int, room: Out[Vector]) -> float:
+    """A distance that about k rows of a run lie within, from the least in each lane."""
+    if k == 1:
+        return float(lane_min(minima))
+    store(room, (0,), minima)
+    return shortlist.kth_of_few(room[:LANES], k)
+
+
+@inline
+def _rank_leaf(walk: Walk, leaf: int, search: Search, query: int) -> None:
+    """Until there is a limit, the likely rows go first, and then mostly rule out the rest."""
+    part, best, stop = walk.part, walk.best, walk.part.nodes[leaf, STOP]
+    for first in range(part.nodes[leaf, START], stop, RUN_ROWS):
+        n_found, limit = min(stop - first, RUN_ROWS), podium.limit(best)
+        minima, bits, offered = splat(np.inf), 0, 0
+        for at in range(0, n_found, LANES):
+            total = panel_distances(walk.space, walk.panels, first + at, walk.point[0])
+            store(best.found, (unsigned(at),), total)
+            minima, bits = lesser(minima, total), bits | at_most(total, limit) << at
+        if limit == np.inf:
+            limit = _guess(minima, best.k, walk.lists.entries[0, 0])
+            bits = _within(best.found, n_found, limit)
+        while bits:
+            offered |= bits
+            while bits:
+                at, bits = lowest_bit(bits), bits & (bits - 1)
+                row = int(part.slots[unsigned(first + at)])
+                podium.offer(best, search, query, part.duplicates, best.found[unsigned(at)], row)
+            if podium.limit(best) > limit:
+                limit = podium.limit(best)
+                bits = _within(best.found, n_found, limit) & ~offered
+
+
+@inline
 def _descend(
     part: Partition, node: int, point: Matrix, trail: Trail, depth: int
 ) -> tuple[int, int]:
     """Go down to the point's leaf, and note each side that is not taken."""
-    while part.nodes[node, RIGHT] != LEAF:
-        column, right = part.nodes[node, COLUMN], part.nodes[node, RIGHT]
-        step = pick(point[0, column] >= part.splits[node], right - node - 1, 0)
-        trail.nodes[depth], trail.columns[depth] = right - step, column
-        trail.splits[depth] = part.splits[node]
+    while part.nodes[unsigned(node), RIGHT] != LEAF:
+        fields, split = part.nodes[unsigned(node)], part.splits[unsigned(node)]
+        column, right, place = fields[COLUMN], fields[RIGHT], unsigned(depth)
+        step = pick(point[0, unsigned(column)] >= split, right - node - 1, 0)
+        trail.nodes[place], trail.columns[place], trail.splits[place] = right - step, column, split
         node, depth = node + 1 + step, depth + 1
     return node, depth
 
 
 @inline
-def _is_near(space: Space, trail: Trail, place: int, point: Matrix, limit: float) -> bool:
-    column = trail.columns[place]
-    return bool(term(space, point[0, column] - trail.splits[place], space.caps[column]) <= limit)
+def _is_near(walk: Walk, trail: Trail, place: int, limit: float) -> bool:
+    column = unsigned(trail.columns[unsigned(place)])
+    offset = walk.point[0, column] - trail.splits[unsigned(place)]
+    return bool(term(walk.space, offset, walk.space.caps[column]) <= limit)
 
 
-@kernel
-def _search(
-    space: Space,
-    part: Partition,
-    panels: Cube,
-    search: Search,
-    order: Ints,
-    homes: Ints,
-    lists: Shortlists,
-    point: Out[Matrix],
-    way_home: Trail,
-    pending: Trail,
-) -> int:
+@inline
+def _visit(walk: Walk, leaf: int, search: Search, query: int, few: bool) -> float:
+    """Returns the limit after it."""
+    if few:
+        _rank_leaf(walk, unsigned(leaf), search, query)
+        return podium.limit(walk.best)
+    _list_leaf(walk, unsigned(leaf), search, query)
+    return float(walk.lists.limits[0])
+
+
+@inline
+def _search(walk: Walk, search: Search, order: Ints, homes: Ints, few: bool) -> int:
     """Visit a query's own leaf, and then each other side that is not strictly too far."""
+    part, point, way_home, pending = walk.part, walk.point, walk.way_home, walk.pending
     home, home_depth = -1, 0
-    for position, query in enumerate(order):
-        soon = order[min(position + 8, len(order) - 1)]
+    for position in range(len(order)):
+        query, soon = (
+            unsigned(order[position]),
+            unsigned(order[min(position + 8, len(order) - 1)]),
+        )
         prefetch(homes, (soon,))
         prefetch(search.queries, (soon, 0))
         prefetch(search.distances, (soon, 0))
         prefetch(search.indices, (soon, 0))
-        for column in range(panels.shape[1]):
+        for column in range(walk.panels.shape[1]):
             point[0, column] = search.queries[query, column]
         if homes[query] != home:
             home, home_depth = _descend(part, 0, point, way_home, 0)
-        shortlist.clear(lists, 0, begin(search, query))
-        _search_leaf(space, part, panels, home, search, query, lists)
-
-        near_sides = 0
+        if few:
+            podium.begin(walk.best, search, query)
+        else:
+            shortlist.clear(walk.lists, 0, begin(search, query))
+        limit, near_sides = _visit(walk, home, search, query, few), 0
         for place in range(home_depth):
-            near_sides = near_sides << 1 | _is_near(space, way_home, place, point, lists.limits[0])
+            near_sides = near_sides << 1 | _is_near(walk, way_home, place, limit)
         while near_sides:
-            node, depth = way_home.nodes[home_depth - 1 - lowest_bit(near_sides)], 0
+            node, depth = way_home.nodes[unsigned(home_depth - 1 - lowest_bit(near_sides))], 0
             near_sides &= near_sides - 1
             while node >= 0:
                 if search.patience[0] < 0:
@@ -192,14 +257,27 @@ def _search(
                 is_avoided = avoids(search, query, search.classes.of_nodes, node)
                 if (
                     not is_avoided
-                    and box_distance(space, part.boxes, node, point, 0) <= lists.limits[0]
+                    and box_distance(walk.space, part.boxes, unsigned(node), point, 0) <= limit
                 ):
                     leaf, depth = _descend(part, node, point, pending, depth)
-                    _search_leaf(space, part, panels, leaf, search, query, lists)
+                    limit = _visit(walk, leaf, search, query, few)
                 node = -1
                 while depth and node < 0:
                     depth -= 1
-                    if _is_near(space, pending, depth, point, lists.limits[0]):
-                        node = pending.nodes[depth]
-        _flush(part, search, lists, query)
+                    if _is_near(walk, pending, depth, limit):
+                        node = pending.nodes[unsigned(depth)]
+        if few:
+            podium.end(walk.best, search, query)
+        else:
+            _flush(part, search, walk.lists, query)
     return len(order)
+
+
+@kernel
+def _search_few(walk: Walk, search: Search, order: Ints, homes: Ints) -> int:
+    return _search(walk, search, order, homes, True)
+
+
+@kernel
+def _search_many(walk: Walk, search: Search, order: Ints, homes: Ints) -> int:
+    return _search(walk, search, order, homes, False)
