@@ -6,6 +6,9 @@ from tests.knn.reduce.slow import CASES, Case, noisy
 from vicinal.knn.progress import unwatched
 from vicinal.knn.reduce import Reason, condense, edit, hart
 from vicinal.knn.reduce.condensing import EDIT_RULE, outvoted_shares
+from vicinal.knn.reduce.conflicts import earliest_duplicates
+from vicinal.knn.search import Space
+from vicinal.knn.training import TrainingSet
 
 every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 both_methods = pytest.mark.parametrize("method", ["hart", "fcnn"])
@@ -119,3 +122,10 @@ def test_the_outvoted_share_is_what_wilson_removes():
     worst = max(removed[training.labels == code].mean() for code in set(training.labels))
     assert outvoted_shares(training, unwatched) == (removed.mean(), worst)
     assert worst > 0
+
+
+@pytest.mark.parametrize(("step", "expected"), [(1e-170, [0, 0, 2, 0]), (1e-130, [0, 1, 2, 0])])
+def test_rows_whose_distance_underflows_are_at_one_point(step, expected):
+    points, labels = np.array([[0.0], [step], [1], [-0.0]]), np.zeros(4, np.int32)
+    training = TrainingSet.of_points(points, labels, 1, Space.plain(1))
+    assert earliest_duplicates(training, unwatched).tolist() == expected

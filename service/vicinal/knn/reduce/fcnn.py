@@ -25,8 +25,7 @@ def fcnn(training: TrainingSet, rows: Ints, progress: Progress) -> Mask:
     """
     labels, start = training.labels, Owners.of(training, rows)
     owners = Claims.of(start) if start.suits_claims else start
-    kept = np.zeros(len(training), bool)
-    own_labels = labels[rows]
+    kept, own_labels = start.kept, labels[rows]
     # At first each class is a cell of its own, and which row owns it makes no difference.
     _, firsts, classes = np.unique(own_labels, return_index=True, return_inverse=True)
     enemies, cells = rows, rows[firsts][classes]

@@ -1,38 +1,48 @@
-"""Hart, "The condensed nearest neighbor rule", IEEE Trans. Information Theory 14 (1968)."""
+"""Hart, "The condensed nearest neighbor rule", IEEE Trans. Information Theory 14 (1968).
+
+The rows are cut into parts, and those into blocks. Before its turn, each searches the rows that
+were kept since its last. Within a block, a row is measured against those just kept before it.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from vicinal.knn.compiled import Ints, Mask
+from vicinal.knn.compiled import Cube, Ints, Mask, Matrix, Out, Vector, kernel
 from vicinal.knn.progress import Progress, batches_of, stage
 from vicinal.knn.reduce.owners import Claims, Owners
 from vicinal.knn.reduce.rounds import rounds
+from vicinal.knn.search import Space
+from vicinal.knn.search.best import before
+from vicinal.knn.search.lanes import LANES, at_most, lowest_bit, store
+from vicinal.knn.search.tree import panel_distances
 from vicinal.knn.training import TrainingSet
 
 _N_PARTS = 12
-_BLOCK_CELLS = 32_768
-_MIN_BLOCK_ROWS = 256
+_BLOCK_CELLS, _MIN_BLOCK_ROWS, _MAX_BLOCK_ROWS = 32_768, 256, 2048
 
 
 def hart(training: TrainingSet, rows: Ints, seed: int | None, progress: Progress) -> Mask:
     """Keep each of `rows` that those kept so far misclassify, until a pass keeps none."""
     labels, owners = training.labels, Owners.of(training, rows)
-    kept = np.zeros(len(training), bool)
-    added = _one_of_each_class(labels, rows, seed)
-    kept[added] = True
+    in_turn = _one_of_each_class(labels, rows, seed)
+    owners.kept[in_turn] = True
+    n_told: dict[int, int] = {}
     claims = None
     for number, part in enumerate(rounds(progress)):
-        n_kept = np.count_nonzero(kept)
-        owners.add(added, stage(part, 0, 0.3))
+        n_kept = np.count_nonzero(owners.kept)
         # Not in the first pass: if the rows are sorted, each that is kept claims all later ones.
         if number and owners.suits_claims:
-            claims = claims or Claims.of(owners)
-            claims.add_misclassified(labels, kept, stage(part, 0.3, 1))
-            added = rows[:0]
+            if claims is None:
+                # Kept rows too, since their duplicates go by them there.
+                replace(owners, kept=np.zeros_like(owners.kept)).add(in_turn, stage(part, 0, 0.3))
+                claims = Claims.of(owners)
+            claims.add_misclassified(labels, owners.kept, stage(part, 0.3, 1))
         else:
-            added = _scan(owners, labels, kept, stage(part, 0.3, 1))
-        if np.count_nonzero(kept) == n_kept:
+            in_turn = _pass(owners, labels, in_turn, n_told, part)
+        if np.count_nonzero(owners.kept) == n_kept:
             break
-    return kept
+    return owners.kept
 
 
 def _one_of_each_class(labels: Ints, rows: Ints, seed: int | None) -> Ints:
@@ -41,19 +51,63 @@ def _one_of_each_class(labels: Ints, rows: Ints, seed: int | None) -> Ints:
     return rows[np.unique(labels[rows], return_index=True)[1]]
 
 
-def _scan(owners: Owners, labels: Ints, kept: Mask, progress: Progress) -> Ints:
-    """One pass, which returns what it added. Each part first learns what those before it kept."""
-    rows = owners.rows
-    open_rows = rows[~kept[rows]]
-    if (kept[rows] | (labels[owners.owners] == labels[rows])).all():
-        return rows[:0]
-    block = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // owners.points.shape[1])
-    if len(rows) <= block:
-        Claims.of(owners).add_misclassified(labels, kept, progress)
-        return open_rows[kept[open_rows]]
-    added = rows[:0]
-    for start, stop, part in batches_of(len(rows), max(block, 1 + len(rows) // _N_PARTS), progress):
-        later = owners.part(start, stop)
-        later.add(added, stage(part, 0, 0.5))
-        added = np.append(added, _scan(later, labels, kept, stage(part, 0.5, 1)))
-    return added
+def _pass(
+    owners: Owners, labels: Ints, in_turn: Ints, n_told: dict[int, int], progress: Progress
+) -> Ints:
+    """Returns `in_turn` and the rows that it keeps. Each part knows `n_told` of them."""
+    n_rows, n_columns = len(owners.rows), owners.points.shape[1]
+    block = min(max(_BLOCK_CELLS // n_columns, _MIN_BLOCK_ROWS), _MAX_BLOCK_ROWS)
+    for start, stop, report in batches_of(n_rows, max(block, 1 + n_rows // _N_PARTS), progress):
+        part = owners.part(start, stop)
+        part.add(in_turn[n_told.get(start, 0) :], stage(report, 0, 0.7))
+        n_told[start] = len(in_turn)
+        if (part.kept[part.rows] | (labels[part.owners] == labels[part.rows])).all():
+            continue
+        if stop - start <= block:
+            added = _block(part, labels)
+        else:
+            added = _pass(part, labels, in_turn[:0], {}, stage(report, 0.7, 1))
+        in_turn = np.append(in_turn, added)
+    return in_turn
+
+
+def _block(block: Owners, labels: Ints) -> Ints:
+    n_panels = 1 + len(block.rows) // LANES
+    panels = np.zeros((n_panels, block.points.shape[1], LANES))
+    added, state = np.empty(len(block.rows), np.int32), (block.owners, block.distances, block.kept)
+    room = panels, np.empty(LANES), added
+    return added[: _keep_in_order(block.space, block.points, labels, block.rows, *state, *room)]
+
+
+@kernel
+def _keep_in_order(
+    space: Space,
+    points: Matrix,
+    labels: Ints,
+    rows: Ints,
+    owners: Ints,
+    distances: Vector,
+    kept: Out[Mask],
+    panels: Out[Cube],
+    sums: Out[Vector],
+    added: Out[Ints],
+) -> int:
+    n_added = 0
+    for position, row in enumerate(rows):
+        if kept[row]:
+            continue
+        owner, least = owners[position], distances[position]
+        for first in range(0, n_added, LANES):
+            totals = panel_distances(space, panels, first, points[row])
+            near = at_most(totals, least) & ((1 << min(n_added - first, LANES)) - 1)
+            store(sums, (0,), totals)
+            while near:
+                lane, near = lowest_bit(near), near & (near - 1)
+                if before(sums[lane], added[first + lane], least, owner):
+                    owner, least = added[first + lane], sums[lane]
+        if labels[owner] != labels[row]:
+            for column in range(points.shape[1]):
+                panels[n_added // LANES, column, n_added % LANES] = points[row, column]
+            kept[row], added[n_added] = True, row
+            n_added += 1
+    return n_added

@@ -12,9 +12,10 @@ import numpy as np
 
 from vicinal.knn.compiled import Cube, Ints, Mask, Matrix, Out, Vector, frozen, inline, kernel
 from vicinal.knn.progress import Progress, batches_of
-from vicinal.knn.search import NOBODY, Index, Space
+from vicinal.knn.search import NOBODY, Space, build_part
 from vicinal.knn.search.best import before, ranks_before
-from vicinal.knn.search.lanes import LANES, greater, load, padded, splat, store
+from vicinal.knn.search.index import nearest_within
+from vicinal.knn.search.lanes import LANES, greater, padded, store
 from vicinal.knn.search.partition import (
     LEAF,
     MAX_DEPTH,
@@ -24,8 +25,7 @@ from vicinal.knn.search.partition import (
     Partition,
     box_distance,
 )
-from vicinal.knn.search.space import term
-from vicinal.knn.search.tree import Tree
+from vicinal.knn.search.tree import Tree, panel_distances
 from vicinal.knn.training import TrainingSet
 
 _MAX_CLAIM_COLUMNS = 7
@@ -36,6 +36,7 @@ _CLAIMS_A_CALL = 8192
 class Owners:
     space: Space
     points: Matrix  # of all source rows
+    kept: Mask  # likewise
     rows: Ints  # the source rows that are followed
     owners: Ints
     distances: Vector
@@ -44,8 +45,8 @@ class Owners:
     def of(cls, training: TrainingSet, rows: Ints) -> Self:
         # The engine ranks by the plain sum of terms, before any factor.
         space = training.space.of_points()._replace(factor=1.0)
-        nobody = np.full(len(rows), NOBODY, np.int32)
-        return cls(space, training.index.points(), rows, nobody, np.full(len(rows), np.inf))
+        points, kept = training.index.points(), np.zeros(len(training), bool)
+        return cls(space, points, kept, rows, rows.copy(), np.full(len(rows), np.inf))
 
     @property
     def suits_claims(self) -> bool:
@@ -58,16 +59,22 @@ class Owners:
             self, rows=self.rows[run], owners=self.owners[run], distances=self.distances[run]
         )
 
-    def add(self, kept: Ints, progress: Progress) -> None:
-        if not len(kept):
+    def add(self, added: Ints, progress: Progress) -> None:
+        """Tell the rows of some that have been marked as kept. A kept row needs no owner."""
+        asking = np.flatnonzero(~self.kept[self.rows])
+        if not len(added) or not len(asking):
             return
-        kept = np.sort(kept)
-        index = Index.build(self.points.take(kept, axis=0), self.space)
-        found = index.nearest(self.points.take(self.rows, axis=0), 1, progress)
-        rivals, distances = kept[found.indices[:, 0]], found.distances[:, 0]
-        won = ranks_before(distances, rivals, self.distances, self.owners)
-        np.copyto(self.owners, rivals, where=won)
-        np.copyto(self.distances, distances, where=won)
+        added, so_far = np.sort(added), self.distances[asking]
+        part = build_part(self.points.take(added, axis=0), self.space)
+        found = nearest_within(part, self.points.take(self.rows[asking], axis=0), so_far, progress)
+        near = np.flatnonzero(found.indices[:, 0] != NOBODY)
+        places, rivals, distances = (
+            asking[near],
+            added[found.indices[near, 0]],
+            found.distances[near, 0],
+        )
+        won = ranks_before(distances, rivals, so_far[near], self.owners[places])
+        self.owners[places[won]], self.distances[places[won]] = rivals[won], distances[won]
 
 
 class _Board(NamedTuple):
@@ -143,11 +150,7 @@ def _find_slots(part: Partition, slots: Out[Ints]) -> None:
 def _claim_leaf(board: _Board, leaf: int, row: int) -> None:
     space, nodes, reach = board.space, board.partition.nodes, 0.0
     for panel in range(nodes[leaf, START] // LANES, nodes[leaf, STOP] // LANES):
-        total = splat(0.0)
-        for column in range(board.panels.shape[1]):
-            difference = load(board.panels, (panel, column, 0)) - board.point[0, column]
-            total += term(space, difference, space.caps[column])
-        store(board.sums, (0,), total)
+        store(board.sums, (0,), panel_distances(space, board.panels, panel * LANES, board.point[0]))
         for lane in range(LANES):
             slot = panel * LANES + lane
             if before(board.sums[lane], row, board.distances[slot], board.owners[slot]):

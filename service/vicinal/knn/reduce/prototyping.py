@@ -10,6 +10,8 @@ from vicinal.knn.training import TrainingSet
 from vicinal.terms import PrototypeMethod
 
 _N_WITNESSES = 5
+# Witnesses come from a sample of the rows, which need only be finer than the prototypes.
+_MIN_SAMPLE, _SAMPLED_A_PROTOTYPE = 20_000, 8
 
 
 def prototypes(
@@ -32,20 +34,25 @@ def prototypes(
     if method == "kmeans":
         return kmeans(training, size, discrete, rng, progress)
     check_size(size, len(np.unique(training.labels)), len(training))
-    training = _without_strays(training, size, stage(progress, 0, 0.2))
+    training = _without_strays(training, size, rng, stage(progress, 0, 0.2))
     start = kmeans(training, size, discrete, rng, stage(progress, 0.2, 0.4))
     start = start._replace(points=settle(start.points)) if settle else start
     return lvq(training, start, discrete, rng, stage(progress, 0.4, 1), settle)
 
 
-def _without_strays(training: TrainingSet, size: int, progress: Progress) -> TrainingSet:
+def _without_strays(
+    training: TrainingSet, size: int, rng: np.random.Generator, progress: Progress
+) -> TrainingSet:
     """Leave out the rows that no near row agrees with: LVQ would spend prototypes on them.
 
     A class that is mostly such rows is sparse rather than mislabelled, and keeps them.
     """
     if len(training) <= _N_WITNESSES:
         return training
-    labels, witnesses = training.labels, training.index.nearest_others(_N_WITNESSES, progress)
+    labels, index = training.labels, training.index
+    if (n_sampled := max(_MIN_SAMPLE, _SAMPLED_A_PROTOTYPE * size)) < len(training):
+        index = index.where(rng.permutation(len(training)) < n_sampled)
+    witnesses = index.nearest_others(_N_WITNESSES, progress)
     strays = (labels[witnesses.indices] != labels[:, None]).all(axis=1)
     sparse = 2 * np.bincount(labels, strays) > np.bincount(labels)
     rows = np.flatnonzero(~strays | sparse[labels]).astype(np.int32)
