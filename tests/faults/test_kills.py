@@ -21,6 +21,8 @@ N_KILLS = int(os.environ.get("N_KILLS", 1000 if LONG else 2))
 # Several segments, so that half an upload would show.
 UPLOAD_SHAPE = (5000, 64)
 BATCH = 5
+# Older uploads are checked and deleted, or each erasure would have gigabytes to copy.
+KEPT_UPLOADS = 20
 # Each round has a new database, so that checking all that was written stays quick.
 ROUND = 100
 
@@ -43,19 +45,32 @@ class Client:
 
 
 class Uploader(Client):
+    n_deleted = 0
+
     def write(self, number):
+        while self.n_deleted < number - KEPT_UPLOADS:
+            self.check_upload(self.n_deleted)
+            until_answered(partial(self.api.delete, f"/v1/datasets/upload-{self.n_deleted}"))
+            self.n_deleted += 1
         return self.api.upload(f"upload-{number}", cloud(*UPLOAD_SHAPE, seed=number))
 
-    def check(self):
-        stored = {int(each["name"][7:]): each for each in self.api.items("/v1/datasets")}
-        for number, answer in self.acknowledged.items():
-            assert stored[number]["fingerprint"] == answer["fingerprint"]
-        for number, dataset in stored.items():
-            export = self.api.get(f"/v1/datasets/{dataset['name']}/export?format=npz")
-            found, sent = (
-                np.load(BytesIO(file)) for file in (export.content, cloud(*UPLOAD_SHAPE, number))
-            )
+    def check_upload(self, number):
+        """It is whole or, if it was not acknowledged, absent."""
+        path = f"/v1/datasets/upload-{number}"
+        dataset = until_answered(partial(self.api.get, path))
+        if answer := self.acknowledged.get(number):
+            assert expect(dataset, 200)["fingerprint"] == answer["fingerprint"]
+        if dataset.status_code != 404:
+            export = until_answered(partial(self.api.get, f"{path}/export?format=npz")).content
+            found, sent = (np.load(BytesIO(it)) for it in (export, cloud(*UPLOAD_SHAPE, number)))
             assert all(np.array_equal(found[array], sent[array]) for array in "Xy")
+
+    def check(self):
+        names = [it["name"] for it in self.api.items("/v1/datasets")]
+        stored = {int(name.removeprefix("upload-")) for name in names}
+        assert min(stored) >= self.n_deleted
+        for number in stored | {it for it in self.acknowledged if it >= self.n_deleted}:
+            self.check_upload(number)
 
 
 class Appender(Client):

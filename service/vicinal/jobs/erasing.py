@@ -118,7 +118,7 @@ def _histories(connection: Connection, access: Access, lock: bool = False) -> li
     if lock:
         # No job can now store what it derived from them, so the look that follows misses none.
         for row in datasets.with_descendants(connection, access.dataset_id):
-            versions.lock_all(connection, row["id"])
+            datasets.lock_versions(connection, row["id"])
     return [
         _History(
             row["id"],

@@ -1,7 +1,7 @@
 """A process's life as a worker: running jobs, rescuing others' jobs, and leaving cleanly."""
 
 import logging
-import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from threading import Event, Lock, Thread
@@ -16,7 +16,7 @@ from vicinal.versions import history
 
 log = logging.getLogger(__name__)
 
-_BEATS_A_TIMEOUT = 5
+_BEATS_A_TIMEOUT, _MISSED_BEATS = 5, 3
 
 
 class Worker:
@@ -28,7 +28,8 @@ class Worker:
         self._retrying = Lock()
         self._stopping, self._stopped = Event(), Event()
         self._idle: set[str] = set()
-        self._beaten_at = self._judges_from = time.monotonic()
+        self._beats = deque[float](maxlen=1 + _MISSED_BEATS)
+        self._dead_before = 0.0  # A worker that has been silent since then is dead.
         self._beat()
         self._runner = service.runner = Runner(service.settings, self._id, self._run, self._step)
         # A thread each, so that housekeeping that waits for a lock does not stop the heartbeat.
@@ -89,13 +90,12 @@ class Worker:
             self._expire()
 
     def _beat(self) -> None:
+        """A slow or absent database holds up all hearts, so others are judged by this one too."""
         with self._service.database.write() as connection:
-            workers.beat(connection, self._id)
-        now = time.monotonic()
-        if now - self._beaten_at > self._timeout / 2:
-            # What kept this worker from the database may have kept the others from it too.
-            self._judges_from = now + self._timeout / 2
-        self._beaten_at = now
+            now = workers.beat(connection, self._id)
+        self._beats.append(now)
+        if len(self._beats) in (1, 1 + _MISSED_BEATS):
+            self._dead_before = min(self._beats[0], now - self._timeout)
 
     def _rescue(self) -> None:
         """Queue again the work of dead workers, and unfinished work that the queue has lost."""
@@ -105,10 +105,9 @@ class Worker:
             unfinished = jobs.active_owners(connection)
             undone = steps.undone_owners(connection)
             holders = queue.holders()
-            alive = workers.alive(connection, self._timeout)
-        may_judge = self._judges_from <= time.monotonic() < self._beaten_at + self._timeout / 2
+            alive = workers.seen_since(connection, self._dead_before)
         self._drop_stranded(holders)
-        if may_judge and (dead := {worker for worker in holders.values() if worker} - alive):
+        if dead := {worker for worker in holders.values() if worker} - alive:
             self._runner.recover(dead)
         for work_id, account_id in (unfinished | undone).items():
             if work_id not in holders:
@@ -123,7 +122,7 @@ class Worker:
 
     def _expire(self) -> None:
         with self._service.database.write() as connection:
-            workers.expire(connection, self._timeout)
+            workers.expire(connection, self._dead_before)
             receipts.expire(connection)
             jobs.expire(connection, self._service.settings.job_retention_seconds)
         if seconds := self._service.settings.version_retention_seconds:

@@ -17,7 +17,7 @@ from vicinal.store import postgresql, sqlite
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 60
+_PATIENCE_SECONDS, _READERS_SECONDS = 60, 0.2
 _BUSY = "The database cannot be reached, or is too busy."
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
@@ -147,13 +147,23 @@ class Database:
         """Leave no byte of what has been deleted in SQLite's file or its log."""
         if not self.file:
             return  # PostgreSQL keeps dead rows until it vacuums, and its log as it is told to.
-        with self.read() as connection:
-            # Free pages are not all: rows leave traces in the pages that they were moved out of.
+        # Free pages are not all: rows leave traces in the pages that they were moved out of.
+        with self._turn(), self.read() as connection:
             connection.exec_driver_sql("VACUUM")
-            self.checkpoint()
-            # This mode takes the write lock itself, and waits for readers.
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not self._empty_log():
+            if time.monotonic() > deadline:
                 raise Unavailable("Long reads keep the database's log from being emptied.")
+            time.sleep(_READERS_SECONDS)
+
+    def _empty_log(self) -> bool:
+        """This holds the write lock while it waits for readers, and so it waits only briefly."""
+        with self._turn(), self.read() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * _READERS_SECONDS:.0f}")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * _PATIENCE_SECONDS}")
 
     def checkpoint(self) -> None:
         """Fold SQLite's log into its file, while no one writes: `sqlite.py` says why.

@@ -88,10 +88,16 @@ def _redirect_jobs(connection: Connection, dataset_id: str) -> None:
         connection.execute(own.values(dataset=reference_to(connection, dataset_id, account_id)))
 
 
+def lock_versions(connection: Connection, dataset_id: str) -> None:
+    """Before any of its jobs, since a job that ends holds its versions and then its own row."""
+    connection.execute(select(versions.c.id).filter_by(dataset_id=dataset_id).with_for_update())
+
+
 def delete(connection: Connection, dataset_id: str) -> None:
     """Its versions, blobs, tags, grants and jobs go with it."""
     own_versions = select(versions.c.id).where(versions.c.dataset_id == dataset_id)
     reads = or_(jobs.c.dataset_id == dataset_id, jobs.c.test_id == dataset_id)
+    lock_versions(connection, dataset_id)
     doom(connection, blobs.c.version_id.in_(own_versions))
     doom(connection, blobs.c.job_id.in_(select(jobs.c.id).where(reads)))
     connection.execute(datasets.delete().where(datasets.c.id == dataset_id))

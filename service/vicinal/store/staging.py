@@ -11,7 +11,7 @@ from threading import Event, Thread
 
 from sqlalchemy import Connection, exists, select
 
-from vicinal.errors import VicinalError
+from vicinal.errors import Unavailable, VicinalError
 from vicinal.settings import Settings
 from vicinal.store import blobs, usage
 from vicinal.store.blobs import DOOMED, SEGMENT_BYTES, TAKEN, Blob, Pieces
@@ -72,7 +72,12 @@ def _hold(database: Database, blob_id: str, ended: Event) -> None:
 
 
 def reap(database: Database) -> None:
-    """Delete the blobs that nothing has or holds."""
+    """Delete the blobs that nothing has or holds. What it cannot now is left for the next time."""
+    with suppress(Unavailable):
+        _reap(database)
+
+
+def _reap(database: Database) -> None:
     own = blob_rows.c.id
     is_named = exists().where(indexes.c.id == own) | exists().where(steps.c.blob_id == own)
     is_free = (blob_rows.c.held_until < Now()) & ~is_named

@@ -109,10 +109,6 @@ def existing(connection: Connection, version_ids: Collection[str], hold: bool = 
     return found
 
 
-def lock_all(connection: Connection, dataset_id: str) -> None:
-    connection.execute(select(versions.c.id).filter_by(dataset_id=dataset_id).with_for_update())
-
-
 def overwrite(
     connection: Connection,
     account_id: str,
