@@ -94,3 +94,11 @@ def test_geometry_and_bounds(client, six):
     assert sum(cell.area for cell in client.voronoi(six, box="0,0,4,4").cells) == pytest.approx(16)
     assert client.plot(six) != client.plot(six, k=3, resolution=16)
     assert client.bounds(2, bayes_error=0.1).upper == pytest.approx(0.18)
+
+
+def test_a_preview_and_a_layout(client, six):
+    preview = client.preview(b"width;kind\n1;plum\n2;pear\n")
+    assert [(it.name, it.cells) for it in preview.columns][1] == ("kind", ["plum", "pear"])
+    job = client.layout(six, seed=1)
+    assert len({(row.x, row.y) for row in client.job_rows(job)}) == 6
+    assert "<svg" in client.plot_job(job)

@@ -36,7 +36,7 @@ export function confusionMatrix({ labels, counts, other }, k, palette) {
   const matrix = h(
     isTight ? "table.tight" : "table",
     h("caption", `Confusion matrix at k = ${k}`),
-    h("thead", h("tr", h("td.hint", "is ↓ taken for →"), head)),
+    h("thead", h("tr", h("td.hint", "is\u00a0↓ taken for\u00a0→"), head)),
     h("tbody", lines),
   );
   const part =
