@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from openapi.writer.components import FILE, Components, Json, path_parameters
 from vicinal import errors
-from vicinal.api.plumbing.replies import BINARY, CSV, JSON, PROBLEM
+from vicinal.api.plumbing.replies import ARROW, BINARY, CSV, JSON, PROBLEM
 from vicinal.api.plumbing.route import route
 from vicinal.schemas.datasets import Dataset, Tag
 from vicinal.schemas.problem import Problem
@@ -40,7 +40,7 @@ def success(operation: route, components: Components, answer: Json) -> Json:
     elif operation.answer:
         response["content"] = {JSON: {"schema": components.reference(operation.answer)}}
     if _may_answer_a_file(operation):
-        response["content"][BINARY] = {"schema": FILE}
+        response["content"] |= {BINARY: {"schema": FILE}, ARROW: {"schema": FILE}}
     for media_type, example in answer.items():
         response["content"][media_type]["example"] = example
     return response

@@ -1,5 +1,6 @@
 """Logs as one JSON object a line, on standard error. They never hold keys or row values."""
 
+import asyncio
 import logging
 import sys
 import time
@@ -11,6 +12,8 @@ import orjson
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 _requests = logging.getLogger("vicinal.requests")
+_unwritten: list[str] = []
+_LINES_A_WRITE = 6
 
 
 class JsonFormatter(logging.Formatter):
@@ -29,10 +32,25 @@ def _line(level: str, logger: str, message: str, fields: dict[str, object]) -> s
 
 
 def answered(**fields: object) -> None:
-    """The line of every request. Going through `logging` would cost a tenth of a small one."""
+    """The line of every request. Going through `logging` would cost a tenth of a small one.
+
+    The lines of one turn of the event loop are written together.
+    """
     if _requests.isEnabledFor(logging.INFO):
-        with suppress(OSError):
-            sys.stderr.write(_line("INFO", _requests.name, "Answered.", fields) + "\n")
+        if not _unwritten:
+            asyncio.get_running_loop().call_soon(_write_answered)
+        _unwritten.append(_line("INFO", _requests.name, "Answered.", fields) + "\n")
+
+
+def _write_answered() -> None:
+    # A pipe keeps several processes' writes apart only up to 4 KiB.
+    runs = [
+        _unwritten[at : at + _LINES_A_WRITE] for at in range(0, len(_unwritten), _LINES_A_WRITE)
+    ]
+    _unwritten.clear()
+    with suppress(OSError):
+        for run in runs:
+            sys.stderr.write("".join(run))
 
 
 def configure(level: str) -> None:

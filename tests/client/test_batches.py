@@ -9,6 +9,7 @@ import pytest
 
 import vicinal
 from tests.api.caller import npy
+from vicinal.client.bodies import Body
 from vicinal.client.classifying import classify
 
 RNG = np.random.default_rng(0)
@@ -102,3 +103,18 @@ def test_a_single_query_that_is_too_large_is_refused(strict_client):
     strict_client.upload("blobs", ROWS, LABELS)
     with pytest.raises(vicinal.TooLarge):
         strict_client.classify("blobs", QUERIES, include=["trace"], trace_rows=100)
+
+
+@pytest.mark.parametrize("names", [[-3, 0, 300], ["a", "né", "c"]])
+@pytest.mark.parametrize("options", [{}, {"where": {"label": {"in": []}}}, {"min_share": 0.9}])
+def test_a_large_batch_comes_as_arrow_and_equals_its_json(client, names, options):
+    ids = [f"{names[1]}{row}" for row in range(100)]
+    client.upload("blobs", ROWS, np.array(names)[LABELS], ids=ids, columns=list("abc"))
+    frame = pd.DataFrame(RNG.normal(size=(6000, 3)), columns=list("abc")).rename(index="q{}".format)
+    asked, kinds = {"k": 3, "include": ["neighbors", "probabilities"], **options}, []
+    hooks = client.connection._http.event_hooks["response"]
+    hooks.append(lambda response: kinds.append(response.headers["Content-Type"]))
+    found = classify(client.connection, "blobs", frame, asked)
+    path, body = "/v1/datasets/blobs/classify-file", Body((parquet(frame),))
+    assert found == client.connection.call("POST", path, asked, body)
+    assert kinds == ["application/vnd.apache.arrow.stream", "application/json"]

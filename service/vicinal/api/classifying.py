@@ -3,7 +3,7 @@
 from typing import Any
 
 from vicinal.api.plumbing.call import Call
-from vicinal.api.plumbing.replies import BINARY, Reply, download, reply
+from vicinal.api.plumbing.replies import ARROW, BINARY, Reply, download, reply
 from vicinal.api.plumbing.route import route
 from vicinal.classify.answer import classify_rows, is_quick, label_file
 from vicinal.classify.verify import verify
@@ -43,6 +43,8 @@ def classify_file(call: Call, access: Access, query: ClassifyFileQuery, body: by
     answer = label_file(call.service, access, body, call.charset, query, call.progress)
     if isinstance(answer, dict):
         return reply(answer, is_long=True)
+    if isinstance(answer, bytes):
+        return Reply(answer, ARROW)
     return download(answer.content, BINARY, f"labelled.{answer.format}", **answer.headers)
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from vicinal import admission, files
+from vicinal.classify.arrow import arrow_stream
 from vicinal.classify.calibrate import calibration_of
 from vicinal.classify.notices import answer_warnings, calibration_warnings
 from vicinal.classify.trace import n_traced_rows, traces
@@ -67,7 +68,8 @@ def classify_rows(
     source, limits = load_indexed(service, access), service.settings
     queries, warnings = files.queries_from_json(request.queries, limits, source.signature)
     options = with_defaults(request, source.description) if inherits else request
-    return _classify(service, access, source, queries, options, request.where, warnings, progress)
+    answer = _classify(service, access, source, queries, options, request.where, warnings, progress)
+    return _for_json(source, answer)
 
 
 def label_file(
@@ -77,14 +79,18 @@ def label_file(
     charset: str | None,
     options: ClassifyFileQuery,
     progress: Progress,
-) -> dict[str, Any] | LabelledFile:
+) -> dict[str, Any] | LabelledFile | bytes:
+    """JSON's values, the file with its labels, or an Arrow stream."""
     source, limits = load_indexed(service, access), service.settings
-    if options.coverage and options.answer != "json":
+    if options.coverage and options.answer in ("file", "csv"):
         raise bad_option("coverage", "A labelled file has no label sets. They are in the JSON.")
     options = FileDefaults(**source.description.file_defaults).fill(options)
     queries, warnings = files.read_queries(data, options, limits, source.signature, charset=charset)
     options = with_defaults(options, source.description)
     answer = _classify(service, access, source, queries, options, options.where, warnings, progress)
+    if options.answer == "arrow":
+        return arrow_stream(source, answer)
+    answer = _for_json(source, answer)
     if options.answer == "json":
         return answer
     context = Context(options, limits, source.signature, queries=True, charset=charset)
@@ -101,6 +107,7 @@ def _classify(
     warnings: list[Notice],
     progress: Progress,
 ) -> dict[str, Any]:
+    """The answer, with codes for its `labels`."""
     limits, conditions = service.settings, conditions_of(where, source)
     asked = resolve(options.k, options, source.description, limits)
     whole, source = source, filtered(service, access, source, conditions)
@@ -138,7 +145,7 @@ def _classify(
         if listed:
             indices, distances = neighbors.first(rule.k) if n_neighbors > rule.k else neighbors
             ids = source.segments.ids(indices)
-            extras["neighbors"] = {"index": indices, "id": _plain(ids), "distance": distances}
+            extras["neighbors"] = {"index": indices, "id": ids, "distance": distances}
         if "metadata" in options.include or (traced and source.metadata.width):
             _admit_metadata(source, neighbors.indices, limits)
         if "metadata" in options.include:
@@ -157,11 +164,11 @@ def _classify(
         shares = probabilities(votes.totals, rule) if rule.k else votes.totals
         extras["probabilities"] = {"classes": source.classes, "values": shares}
     if queries.ids is not None:
-        extras["ids"] = _plain(queries.ids)
+        extras["ids"] = queries.ids
     return {
         "dataset": access.reference,
         "version": access.version,
-        "labels": _labels(source, votes.winners),
+        "labels": votes.winners,
         "vote_tied": votes.tied,
         "exact": training.index.is_exact(n_neighbors),
         "warnings": [dict(warning) for warning in warnings],
@@ -213,6 +220,14 @@ def _label_sets(source: Version, chosen: NDArray[np.bool_]) -> list[Any]:
     labels = source.names_of(np.nonzero(chosen)[1].astype(np.int32))
     stops = chosen.sum(axis=1).cumsum().tolist()
     return [labels[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+
+
+def _for_json(source: Version, answer: dict[str, Any]) -> dict[str, Any]:
+    answer["labels"] = _labels(source, answer["labels"])
+    for holder, name in ((answer, "ids"), (answer.get("neighbors", {}), "id")):
+        if name in holder:
+            holder[name] = _plain(holder[name])
+    return answer
 
 
 def _labels(source: Version, winners: Ints) -> Any:

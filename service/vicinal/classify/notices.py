@@ -42,10 +42,9 @@ def _filled_in(source: Version, queries: Queries) -> str:
         f"{show(source.columns[at].name)} as {_stand_in(source, at)}" for at in lacking[:_MAX_NAMED]
     ]
     more = f"; and {len(lacking) - _MAX_NAMED:,} more" if len(lacking) > _MAX_NAMED else ""
-    return (
-        f"{missing.any(axis=1).sum():,} of {len(missing):,} queries lack values. "
-        f"Filled in: {'; '.join(told)}{more}."
-    )
+    some = f"{missing.any(axis=1).sum():,} of {len(missing):,} queries lack"
+    subject = some if len(missing) > 1 else "The query lacks"
+    return f"{subject} values. Filled in: {'; '.join(told)}{more}."
 
 
 def _stand_in(source: Version, position: int) -> str:

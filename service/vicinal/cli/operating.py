@@ -96,6 +96,7 @@ def serve(host: str, port: int, workers: int, no_jobs: bool, demo: bool) -> None
         port=port,
         workers=workers,
         lifespan="on",
+        http="vicinal.api.plumbing.connection:Connection",
         ws="none",
         log_config=None,
         access_log=False,

@@ -16,6 +16,7 @@ _SMALL_BYTES = 1 << 22
 _PIECE_BYTES = 1 << 28
 # A piece is larger than its rows by a header or a footer.
 _HEADROOM = 0.95
+_MIN_ARROW_BYTES = 1 << 17
 _LISTS = {"neighbors": ("index", "id", "distance", "metadata"), "probabilities": ("values",)}
 
 
@@ -99,7 +100,17 @@ def _ask(
         body = json_body({"queries": piece, **fields})
     if options.get("answer", "json") != "json":
         return connection.post_for_file(route("datasets", dataset, path), query, body)
+    if isinstance(piece, Body) and _suits_arrow(piece, options):
+        from vicinal.client.arrow_answer import read_answer
+
+        return read_answer(connection.post_for_arrow(route("datasets", dataset, path), query, body))
     return dict(connection.call("POST", route("datasets", dataset, path), query, body))
+
+
+def _suits_arrow(queries: Body, options: Options) -> bool:
+    """JSON is the quicker for a few queries, and for objects and lists of uneven length."""
+    is_flat = {"neighbors", "probabilities"}.issuperset(options.get("include", ()))
+    return len(queries) >= _MIN_ARROW_BYTES and is_flat and not options.get("coverage")
 
 
 def _joined_files(answers: list[Answer], batch: Batch) -> Answer:

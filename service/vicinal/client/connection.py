@@ -95,6 +95,12 @@ class Connection:
             raise self._stranger(response)
         return {**orjson.loads(response.headers["Vicinal-Report"]), "content": response.content}
 
+    def post_for_arrow(self, path: str, query: Mapping[str, Any], body: Body) -> bytes:
+        response = self._send("POST", path, {**query, "answer": "arrow"}, {}, "freely", body)
+        if "arrow" not in response.headers.get("Content-Type", ""):
+            raise self._stranger(response)
+        return response.content
+
     def download(self, path: str, query: Mapping[str, Any]) -> Iterator[bytes]:
         response = self._send("GET", path, query, {}, "freely", stream=True)
         with closing(response), self._typed_failures():

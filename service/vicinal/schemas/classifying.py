@@ -35,8 +35,9 @@ class ClassifyRequest(Filtered, ClassifyOptions):
 
 
 class ClassifyFileQuery(VersionQuery, FileOptions, FilteredQuery, VoteQuery, ClassifyOptions):
-    answer: Literal["json", "file", "csv"] = "json"
-    """`file` answers the file itself with a column of labels added, and `csv` the same as CSV."""
+    answer: Literal["json", "arrow", "file", "csv"] = "json"
+    """`arrow` answers an Arrow IPC stream with a row for each query. `file` answers the file
+    itself with a column of labels added, and `csv` the same as CSV."""
     column: Annotated[str, Field(pattern=r"^[^\r\n]{1,200}$")] = "label"
     """The name of that column. A number is added if the file has the name already."""
 

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any, get_args
 
 from litestar.types import ASGIApp
@@ -26,27 +27,28 @@ class Metrics(Collector):
     def __init__(self, service: Service) -> None:
         self._service = service
         self.registry = CollectorRegistry()
-        self.latency = Histogram(
+        latency = Histogram(
             "vicinal_request_seconds",
             "Time from a request's headers to the end of its answer.",
             ["operation", "status"],
             buckets=_BUCKETS,
             registry=self.registry,
         )
+        self.latency = cache(latency.labels)
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
 
     def collect(self) -> Iterator[Metric]:
-        cache = self._service.cache
-        yield GaugeMetricFamily("vicinal_cache_bytes", "Bytes in the cache.", cache.nbytes)
-        yield GaugeMetricFamily("vicinal_cache_budget_bytes", "The cache's bound.", cache.budget)
+        held = self._service.cache
+        yield GaugeMetricFamily("vicinal_cache_bytes", "Bytes in the cache.", held.nbytes)
+        yield GaugeMetricFamily("vicinal_cache_budget_bytes", "The cache's bound.", held.budget)
         memory = self._service.memory
         yield GaugeMetricFamily(
             "vicinal_claimed_bytes", "Claimed by work in progress.", memory.claimed
         )
         yield GaugeMetricFamily("vicinal_claimed_budget_bytes", "The bound on that.", memory.total)
         events = CounterMetricFamily("vicinal_cache_events", "Uses of the cache.", labels=["event"])
-        for event, count in cache.events.items():
+        for event, count in held.events.items():
             events.add_metric([event], count)
         yield events
         with suppress(Unavailable):
@@ -81,7 +83,7 @@ def observed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
             # The operation and not the path, which may hold what a user typed.
             operation = getattr(scope.get("route_handler"), "id", "other")
             seconds = time.perf_counter() - start
-            metrics.latency.labels(operation, status).observe(seconds)
+            metrics.latency(operation, status).observe(seconds)
             account, ms = state.get("account"), round(1000 * seconds, 2)
             written = {"dataset": state["dataset"]} if "dataset" in state else {}
             logs.answered(operation=operation, status=status, ms=ms, account=account, **written)

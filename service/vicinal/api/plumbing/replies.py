@@ -30,6 +30,7 @@ JSON = "application/json"
 PROBLEM = "application/problem+json"
 SVG = "image/svg+xml"
 CSV = "text/csv"
+ARROW = "application/vnd.apache.arrow.stream"
 BINARY = "application/octet-stream"
 PIECE_BYTES = 2**21
 
