@@ -16,7 +16,7 @@ from tests.benchmarks.batch import hard, kinds, widths
 from tests.benchmarks.bench import running_bench
 from tests.benchmarks.calls import neighbors, single, throughput
 from tests.benchmarks.filters import deletes, filters, pgvector
-from tests.benchmarks.jobs import growth, jobs
+from tests.benchmarks.jobs import growth, jobs, wide_jobs
 from tests.benchmarks.layout import layout
 from tests.benchmarks.storage import storage
 
@@ -32,6 +32,7 @@ SECTIONS = {
         neighbors,
         storage,
         jobs,
+        wide_jobs,
         growth,
         tuning.tuning,
         tuning.tuning_others,

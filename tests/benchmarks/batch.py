@@ -45,12 +45,15 @@ def race(bench, case, rows, queries, metric="sqeuclidean", ks=KS, only=None, enc
     for k in ks:
         batch, peer, theirs = _fastest(searches, queries, k)
         body = encode(len(batch)) if encode else npy(batch)
-        ours = best(lambda: bench.post(f"classify-file?k={k}", content=body), 4)  # noqa: B023
+        ours = best(lambda: bench.post(f"classify-file?k={k}&answer=arrow", content=body), 4)  # noqa: B023
         cells.append(f"**{theirs / ours:.1f}x** {peer} ({len(batch):,} in {duration(ours)})")
     line(case, f"{len(rows):,} × {rows.shape[1]}", *cells)
 
 
 def _heading(title, ks=KS):
+    heading("Kernels", "library", "runs on")
+    for setting in peers.settings():
+        line(*setting)
     heading(title, "data", "rows × columns", *(f"k = {k}" for k in ks))
 
 
@@ -81,10 +84,9 @@ def embeddings(rng, shape):
 
 
 SHAPES = [
-    *[(20_000, 2), (2_000_000, 2), (1_000_000, 3), (500_000, 4), (300_000, 6)],
-    *[(20_000, 8), (200_000, 8), (2_000_000, 8), (300_000, 12)],
-    *[(20_000, 16), (100_000, 16), (2_000_000, 16), (200_000, 32), (100_000, 64), (500_000, 128)],
-    *[(100_000, 384), (60_000, 784), (20_000, 1536), (50_000, 1536)],
+    *[(20_000, 2), (1_000_000, 2), (50_000, 3), (1_000_000, 3), (20_000, 4), (500_000, 4)],
+    *[(100_000, 5), (20_000, 8), (200_000, 8), (20_000, 16), (500_000, 16), (200_000, 32)],
+    *[(100_000, 64), (200_000, 128), (100_000, 384), (60_000, 784), (20_000, 1536)],
 ]
 
 

@@ -6,7 +6,8 @@ from scipy.spatial import Voronoi
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
-from tests.benchmarks.bench import best, compare, comparisons, duration, heading, line
+from tests.benchmarks.approximate import embeddings
+from tests.benchmarks.bench import best, compare, comparisons, duration, heading, line, once
 
 
 def jobs(bench):
@@ -32,6 +33,16 @@ def _race(bench, case, name, kind, request, peer, work):
     bench.store(rows, labels)
     ours = best(lambda: bench.job(kind, **request), 5)
     compare(f"{case} on {name}", ours, peer, best(lambda: work(rows, labels)))
+
+
+def wide_jobs(bench):
+    comparisons("Reducing WordNet's embeddings")
+    arrays = embeddings(bench, "wordnet")
+    bench.store(arrays["X"], arrays["y"])
+    bench.post("classify", json={"queries": arrays["X"][:1].tolist()})
+    audit, size = once(lambda: bench.job("audit")), len(arrays["y"]) // 50
+    compare("Hart", once(lambda: bench.job("condense")), "the exact audit", audit)
+    compare("2% as prototypes", once(lambda: bench.job("prototypes", size=size)), "the same", audit)
 
 
 GROWING = {

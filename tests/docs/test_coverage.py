@@ -34,7 +34,8 @@ def test_every_setting_is_documented():
 
 
 def test_every_command_is_documented():
-    assert [command for command in commands() if command not in page("cli.md")] == []
+    text = page("cli.md") + page("operations.md")
+    assert [command for command in commands() if command not in text] == []
 
 
 def test_every_error_is_documented():
