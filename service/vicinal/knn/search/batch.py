@@ -56,4 +56,7 @@ def search_in_runs(
         return
     spread(find_homes, n_queries, 8192)
     order = by_home(homes) if among is None else among[by_home(homes[among])]
-    spread(lambda a, b: run(search, order[a:b], homes), len(order), part.grain(k), progress)
+    grain = part.grain(k)
+    if len(order) > grain:  # As many runs for each thread.
+        grain = -(-len(order) // (N_THREADS * -(-len(order) // (N_THREADS * grain))))
+    spread(lambda a, b: run(search, order[a:b], homes), len(order), grain, progress)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vicinal.knn.compiled import IntMatrix, Ints, inline, kernel
+from vicinal.knn.compiled import IntCube, IntMatrix, Ints, inline, kernel
 from vicinal.knn.search import shortlist
 from vicinal.knn.search.best import Search, admit, avoids, begin, is_allowed
 from vicinal.knn.search.gather import eight_distances, prefetch_cell
@@ -14,7 +14,7 @@ from vicinal.knn.search.grid import (
     threshold,
 )
 from vicinal.knn.search.indicators import embed
-from vicinal.knn.search.lanes import LANES, lesser, load, lowest_bit, splat, store
+from vicinal.knn.search.lanes import LANES, lesser, load, lowest_bit, prefetch, splat, store
 from vicinal.knn.search.packet import STRETCH_WORDS, Leaves, Packet
 from vicinal.knn.search.partition import (
     COLUMN,
@@ -37,6 +37,8 @@ from vicinal.knn.search.tile import (
 
 # Hiding a row before it is scored pays where this many of its words would be multiplied.
 _MIN_HIDING_WORDS = 64
+# Fewer visitors wait for memory whatever is done.
+_MIN_FETCHING, _LINE_WORDS = 16, 16
 
 
 @inline
@@ -69,6 +71,15 @@ def _next_hit(
         if hits:
             return panel, hits
     return stop, 0
+
+
+@inline
+def _fetch_share(panels: IntCube, first: int, n_visitors: int) -> None:
+    """Each tile of visitors fetches its share of the next stretch, while it works on this one."""
+    each = panels.size // _LINE_WORDS // n_visitors + 1
+    stop = min((first + TILE_QUERIES) * each * _LINE_WORDS, panels.size)
+    for word in range(first * each * _LINE_WORDS, stop, _LINE_WORDS):
+        prefetch(panels, (0, 0, word))
 
 
 @inline
@@ -166,6 +177,8 @@ def _visit(leaves: Leaves, search: Search, packet: Packet, leaf: int, n_visitors
             packet.first_scores[: stop - start] if hides else leaves.packed.first_scores[start:stop]
         )
         while first < n_visitors:
+            if n_visitors >= _MIN_FETCHING:
+                _fetch_share(leaves.packed.panels[stop : stop + stretch], first, n_visitors)
             alone, panel = 4 * (n_visitors - first) <= TILE_QUERIES or n_visitors == 1, start
             while panel < stop:
                 panel, hits = _next_hit(

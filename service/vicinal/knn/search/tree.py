@@ -118,6 +118,11 @@ def _pack(rows: Rows, slots: Ints, start: int, stop: int, panels: Out[Cube]) -> 
 def panel_distances(space: Space, panels: Cube, slot: int, point: Vector) -> Lanes:
     """The sum of terms for each of the eight points of the panel that starts at a slot."""
     total, panel = splat(0.0), unsigned(slot) // unsigned(LANES)
+    if not (space.manhattan or space.capped):  # The same sum, with half the instructions.
+        for column in range(panels.shape[1]):
+            offsets = point[column] - load(panels, (panel, column, 0))
+            total += offsets * offsets
+        return total
     for column in range(panels.shape[1]):
         total += term(space, point[column] - load(panels, (panel, column, 0)), space.caps[column])
     return total
