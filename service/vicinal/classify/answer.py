@@ -1,26 +1,25 @@
 """Classifying queries. Answers are plain values and arrays, as a large batch is too many models."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from vicinal import admission, files
+from vicinal import files
 from vicinal.classify.arrow import arrow_stream
 from vicinal.classify.calibrate import calibration_of
+from vicinal.classify.limits import admit, admit_metadata
 from vicinal.classify.notices import answer_warnings, calibration_warnings
 from vicinal.classify.trace import n_traced_rows, traces
 from vicinal.dataset import metadata
 from vicinal.dataset.table import Queries
 from vicinal.dataset.version import Version
-from vicinal.files.checks import check_limit
 from vicinal.files.faults import bad_option
 from vicinal.files.grid import Context
 from vicinal.files.labelled import LabelledFile, labelled
-from vicinal.knn.compiled import IntMatrix, Ints, Matrix
+from vicinal.knn.calibration import Calibration
+from vicinal.knn.compiled import Ints, Matrix
 from vicinal.knn.progress import Progress
 from vicinal.knn.search import Neighbors
 from vicinal.knn.vote import ABSTAIN, VoteRule, Votes, probabilities
@@ -29,28 +28,25 @@ from vicinal.schemas.classifying import ClassifyFileQuery, ClassifyOptions, Clas
 from vicinal.schemas.filters import Where
 from vicinal.schemas.reading import FileDefaults
 from vicinal.service import Service
-from vicinal.settings import Limits
 from vicinal.store.access import Access
 from vicinal.versions.filters import conditions_of
-from vicinal.versions.load import approximate, filtered, is_approximate, key_of, load_indexed
-from vicinal.versions.rule import check_work, resolve, search_cost, with_defaults
+from vicinal.versions.load import filtered, load_indexed, ready, to_recall
+from vicinal.versions.rule import resolve, search_cost, with_defaults
 
 _QUICK_CELLS = 2_000_000
 # Probes are bytes, and gain more from sharing a search.
 _QUICK_PROBED_CELLS = 8_000_000
-_BYTES_A_VALUE, _BYTES_A_TEXT_VALUE = 48, 16
 
 
 def is_quick(service: Service, access: Access, request: ClassifyRequest) -> bool:
     """Whether answering at once costs less than handing the request to a thread."""
-    source: Version | None = service.cache.peek(access.version_id)
-    if source is None or not source.is_indexed:
+    if (whole := ready(service, access)) is None:
         return False
-    options, most = with_defaults(request, source.description), _QUICK_CELLS
-    if "trace" not in request.include and is_approximate(access, options.recall):
-        source, most = service.cache.peek(key_of(access, None, options.recall)), _QUICK_PROBED_CELLS
-        if source is None:
-            return False
+    options = with_defaults(request, whole.description)
+    recall = None if "trace" in request.include else options.recall
+    if (source := ready(service, access, recall) if recall else whole) is None:
+        return False
+    most = _QUICK_CELLS if source is whole else _QUICK_PROBED_CELLS
     n_neighbors = max(options.k or 1, request.trace_rows if "trace" in request.include else 0)
     is_small = search_cost(source, len(request.queries), n_neighbors) <= most
     is_light = not (options.coverage or options.reject_rate or request.where)
@@ -120,12 +116,11 @@ def _classify(
     if rule.k and (options.coverage or options.reject_rate):
         calibration = calibration_of(whole, source, rule, progress)
         warnings = [*warnings, *calibration_warnings(source)]
-    if rule.k and not traced and is_approximate(access, options.recall):
-        make = partial(approximate, service, access, source, options.recall)
-        source = service.cache.get(key_of(access, conditions, options.recall), make)
+    if rule.k and not traced:
+        source = to_recall(service, access, source, conditions, options.recall)
     training = source.training
     n_neighbors = max(rule.k, n_traced, calibration.depth if calibration else 0)
-    _admit(source, len(queries.values), n_neighbors, rule.k, options, limits)
+    admit(source, len(queries.values), n_neighbors, rule.k, options, limits)
 
     points = source.distance.prepare(queries.values)
     if points is not queries.values or source.description.derived_from:
@@ -134,24 +129,18 @@ def _classify(
     if traced or listed or calibration or not rule.k:
         neighbors, votes = _search(source, points, n_neighbors, rule, with_totals, progress)
         rejected = np.zeros(len(points), bool)
-        if calibration and options.coverage:
-            chosen = calibration.label_sets(points, neighbors, training.labels, options.coverage)
-            extras["label_sets"] = _label_sets(source, chosen)
-        elif options.coverage:
-            extras["label_sets"] = [[]] * len(points)
+        if options.coverage:
+            extras["label_sets"] = _label_sets(
+                source, calibration, points, neighbors, options.coverage
+            )
         if calibration and options.reject_rate:
             rejected = calibration.rejected(points, neighbors, options.reject_rate)
             votes.winners[rejected] = ABSTAIN
-        if listed:
-            indices, distances = neighbors.first(rule.k) if n_neighbors > rule.k else neighbors
-            ids = source.segments.ids(indices)
-            extras["neighbors"] = {"index": indices, "id": ids, "distance": distances}
         if "metadata" in options.include or (traced and source.metadata.width):
-            _admit_metadata(source, neighbors.indices, limits)
-        if "metadata" in options.include:
-            flat = metadata.objects(source.metadata, indices.ravel())
-            lists = [flat[at * rule.k : (at + 1) * rule.k] for at in range(len(points))]
-            extras["neighbors"]["metadata"] = lists
+            admit_metadata(source, neighbors.indices, limits)
+        if listed:
+            voters = neighbors.first(rule.k) if n_neighbors > rule.k else neighbors
+            extras["neighbors"] = _listed(source, voters, "metadata" in options.include)
         if traced:
             found = traces(source, access.version, queries, rule, neighbors.first(n_traced), votes)
             for trace in found:
@@ -193,19 +182,6 @@ def _search(
     return Neighbors(np.empty((n_queries, 0), np.int32), np.empty((n_queries, 0))), votes
 
 
-def _admit_metadata(source: Version, indices: IntMatrix, limits: Limits) -> None:
-    """Text counts by its length."""
-    n_values = indices.size * source.metadata.width
-    check_limit(n_values, "values in an answer", limits, "max_answer_values")
-    texts = (column for column in source.metadata if column.dtype == pl.String)
-    n_bytes = sum(
-        column.gather(indices.ravel()).str.len_bytes().cast(int).sum() for column in texts
-    )
-    n_values += int(n_bytes) // _BYTES_A_TEXT_VALUE
-    check_limit(n_values, "values in an answer", limits, "max_answer_values")
-    admission.need("metadata", _BYTES_A_VALUE * n_values)
-
-
 def _with_rejections(
     found: list[dict[str, Any]], rejected: NDArray[np.bool_], rate: float | None
 ) -> list[dict[str, Any]]:
@@ -216,7 +192,30 @@ def _with_rejections(
     return found
 
 
-def _label_sets(source: Version, chosen: NDArray[np.bool_]) -> list[Any]:
+def _listed(source: Version, neighbors: Neighbors, with_metadata: bool) -> dict[str, Any]:
+    indices, (n_queries, k) = neighbors.indices, neighbors.indices.shape
+    lists: dict[str, Any] = {
+        "index": indices,
+        "id": source.segments.ids(indices),
+        "distance": neighbors.distances,
+    }
+    if with_metadata:
+        flat = metadata.objects(source.metadata, indices.ravel())
+        lists["metadata"] = [flat[at * k : (at + 1) * k] for at in range(n_queries)]
+    return lists
+
+
+def _label_sets(
+    source: Version,
+    calibration: Calibration | None,
+    points: Matrix,
+    neighbors: Neighbors,
+    coverage: float,
+) -> list[Any]:
+    """There is no calibration where no row passes the filter."""
+    if calibration is None:
+        return [[]] * len(points)
+    chosen = calibration.label_sets(points, neighbors, source.training.labels, coverage)
     labels = source.names_of(np.nonzero(chosen)[1].astype(np.int32))
     stops = chosen.sum(axis=1).cumsum().tolist()
     return [labels[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
@@ -241,26 +240,3 @@ def _labels(source: Version, winners: Ints) -> Any:
 def _plain(ids: Any) -> Any:
     """Ids in a form that JSON is written from quickly."""
     return ids.tolist() if ids.dtype == object else np.ascontiguousarray(ids)
-
-
-def _admit(
-    source: Version,
-    n_queries: int,
-    n_neighbors: int,
-    k: int,
-    options: ClassifyOptions,
-    limits: Limits,
-) -> None:
-    check_work(source, n_queries, n_neighbors, limits)
-    width = max(len(source.columns), len(source.space.fill))
-    sizes = {
-        "neighbors": 3 * k,
-        "metadata": 4 * k,
-        "probabilities": len(source.classes),
-        "trace": (n_neighbors + k) * (width + 8) + len(source.classes),
-    }
-    n_each = 2 + sum(sizes[part] for part in set(options.include))
-    n_each += len(source.classes) if options.coverage else 0
-    check_limit(n_queries * n_each, "values in an answer", limits, "max_answer_values")
-    n_each += n_neighbors if options.coverage or options.reject_rate else 0
-    admission.need("answer", _BYTES_A_VALUE * n_queries * n_each)

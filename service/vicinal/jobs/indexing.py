@@ -1,8 +1,5 @@
 """Carrying out an `index` job."""
 
-import time
-
-import numpy as np
 from sqlalchemy import RowMapping
 
 from vicinal import admission
@@ -10,31 +7,20 @@ from vicinal.accounts import permissions
 from vicinal.dataset.filed import Filed, StoredIndex
 from vicinal.dataset.version import Version
 from vicinal.jobs import tasks
-from vicinal.jobs.kinds.index import KIND
+from vicinal.jobs.kinds.index import KIND, curve_of, warnings_of
 from vicinal.jobs.pinning import NotMine, hold, patiently, pinned
 from vicinal.jobs.steps import Steps
 from vicinal.knn.approximate import building
 from vicinal.knn.approximate.clustering import Choices
-from vicinal.knn.compiled import Ints
 from vicinal.knn.flattening import flattened, rebuilt
-from vicinal.knn.progress import Progress, batches_of, stage, unwatched
-from vicinal.knn.search import Index, Neighbors
-from vicinal.knn.vote import VoteRule
-from vicinal.schemas.base import Notice
-from vicinal.schemas.indexing import IndexRequest, IndexResult, RecallPoint
+from vicinal.knn.progress import Progress, stage
+from vicinal.knn.search import Neighbors
+from vicinal.schemas.indexing import IndexRequest, IndexResult
 from vicinal.service import Service
 from vicinal.store import accounts, blobs, codec, indexes, jobs, staging, versions
 from vicinal.store.access import Access
 from vicinal.versions.indexes import keep_fit
 from vicinal.versions.load import load_indexed, shelved
-
-_RECALLS, _K = (0.8, 0.9, 0.95, 0.98, 0.99), 10
-_N_TIMED_EXACTLY = 256
-_NO_GAIN = Notice(
-    code="index_unused",
-    message="At a recall of 0.95, an exact search of these rows is about as fast as the index, so "
-    "it is used instead. An index pays for many rows that lie in clusters or on a surface.",
-)
 
 
 def build_index(service: Service, job: RowMapping, progress: Progress) -> None:
@@ -52,7 +38,7 @@ def build_index(service: Service, job: RowMapping, progress: Progress) -> None:
     truth = Neighbors(**steps.between(tasks.HELD_OUT, n_held, 0, n_held, searching))
     file = cells.packed(index, of_rows)
     promise = building.promise_of(index, file, of_rows, truth, stage(progress, 0.85, 0.9))
-    curve = _curve(source, Filed(file, promise, source.gone), truth, stage(progress, 0.9, 1))
+    curve = curve_of(source, Filed(file, promise, source.gone), truth, stage(progress, 0.9, 1))
     result = IndexResult(
         version=access.version,
         n_rows=len(source),
@@ -77,38 +63,6 @@ def build_index(service: Service, job: RowMapping, progress: Progress) -> None:
     patiently(store)
 
 
-def _curve(
-    source: Version, filed: Filed, truth: Neighbors, progress: Progress
-) -> list[RecallPoint]:
-    rows, k = filed.promise.queries, min(_K, truth.indices.shape[1])
-    training, rule, truth = source.training, VoteRule(k=k), truth.first(k)
-    exact_seconds = _timed(training.index, k, rows[:_N_TIMED_EXACTLY])[1]
-    labels, curve = training.vote(truth, rule).winners, []
-    for place, _, part in batches_of(len(_RECALLS), 1, progress):
-        part(0)
-        index = source.approximate(filed, _RECALLS[place]).training.index
-        found, seconds = truth, exact_seconds
-        if not (is_exact := index.is_exact(k)):
-            found, seconds = _timed(index, k, rows)
-        curve.append(
-            RecallPoint(
-                asked=_RECALLS[place],
-                exact=is_exact,
-                recall=(found.indices[:, :, None] == truth.indices[:, None]).any(axis=2).mean(),
-                label_agreement=np.mean(training.vote(found, rule).winners == labels),
-                speedup=exact_seconds / seconds,
-            )
-        )
-    return curve
-
-
-def _timed(index: Index, k: int, rows: Ints) -> tuple[Neighbors, float]:
-    """The neighbors, and the seconds that a query took."""
-    began = time.perf_counter()
-    found = index.nearest_others(k, unwatched, rows)
-    return found, (time.perf_counter() - began) / len(rows)
-
-
 def _land(
     service: Service,
     job: RowMapping,
@@ -118,8 +72,7 @@ def _land(
     result: IndexResult,
 ) -> None:
     summary, dataset_id = result.model_dump(mode="json"), access.dataset_id
-    is_unused = next(point.exact for point in result.curve if point.asked == 0.95)
-    ending = {"result": summary, "warnings": [dict(_NO_GAIN)] * is_unused, "progress": 1.0}
+    ending = {"result": summary, "warnings": list(map(dict, warnings_of(result))), "progress": 1.0}
     with service.database.write() as connection:
         accounts.lock(connection, access.owner_id)
         permissions.require_writer(pinned(connection, job)[0])

@@ -20,7 +20,7 @@ from vicinal.knn.compiled import Ints, Matrix
 from vicinal.knn.flattening import Arrays
 from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.search import Index, Neighbors
-from vicinal.knn.search.index import Shortcut
+from vicinal.knn.search.shortcut import Shortcut
 from vicinal.service import Service
 from vicinal.store import accounts, blobs, codec, jobs, staging, steps, usage
 from vicinal.store.access import Access

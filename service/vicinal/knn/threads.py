@@ -15,6 +15,12 @@ N_THREADS = int(os.environ.get("NUMBA_NUM_THREADS") or machine.n_cores())
 _pool = ThreadPoolExecutor(max(1, N_THREADS - 1), thread_name_prefix="vicinal-kernel")
 
 
+def even_grain(n_items: int, most: int) -> int:
+    """The length of runs of at most `most` items, of which each thread can take equally many."""
+    n_runs = N_THREADS * -(-n_items // (N_THREADS * most))
+    return -(-n_items // n_runs)
+
+
 def spread(
     work: Callable[[int, int], object], n_items: int, grain: int, progress: Progress = unwatched
 ) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from blake3 import blake3
 
@@ -43,14 +44,14 @@ def _bytes_for(n_rows: int, dataset: Description) -> int:
     return _BYTES_A_ROW * n_rows + _COPIES * scratch.in_memory(4 * n_rows * width)
 
 
-def key_of(access: Access, conditions: Conditions | None, recall: float | None = None) -> str:
+def _key_of(access: Access, conditions: Conditions | None, recall: float | None = None) -> str:
     """Of a version in the cache, under a filter and searched to a recall."""
     key = access.version_id
     key += f"/{blake3(repr(conditions).encode()).hexdigest()}" if conditions else ""
-    return key + (f"/{access.index_id}/{recall}" if is_approximate(access, recall) else "")
+    return key + (f"/{access.index_id}/{recall}" if _is_approximate(access, recall) else "")
 
 
-def is_approximate(access: Access, recall: float | None) -> bool:
+def _is_approximate(access: Access, recall: float | None) -> bool:
     return bool(access.index_id and recall and recall < 1)
 
 
@@ -58,15 +59,31 @@ def filtered(service: Service, access: Access, version: Version, conditions: Con
     """For searching among the rows that pass. It is cached, since an app repeats its filters."""
     if not conditions:
         return version
-    key = key_of(access, conditions)
+    key = _key_of(access, conditions)
     return service.cache.get(key, lambda: version.where(passing(version, conditions)))
+
+
+def to_recall(
+    service: Service, access: Access, version: Version, conditions: Conditions, recall: float | None
+) -> Version:
+    """`approximate` of what `filtered` gave, and cached likewise."""
+    if not _is_approximate(access, recall):
+        return version
+    make = partial(approximate, service, access, version, recall)
+    return service.cache.get(_key_of(access, conditions, recall), make)
+
+
+def ready(service: Service, access: Access, recall: float | None = None) -> Version | None:
+    """The version, if it can be searched to this recall with nothing loaded or built first."""
+    version: Version | None = service.cache.peek(_key_of(access, None, recall))
+    return version if version is not None and version.is_indexed else None
 
 
 def approximate(
     service: Service, access: Access, version: Version, recall: float | None
 ) -> Version:
     """Searched to a recall, if an index serves it. `version` may have lost or hidden rows."""
-    if not is_approximate(access, recall):
+    if not _is_approximate(access, recall):
         return version
     assert access.index_id and recall
     with service.database.read() as connection:

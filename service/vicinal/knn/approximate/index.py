@@ -15,10 +15,11 @@ from vicinal.knn.search.best import Bits, Search
 from vicinal.knn.search.deleted import Deleted, place_mask, renumber
 from vicinal.knn.search.direct import Tray, measure
 from vicinal.knn.search.gather import prefetch_cell
-from vicinal.knn.search.index import NO_CLASSES, NOTHING, Shortcut
+from vicinal.knn.search.index import NO_CLASSES, NOTHING
 from vicinal.knn.search.lanes import LANES
+from vicinal.knn.search.shortcut import Shortcut
 from vicinal.knn.search.space import Rows
-from vicinal.knn.threads import N_THREADS, spread
+from vicinal.knn.threads import even_grain, spread
 
 # Past this share of rows that the file lacks or has lost, it is time for another.
 STALE_SHARE = 1 / 32
@@ -165,9 +166,8 @@ class ApproximateIndex(Shortcut):
                 _measure(part.rows, positions, sizes[start:stop], search, chosen, Tray.make(k))
 
         most = 1 + _RUN_ENTRIES // (room + min(int(effort), len(file.cells.centroids)) // 4)
-        n_runs = N_THREADS * -(-len(queries) // (N_THREADS * most))
         if len(queries):
-            spread(run, len(queries), max(_MIN_RUN, -(-len(queries) // n_runs)), progress)
+            spread(run, len(queries), max(_MIN_RUN, even_grain(len(queries), most)), progress)
         return sizes
 
 

@@ -22,7 +22,7 @@ from vicinal.knn.search.best import Bits
 from vicinal.knn.search.grid import Shorts
 from vicinal.knn.search.lanes import LANES
 
-# A packed file suits any CPU, but only the code that made it.
+# A packed file suits only the code that made it, and CPUs that multiply bytes alike.
 LAYOUT = f"{digest_of(Path(__file__).parent)}{BIAS}"
 
 # The usual error of an estimate: a share of the distance to near centroids, for rounding to bytes;

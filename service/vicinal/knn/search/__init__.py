@@ -26,7 +26,8 @@ nothing. `subset.py` searches a part under its mask, measures a few allowed rows
 
 from vicinal.knn.search.batch import Part
 from vicinal.knn.search.best import NOBODY
-from vicinal.knn.search.index import Index, LabelledIndex, Neighbors, build_part
+from vicinal.knn.search.index import Index, Neighbors, build_part
+from vicinal.knn.search.labelled import LabelledIndex
 from vicinal.knn.search.space import Space
 
 __all__ = ["NOBODY", "Index", "LabelledIndex", "Neighbors", "Part", "Space", "build_part"]

@@ -10,7 +10,7 @@ from vicinal.knn.search.best import Search
 from vicinal.knn.search.partition import locate
 from vicinal.knn.search.scan import Scan
 from vicinal.knn.search.tree import Tree
-from vicinal.knn.threads import N_THREADS, spread
+from vicinal.knn.threads import N_THREADS, even_grain, spread
 
 Part = Tree | Scan
 
@@ -57,6 +57,5 @@ def search_in_runs(
     spread(find_homes, n_queries, 8192)
     order = by_home(homes) if among is None else among[by_home(homes[among])]
     grain = part.grain(k)
-    if len(order) > grain:  # As many runs for each thread.
-        grain = -(-len(order) // (N_THREADS * -(-len(order) // (N_THREADS * grain))))
+    grain = even_grain(len(order), grain) if len(order) > grain else grain
     spread(lambda a, b: run(search, order[a:b], homes), len(order), grain, progress)

@@ -1,10 +1,10 @@
 """The searchable form of a set of rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from vicinal.knn.gathering import gathered, joined
 from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.search.batch import Part, search_in_runs
 from vicinal.knn.search.best import NOBODY, Search
-from vicinal.knn.search.classes import Classes, fill_classes
+from vicinal.knn.search.classes import Classes
 from vicinal.knn.search.deleted import Deleted, place_mask, renumber
 from vicinal.knn.search.scan import Scan
 from vicinal.knn.search.space import Space
@@ -210,78 +210,6 @@ class Index:
         if self.space.factor != 1:
             np.multiply(found.distances, self.space.factor, out=found.distances)
         return found
-
-
-class Shortcut(Index):
-    """An index with a quicker way to some of its answers. The rest come from `inner`."""
-
-    inner: Index
-
-    def __init__(self, inner: Index) -> None:
-        super().__init__(inner.space, inner.parts, inner.deleted, inner.allowed)
-        self.inner = inner
-
-    def without(self, dead: Ints | Longs) -> Index:
-        return self.inner.without(dead)
-
-    def where(self, mask: Mask) -> Index:
-        return self.inner.where(mask)
-
-    @property
-    def nbytes(self) -> int:
-        return self.inner.nbytes
-
-    def is_exact(self, k: int) -> bool:
-        return self.inner.is_exact(k)
-
-    def n_scanned(self, k: int) -> int:
-        return self.inner.n_scanned(k)
-
-    def nearest(self, queries: Matrix, k: int, progress: Progress = unwatched) -> Neighbors:
-        return self.inner.nearest(queries, k, progress)
-
-    def nearest_others(
-        self, k: int, progress: Progress = unwatched, rows: Ints | None = None
-    ) -> Neighbors:
-        return self.inner.nearest_others(k, progress, rows)
-
-    def _search(self, *arguments: Any) -> Neighbors:
-        return self.inner._search(*arguments)
-
-
-@dataclass(frozen=True, eq=False)
-class LabelledIndex:
-    """An index that knows which class lies where, and so can search around one."""
-
-    index: Index
-    labels: Ints  # by position among the parts' rows
-    # Filled as parts are searched, since a restricted index may come to have parts of its own.
-    _classes: dict[tuple[int, Part], Classes] = field(default_factory=dict)
-
-    @classmethod
-    def build(cls, index: Index, labels: Ints) -> Self:
-        # A deleted row is never looked at, so any label will do for it.
-        return cls(
-            index, np.insert(labels, index.deleted.successors, 0) if index.deleted else labels
-        )
-
-    def _classes_of(self, first: int, part: Part) -> Classes:
-        if (first, part) not in self._classes:
-            of_rows = self.labels[first : first + len(part.rows.values)]
-            of_slots = np.empty(len(part.partition.slots), np.int32)
-            of_nodes = np.empty(len(part.partition.nodes), np.int32)
-            fill_classes(part.partition, of_rows, of_slots, of_nodes)
-            self._classes[first, part] = Classes(*map(frozen, (of_rows, of_slots, of_nodes)))
-        return self._classes[first, part]
-
-    def nearest_outside(
-        self, queries: Matrix, avoided: Ints, k: int = 1, progress: Progress = unwatched
-    ) -> Neighbors:
-        """The nearest rows that do not have each query's avoided label.
-
-        Where there are fewer than k, the rest are NOBODY, at an infinite distance.
-        """
-        return self.index._search(queries, k, frozen(avoided), self._classes_of, progress)
 
 
 def build_part(values: Values, space: Space, strategy: Strategy = "auto") -> Part:
