@@ -81,10 +81,8 @@ class Database:
 
         One that need not be `durable` may wait for the next that is.
         """
-        begin = "BEGIN IMMEDIATE" if self.is_sqlite else postgresql.BEGIN
-        if not (durable or self.is_sqlite):
-            begin += "; SET LOCAL synchronous_commit = off"
-        with self._turn(), self._transaction(begin) as connection:
+        begin = (sqlite if self.is_sqlite else postgresql).beginning(durable)
+        with self._turn(), self._transaction(*begin) as connection:
             yield connection
         if self.file and sqlite.log_is_long(self.file):
             self.checkpoint()
@@ -115,9 +113,10 @@ class Database:
             yield connection
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, *begin: str) -> Iterator[Connection]:
         with self.read() as connection:
-            connection.exec_driver_sql(begin)
+            for statement in begin:
+                connection.exec_driver_sql(statement)
             try:
                 yield connection
                 connection.exec_driver_sql("COMMIT")

@@ -11,8 +11,11 @@ from sqlalchemy import Connection, Pool, event, exc
 
 from vicinal.errors import Invalid
 
-# A replica that freezes or vanishes in a transaction must not hold an account's lock for long.
-BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'"
+
+def beginning(durable: bool) -> list[str]:
+    # A replica that freezes or vanishes in a transaction must not hold an account's lock for long.
+    begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'"
+    return [begin if durable else f"{begin}; SET LOCAL synchronous_commit = off"]
 
 
 @event.listens_for(Pool, "connect")

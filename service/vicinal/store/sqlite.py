@@ -37,6 +37,13 @@ def _configure(connection: object, record: object) -> None:
             connection.execute(f"PRAGMA {pragma}")
 
 
+def beginning(durable: bool) -> list[str]:
+    """A large blob is written in several lax transactions, which reuse the log at its length."""
+    safety, n_logs = ("FULL", 1) if durable else ("NORMAL", 4)
+    pragmas = f"synchronous={safety}", f"journal_size_limit={n_logs * _LOG_BYTES}"
+    return [*(f"PRAGMA {pragma}" for pragma in pragmas), "BEGIN IMMEDIATE"]
+
+
 def log_is_long(file: Path) -> bool:
     with suppress(FileNotFoundError):
         return _beside(file, "-wal").stat().st_size > _LOG_BYTES
