@@ -23,8 +23,6 @@ from vicinal.settings import Settings
 
 # A small request changes threads a few times, and waits this long for the GIL at each.
 _GIL_SECONDS = 0.001
-# More than the requests in progress hold, so that those end before they are ever looked at.
-_YOUNG_OBJECTS = 10_000
 _EXPOSED_HEADERS = ["ETag", "Location", "Retry-After", "X-Request-ID", "Vicinal-Version"]
 
 
@@ -61,5 +59,4 @@ def from_environment() -> ASGIApp:
     sys.setswitchinterval(_GIL_SECONDS)
     app = create_app(settings)
     gc.freeze()  # Or each full collection would walk all that the libraries made.
-    gc.set_threshold(_YOUNG_OBJECTS, 2)
     return app

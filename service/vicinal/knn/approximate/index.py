@@ -124,8 +124,6 @@ class ApproximateIndex(Shortcut):
         """
         newer, room = self._newer, _ROOM_PER_K * k + _SPARE_ROOM
         found = Neighbors.nobody(len(queries), k)
-        if newer:
-            newer.join(found, queries, slice(1))
         sizes = self._probe_all(queries, effort, room, found, progress)
         if len(crowded := np.flatnonzero(sizes == CROWDED)):
             again = found.of(crowded)
@@ -133,7 +131,7 @@ class ApproximateIndex(Shortcut):
             found.indices[crowded], found.distances[crowded] = again
         if newer:
             # These come last, since what has been found rules most of them out.
-            newer.join(found, queries, slice(1, None))
+            newer.join(found, queries)
         self.reported(found)
         if len(failed := np.flatnonzero((sizes < 0) | (found.indices[:, -1] == NOBODY))):
             found.indices[failed], found.distances[failed] = self.inner.nearest(queries[failed], k)

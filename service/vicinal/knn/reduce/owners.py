@@ -12,9 +12,8 @@ import numpy as np
 
 from vicinal.knn.compiled import Cube, Ints, Mask, Matrix, Out, Vector, frozen, inline, kernel
 from vicinal.knn.progress import Progress, batches_of
-from vicinal.knn.search import NOBODY, Space, build_part
+from vicinal.knn.search import NOBODY, Index, Neighbors, Space
 from vicinal.knn.search.best import before, ranks_before
-from vicinal.knn.search.index import nearest_within
 from vicinal.knn.search.lanes import LANES, greater, padded, store
 from vicinal.knn.search.partition import (
     LEAF,
@@ -65,8 +64,9 @@ class Owners:
         if not len(added) or not len(asking):
             return
         added, so_far = np.sort(added), self.distances[asking]
-        part = build_part(self.points.take(added, axis=0), self.space)
-        found = nearest_within(part, self.points.take(self.rows[asking], axis=0), so_far, progress)
+        found = Neighbors(np.full((len(asking), 1), NOBODY, np.int32), so_far[:, None].copy())
+        index = Index.build(self.points.take(added, axis=0), self.space)
+        index.join(found, self.points.take(self.rows[asking], axis=0), progress=progress)
         near = np.flatnonzero(found.indices[:, 0] != NOBODY)
         places, rivals, distances = (
             asking[near],

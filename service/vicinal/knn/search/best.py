@@ -28,6 +28,7 @@ class Search(NamedTuple):
     first_index: int  # of this part's rows
     distances: Out[Matrix]
     indices: Out[IntMatrix]
+    goes_on: bool = False  # from the rows that those two hold, or else begins afresh
     # The rows that may be neighbors, or empty for all. Bits, unlike bytes, stay in the CPU's cache.
     allowed: Bits = frozen(np.empty(0, np.uint8))
     hides_many: bool = False  # whether a scan should hide the others before it scores them
@@ -61,7 +62,7 @@ def accepts(search: Search, query: int, row: int) -> bool:
 @inline
 def begin(search: Search, query: int) -> float:
     """Returns the distance to beat, which earlier parts of the index may have set."""
-    if search.first_index == 0:
+    if not search.goes_on:
         for place in range(search.distances.shape[1]):
             search.distances[query, place], search.indices[query, place] = np.inf, NOBODY
     return float(search.distances[query, -1])

@@ -10,7 +10,7 @@ import numpy as np
 
 from vicinal import scratch
 from vicinal.errors import Invalid
-from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Values, Vector, frozen
+from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Values, frozen
 from vicinal.knn.gathering import gathered, joined
 from vicinal.knn.progress import Progress, unwatched
 from vicinal.knn.search.batch import Part, search_in_runs
@@ -175,28 +175,28 @@ class Index:
     ) -> Neighbors:
         shape = (len(queries), k)
         found = Neighbors(np.empty(shape, np.int32), np.empty(shape))
-        self.join(found, queries, slice(None), avoided, classes_of, progress)
+        self.join(found, queries, avoided, classes_of, progress, afresh=True)
         return self.reported(found)
 
     def join(
         self,
         found: Neighbors,
         queries: Matrix,
-        parts: slice,
         avoided: Ints = NOTHING,
         classes_of: Callable[[int, Part], Classes] = lambda *_: NO_CLASSES,
         progress: Progress = unwatched,
+        afresh: bool = False,
     ) -> None:
-        """Let the rows of some parts join `found`, unreported. The first part starts it afresh."""
+        """Let the rows join those in `found`, unreported, or else take their place."""
         if not len(queries):
             return
 
         def search_of(first: int, part: Part) -> Search:
             classes = classes_of(first, part)
-            return Search(frozen(queries), avoided, classes, first, found.distances, found.indices)
+            best = found.distances, found.indices, bool(first) or not afresh
+            return Search(frozen(queries), avoided, classes, first, *best)
 
-        for place in range(len(self.parts))[parts]:
-            part, first = self.parts[place], self.starts[place]
+        for place, (part, first) in enumerate(zip(self.parts, self.starts, strict=False)):
             watcher = unwatched if place else progress
             if self.allowed is None:
                 search_in_runs(part, search_of(first, part), part.search, watcher)
@@ -218,16 +218,6 @@ def build_part(values: Values, space: Space, strategy: Strategy = "auto") -> Par
     if strategy == "auto":
         strategy = "tree" if _suits_tree(values, space) else "scan"
     return Tree.build(rows) if strategy == "tree" else Scan.build(rows)
-
-
-def nearest_within(part: Part, queries: Matrix, limits: Vector, progress: Progress) -> Neighbors:
-    """Each query's nearest row of a part, or NOBODY if its sum of terms would exceed the limit."""
-    found = Neighbors(np.full((len(queries), 1), NOBODY, np.int32), limits[:, None].copy())
-    # Only the part that starts at row 0 begins afresh.
-    search = Search(frozen(queries), NOTHING, NO_CLASSES, 1, found.distances, found.indices)
-    search_in_runs(part, search, part.search, progress)
-    np.subtract(found.indices, 1, out=found.indices, where=found.indices != NOBODY)
-    return found
 
 
 def _suits_tree(values: Values, space: Space) -> bool:

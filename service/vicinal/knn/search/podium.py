@@ -34,7 +34,7 @@ def begin(podium: Podium, search: Search, query: int) -> None:
     """From what the earlier parts of the index have found."""
     store(podium.distances, (0,), splat(np.inf))
     store(podium.indices, (0,), splat(NOBODY))
-    if search.first_index:
+    if search.goes_on:
         for place in range(podium.k):
             podium.distances[place] = search.distances[query, place]
             podium.indices[place] = search.indices[query, place]

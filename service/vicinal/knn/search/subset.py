@@ -77,7 +77,7 @@ class Subset:
         search = search_of(self._whole)
         n_queries, k = search.distances.shape
         if not self._n_allowed:
-            if search.first_index == 0:
+            if not search.goes_on:
                 search.distances[:], search.indices[:] = np.inf, NOBODY
             return
         if self._suits_mask(n_queries, k):
@@ -126,8 +126,7 @@ class Subset:
             free += len(self._allowed) * self._n_columns // 8192
         budget = min(self._credit / n_queries, self._direct_ns)
         patience_each = free + max(budget, 0) / _PASSING_NS if self._has_choice else NOBODY
-        # The first part's search begins each answer afresh.
-        earlier = (search.distances.copy(), search.indices.copy()) if search.first_index else None
+        earlier = (search.distances.copy(), search.indices.copy()) if search.goes_on else None
         given_up: list[Ints] = []
 
         def run(search: Search, order: Ints, homes: Ints) -> None:
