@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from tests.processes import Server, wait_for
 from vicinal import Client
 from vicinal.disk import DiskCache
 from vicinal.errors import Invalid
+from vicinal.store.database import Database
 
 ROWS = surface(12_000)
 LABELS = np.arange(len(ROWS)) % 3
@@ -130,10 +132,17 @@ def test_the_cache_folder_is_shared_rebuilt_and_emptied(server, api):
 
 def test_a_large_import_is_written_in_pieces_and_one_that_is_cut_off_leaves_nothing(server, api):
     rows, used = np.zeros((60_000, 400), np.float32), "SELECT id FROM blobs WHERE held_until > 0"
-    with Api(server) as other, ThreadPoolExecutor() as pool:
+    database = Database(server.database_url)
+    # Only a read is sure to get in between the pieces.
+    with (
+        Api(server) as other,
+        ThreadPoolExecutor() as pool,
+        closing(database),
+        database.read() as reader,
+    ):
         other.create("small", [0], [0])
         cut = pool.submit(api.upload, "rows", npz(X=rows, y=np.zeros(len(rows), int)))
-        [(blob_id,)] = wait_for(lambda: sql(server.database_url, used), pause=0.005)
+        [(blob_id,)] = wait_for(lambda: reader.exec_driver_sql(used).all(), pause=0.005)
         server.kill()
         assert cut.exception()
     assert sql(server.database_url, "UPDATE blobs SET held_until = 1 WHERE held_until > 0") == 1
