@@ -75,7 +75,7 @@ class _List(NamedTuple):
 class Bulk:
     """Until it is freed, the collector makes no full pass, which would walk every row."""
 
-    _lock, _n_alive, _usual = Lock(), 0, gc.get_threshold()[2]
+    _lock, _n_alive, _thresholds = Lock(), 0, gc.get_threshold()
 
     def __init__(self, body: bytes, model: type[BaseModel]) -> None:
         self._body, self._fields = body, model.model_fields
@@ -88,8 +88,8 @@ class Bulk:
     def _count_alive(self, more: int) -> None:
         with Bulk._lock:
             Bulk._n_alive += more
-            young, middle, _ = gc.get_threshold()
-            gc.set_threshold(young, middle, _NEVER if Bulk._n_alive else Bulk._usual)
+            young, middle, old = Bulk._thresholds
+            gc.set_threshold(young, middle, _NEVER if Bulk._n_alive else old)
 
     def free(self) -> None:
         """Once the request is gone, the pieces are the last to hold its rows."""
