@@ -1,11 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 
 from tests import reference
 from vicinal.errors import Invalid
-from vicinal.knn.search import NOBODY, Index, LabelledIndex, Space, build_part
+from vicinal.knn.search import NOBODY, Index, LabelledIndex, Space, build_part, shortlist
 from vicinal.knn.threads import N_THREADS
 
 
@@ -206,7 +207,7 @@ def test_queries_with_some_cells_far_beyond_the_rows(n_columns, n_far):
 @pytest.mark.parametrize("k", [1, 4, 9])
 def test_a_long_batch_is_sorted_in_pieces_to_the_same_answers(k):
     rows, queries = rows_and_queries("grid", 700, 3)
-    picks = np.random.default_rng(0).integers(len(queries), size=70_000 * N_THREADS)
+    picks = np.random.default_rng(0).integers(len(queries), size=66_000 * N_THREADS)
     found = in_parts(rows, [400], Space.plain(3)).nearest(queries[picks], k)
     assert_same(found, [each[picks] for each in reference.nearest(rows, queries, k)])
 
@@ -217,3 +218,44 @@ def test_bytes_at_the_corners_of_their_grid_do_not_overflow(n_columns):
     rows = np.where(rng.random((640, n_columns)) < rng.random((640, 1)), 1.0, -1.0)
     found = Index.build(rows[:600], Space.plain(n_columns)).nearest(3 * rows[600:], 3)
     assert_same(found, reference.nearest(rows[:600], 3 * rows[600:], 3))
+
+
+@pytest.mark.parametrize("n_columns", [16, 40, 130])
+def test_finer_bytes_do_not_overflow_under_the_largest_queries(n_columns):
+    rows = np.random.default_rng(n_columns).normal(size=(1500, n_columns))
+    longest = rows[np.argsort(-np.abs(rows).max(axis=1))[:20]]
+    queries = np.vstack([6 * np.sign(longest), np.full((2, n_columns), [[6], [-6]]), longest])
+    found = Index.build(rows, Space.plain(n_columns)).nearest(queries, 3)
+    assert_same(found, reference.nearest(rows, queries, 3))
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "manhattan"])
+@pytest.mark.parametrize(
+    ("middle", "spread"),
+    [(1e3, 1), (1e6, 1), (1e8, 1), (1e19, 1e15), (float(np.finfo("f").max), 1e34), (1e-19, 1e-22)],
+)
+def test_neighbors_that_float32_cannot_tell_apart(metric, middle, spread):
+    rng = np.random.default_rng(5)
+    near, far = spread * rng.normal(size=(900, 2)), middle + spread * rng.normal(size=(500, 2))
+    rows, queries = np.vstack([near, far[:400]]), far[400:]
+    for k in (1, 4, 32):
+        found = in_parts(rows, [1250], Space.plain(2, metric)).nearest(queries, k)
+        assert_same(found, reference.nearest(rows, queries, k, metric))
+
+
+def test_more_ties_than_a_bundle_holds():
+    turns = np.random.default_rng(6).uniform(0, 2 * np.pi, 3000)
+    rows, queries = np.column_stack([np.cos(turns), np.sin(turns)]), np.zeros((20, 2))
+    queries[::2] = rows[:10]
+    found = Index.build(rows, Space.plain(2)).nearest(queries, 3)
+    assert_same(found, reference.nearest(rows, queries, 3))
+
+
+@pytest.mark.parametrize("draw", ["exponential", "standard_cauchy", "random"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_shortlist_is_cut_near_its_kth_whatever_the_spread(draw, sign):
+    lists = shortlist.Shortlists.make(1, 101, 2000)
+    uppers = sign * getattr(np.random.default_rng(7), draw)(size=1300)
+    lists.entries[0, shortlist.UPPER, :1300], lists.sizes[0] = uppers, 1300
+    kth = numba.njit(lambda lists: shortlist.kth_upper(lists, 0))(lists)
+    assert 101 <= np.count_nonzero(uppers <= kth) <= 150

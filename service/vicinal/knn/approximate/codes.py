@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from vicinal import scratch
 from vicinal.knn.approximate.estimates import (
-    BIAS,
     SLACK,
     SQUARE,
     STEP,
@@ -29,13 +28,14 @@ from vicinal.knn.compiled import (
     frozen,
     inline,
     kernel,
+    unsigned,
 )
 from vicinal.knn.search.grid import Bytes, Shorts
-from vicinal.knn.search.tile import PANEL_ROWS, TILE_QUERIES
+from vicinal.knn.search.tile import PANEL_ROWS, QUERY_BIAS, TILE_QUERIES
 
 Point = Annotated[NDArray[np.int16], "int16", 1]
 
-# A query's bytes are stored plus 128, and the sum of two products of bytes must not saturate.
+# The sum of two products of bytes must not saturate, though a query's have their bias.
 _QUERY_LENGTH, _ROW_LEVELS = 126.0, 63.0
 
 
@@ -84,7 +84,7 @@ def arrive(
     """
     terms, zooms = visitors.terms, visitors.zooms
     for place, query in enumerate(chosen):
-        terms[place, SQUARE] = squared_offset((queries[np.uint32(query)], centroid))
+        terms[place, SQUARE] = squared_offset((queries[unsigned(query)], centroid))
     for place in range(len(chosen)):
         zoom = np.float32(ONE * _QUERY_LENGTH) / np.sqrt(terms[place, SQUARE] + np.float32(1))
         zooms[place] = min(zoom, np.float32(ONE - 1))
@@ -93,7 +93,9 @@ def arrive(
             slack,
         )
     for place, query in enumerate(chosen):
-        write_code((queries[np.uint32(query)], centroid, zooms[place:], visitors.words[place]))
+        write_code(
+            (queries[unsigned(query)], centroid, zooms[place:], QUERY_BIAS, visitors.words[place])
+        )
 
 
 @inline
@@ -122,7 +124,7 @@ def _largest_offset(point: Point, centroid: Point) -> int:
 def _sums(code: Bytes) -> tuple[int, int]:
     total = squares = np.int32(0)
     for at in range(code.shape[1]):
-        value = np.int32(np.int32(code[0, at]) - 128)
+        value = np.int32(np.int8(code[0, at]))
         total, squares = np.int32(total + value), np.int32(squares + value * value)
     return int(total), int(squares)
 
@@ -150,13 +152,13 @@ def _encode(
         by_cell = _ROW_LEVELS / (_largest_offset(point, centroid) + 1)
         zoom[0] = min(ONE - 1, ONE * min(by_cell, 0.97 * longest / np.sqrt(square + 1.0)))
         while True:
-            write_code((point, centroid, zoom, words[0]))
+            write_code((point, centroid, zoom, 0, words[0]))
             total, squares = _sums(code)
             if squares <= longest * longest:
                 break
             zoom[0] -= zoom[0] // 8
         panel, lane = slot // PANEL_ROWS, slot % PANEL_ROWS
         terms[panel, SQUARE, lane], terms[panel, STEP, lane] = square, ONE / zoom[0]
-        starts[panel, lane] = -BIAS * total & 0xFFFF
+        starts[panel, lane] = -QUERY_BIAS * total & 0xFFFF
         for word in range(panels.shape[1]):
-            panels[panel, word, lane] = words[0, word] ^ 0x80808080
+            panels[panel, word, lane] = words[0, word]

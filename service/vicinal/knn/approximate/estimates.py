@@ -8,7 +8,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from vicinal.knn.search.cpu import HAS_ARM_DOT, HAS_BYTE_PRODUCT, WORDS
+from vicinal.knn.search.cpu import HAS_BYTE_PRODUCT, WORDS
+from vicinal.knn.search.lanes import on_arrays
 from vicinal.knn.search.tile import (
     MULTIPLIES_PAIRS,
     PANEL_ROWS,
@@ -21,7 +22,6 @@ from vicinal.knn.search.tile import (
     byte_product,
     load_register,
     multiply_bytes,
-    on_arrays,
     store_masks,
     store_register,
 )
@@ -29,16 +29,9 @@ from vicinal.knn.search.tile import (
 # The lines of a panel's `terms`, and the columns of a query's.
 SQUARE, STEP, SLACK, LIMIT = range(4)
 N_QUERY_TERMS = 4
-# A query's bytes are stored plus 128, and multiplied as plus this.
-BIAS = 0 if HAS_ARM_DOT else 128
 
 _I64 = ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), WORDS)
-
-
-def _whole_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
-    flips = SCORES([0 if BIAS else 0x80808080] * WORDS)
-    return byte_product(builder, scores, rows, builder.xor(query, flips))
 
 
 def _wrapping_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
@@ -65,7 +58,7 @@ def _product(builder: Any, scores: Any) -> Any:
 
 def _emit(builder: Any, n_queries: int, arrays: list[Any]) -> Any:
     terms, query_terms, estimates, masks = (array.data for array in arrays[3:])
-    step = _whole_product if HAS_BYTE_PRODUCT else _wrapping_product
+    step = byte_product if HAS_BYTE_PRODUCT else _wrapping_product
     stride = builder.sdiv(builder.extract_value(arrays[5].strides, 0), _I64(4))
     passed: list[list[Any]] = []
     for query, totals in enumerate(accumulate(builder, step, n_queries, arrays[:3])):

@@ -22,6 +22,7 @@ from vicinal.knn.compiled import (
     kernel,
     unsigned,
 )
+from vicinal.knn.search.cpu import LINE_WORDS
 from vicinal.knn.search.grid import Shorts
 from vicinal.knn.search.lanes import lowest_bit, prefetch
 from vicinal.knn.search.tile import PANEL_ROWS, TILE_QUERIES
@@ -31,7 +32,6 @@ NO_CELL = -1
 BLOCK_ROWS = 2048
 
 _MAX_VISITORS, _MAX_FETCHED = 32, 12
-_LINE_WORDS, _LINE_SHORTS = 16, 32
 _RADIX_BITS = 8
 
 
@@ -77,13 +77,13 @@ class Probes(NamedTuple):
 def _fetch(codes: Codes, panel: int, start: int, stop: int) -> None:
     """Some of a panel's words, ahead of their use."""
     for word in range(start, min(stop, codes.panels.shape[1])):
-        for lane in range(0, PANEL_ROWS, _LINE_WORDS):
+        for lane in range(0, PANEL_ROWS, LINE_WORDS):
             prefetch(codes.panels, (panel, word, lane))
 
 
 @inline
 def _fetch_point(points: Shorts, row: int) -> None:
-    for at in range(0, points.shape[1], _LINE_SHORTS):
+    for at in range(0, points.shape[1], 2 * LINE_WORDS):
         prefetch(points, (row, at))
 
 
@@ -97,7 +97,7 @@ def _visit(
     for panel in range(level.first_panels[cell], last + 1):
         first, ahead = 0, panel + 1 if panel < last else following
         if following >= 0:
-            for lane in range(0, PANEL_ROWS, _LINE_WORDS):
+            for lane in range(0, PANEL_ROWS, LINE_WORDS):
                 prefetch(codes.starts, (ahead, lane))
                 prefetch(codes.terms, (ahead, 0, lane))
                 prefetch(codes.terms, (ahead, 1, lane))

@@ -6,8 +6,8 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from vicinal.knn.search.cpu import WORDS
-from vicinal.knn.search.lanes import call, repeat
-from vicinal.knn.search.tile import SCORES, SHORTS, multiply_pairs, on_arrays
+from vicinal.knn.search.lanes import call, on_arrays, repeat
+from vicinal.knn.search.tile import SCORES, SHORTS, multiply_pairs
 
 # Of a point. So the squared offset between two fits in int32, whatever rounding adds.
 MAX_LENGTH = 22_000.0
@@ -54,18 +54,19 @@ def _rounded_product(builder: Any, values: Any, zooms: Any) -> Any:
 
 
 def _emit_code(builder: Any, arrays: list[Any]) -> Any:
-    point, other, zoom, words = arrays
+    point, other, zoom, bias, words = arrays
     zooms = repeat(builder, builder.trunc(builder.load(zoom.data), _I16), _N_SHORTS)
     octets = ir.VectorType(ir.IntType(8), _N_SHORTS)
+    biases = repeat(builder, builder.trunc(bias, octets.element), _N_SHORTS)
     first = builder.bitcast(words.data, cgutils.voidptr_t)
     for at, offsets in _each_offset(builder, point, other):
         code = builder.trunc(_rounded_product(builder, offsets, zooms), octets)
         target = builder.bitcast(builder.gep(first, [at]), octets.as_pointer())
-        builder.store(builder.xor(code, octets([-128] * _N_SHORTS)), target, align=1)
+        builder.store(builder.add(code, biases), target, align=1)
     return _I64(0)
 
 
 # `squared_offset((point, other))`
 squared_offset = on_arrays(_emit_square)
-# `write_code((point, other, zoom, words))` writes each rounded `offset * zoom[0] / ONE`, plus 128.
+# `write_code((point, other, zoom, bias, words))` writes `offset * zoom[0] / ONE + bias`, rounded.
 write_code = on_arrays(_emit_code)

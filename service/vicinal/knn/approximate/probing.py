@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal import scratch
-from vicinal.knn.approximate.estimates import BIAS
 from vicinal.knn.approximate.frame import Frame
 from vicinal.knn.approximate.levels import Level, scan
 from vicinal.knn.approximate.pool import Pool, tighten
@@ -21,9 +20,10 @@ from vicinal.knn.flattening import flattened
 from vicinal.knn.search.best import Bits
 from vicinal.knn.search.grid import Shorts
 from vicinal.knn.search.lanes import LANES
+from vicinal.knn.search.tile import QUERY_BIAS
 
 # A packed file suits only the code that made it, and CPUs that multiply bytes alike.
-LAYOUT = f"{digest_of(Path(__file__).parent)}{BIAS}"
+LAYOUT = f"{digest_of(Path(__file__).parent)}{QUERY_BIAS}"
 
 # The usual error of an estimate: a share of the distance to near centroids, for rounding to bytes;
 # a share of the query's squared tail; and a share of that distance's root, for rounding to int16.

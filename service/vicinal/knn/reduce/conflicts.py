@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vicinal.knn.compiled import Ints, Matrix, Out, kernel
+from vicinal.knn.compiled import Ints, Matrix, kernel
 from vicinal.knn.progress import Progress
-from vicinal.knn.search.duplicates import find_duplicates
+from vicinal.knn.search.duplicates import find_duplicates, pass_on
 from vicinal.knn.training import TrainingSet
 
 # Only between cells below this can the square of a difference underflow to 0.
@@ -17,7 +17,7 @@ def earliest_duplicates(training: TrainingSet, progress: Progress) -> Ints:
     if _has_tiny(points):
         return training.index.nearest(points, 1, progress).indices[:, 0]
     earliest = np.arange(len(points), dtype=np.int32)
-    _pass_on(find_duplicates(training.space.of_points().rows(points))[1], earliest)
+    pass_on(find_duplicates(training.space.of_points().rows(points))[1], earliest)
     return earliest
 
 
@@ -27,10 +27,3 @@ def _has_tiny(points: Matrix) -> bool:
     for cell in points.flat:
         found |= (cell != 0) & (abs(cell) < _TINY)
     return found
-
-
-@kernel
-def _pass_on(duplicates: Ints, earliest: Out[Ints]) -> None:
-    for row, following in enumerate(duplicates):
-        if following >= 0:
-            earliest[following] = earliest[row]

@@ -4,8 +4,6 @@ The rows are cut into parts, and those into blocks. Before its turn, each search
 were kept since its last. Within a block, a row is measured against those just kept before it.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from vicinal.knn.compiled import Cube, Ints, Mask, Matrix, Out, Vector, kernel
@@ -15,7 +13,7 @@ from vicinal.knn.reduce.rounds import rounds
 from vicinal.knn.search import Space
 from vicinal.knn.search.best import before
 from vicinal.knn.search.lanes import LANES, at_most, lowest_bit, store
-from vicinal.knn.search.tree import panel_distances
+from vicinal.knn.search.walk import panel_distances
 from vicinal.knn.training import TrainingSet
 
 _N_PARTS = 12
@@ -33,10 +31,7 @@ def hart(training: TrainingSet, rows: Ints, seed: int | None, progress: Progress
         n_kept = np.count_nonzero(owners.kept)
         # Not in the first pass: if the rows are sorted, each that is kept claims all later ones.
         if number and owners.suits_claims:
-            if claims is None:
-                # Kept rows too, since their duplicates go by them there.
-                replace(owners, kept=np.zeros_like(owners.kept)).add(in_turn, stage(part, 0, 0.3))
-                claims = Claims.of(owners)
+            claims = claims or Claims.of(owners, stage(part, 0, 0.3))
             claims.add_misclassified(labels, owners.kept, stage(part, 0.3, 1))
         else:
             in_turn = _pass(owners, labels, in_turn, n_told, part)

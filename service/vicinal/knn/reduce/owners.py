@@ -10,10 +10,22 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vicinal.knn.compiled import Cube, Ints, Mask, Matrix, Out, Vector, frozen, inline, kernel
-from vicinal.knn.progress import Progress, batches_of
+from vicinal.knn.compiled import (
+    Cube,
+    Ints,
+    Longs,
+    Mask,
+    Matrix,
+    Out,
+    Vector,
+    frozen,
+    inline,
+    kernel,
+)
+from vicinal.knn.progress import Progress, batches_of, unwatched
 from vicinal.knn.search import NOBODY, Index, Neighbors, Space
 from vicinal.knn.search.best import before, ranks_before
+from vicinal.knn.search.duplicates import pass_on
 from vicinal.knn.search.lanes import LANES, greater, padded, store
 from vicinal.knn.search.partition import (
     LEAF,
@@ -24,7 +36,8 @@ from vicinal.knn.search.partition import (
     Partition,
     box_distance,
 )
-from vicinal.knn.search.tree import Tree, panel_distances
+from vicinal.knn.search.tree import Tree
+from vicinal.knn.search.walk import panel_distances
 from vicinal.knn.training import TrainingSet
 
 _MAX_CLAIM_COLUMNS = 7
@@ -60,7 +73,10 @@ class Owners:
 
     def add(self, added: Ints, progress: Progress) -> None:
         """Tell the rows of some that have been marked as kept. A kept row needs no owner."""
-        asking = np.flatnonzero(~self.kept[self.rows])
+        self.tell(np.flatnonzero(~self.kept[self.rows]), added, progress)
+
+    def tell(self, asking: Longs, added: Ints, progress: Progress) -> None:
+        """`asking` are places among the rows that are followed."""
         if not len(added) or not len(asking):
             return
         added, so_far = np.sort(added), self.distances[asking]
@@ -68,11 +84,8 @@ class Owners:
         index = Index.build(self.points.take(added, axis=0), self.space)
         index.join(found, self.points.take(self.rows[asking], axis=0), progress=progress)
         near = np.flatnonzero(found.indices[:, 0] != NOBODY)
-        places, rivals, distances = (
-            asking[near],
-            added[found.indices[near, 0]],
-            found.distances[near, 0],
-        )
+        places, rivals = asking[near], added[found.indices[near, 0]]
+        distances = found.distances[near, 0]
         won = ranks_before(distances, rivals, so_far[near], self.owners[places])
         self.owners[places[won]], self.distances[places[won]] = rivals[won], distances[won]
 
@@ -97,8 +110,10 @@ class Claims:
     board: _Board
 
     @classmethod
-    def of(cls, start: Owners) -> Self:
-        """Carry on from where `start` is, and leave it as it is."""
+    def of(cls, start: Owners, progress: Progress = unwatched) -> Self:
+        """Carry on from `start`. Kept rows get owners too, since their duplicates go by them."""
+        kept = np.flatnonzero(start.kept).astype(np.int32)
+        start.tell(np.arange(len(start.rows)), kept, progress)
         tree = Tree.build(start.space.rows(start.points.take(start.rows, axis=0)))
         part = tree.partition
         board = _Board(
@@ -113,8 +128,9 @@ class Claims:
             sums=np.empty(LANES),
             stack=np.empty(2 * MAX_DEPTH + 2, np.int32),
         )
-        slots = np.empty(len(start.rows), np.int32)
-        _find_slots(part, slots)
+        slots, used = np.empty(len(start.rows), np.int32), np.flatnonzero(part.slots >= 0)
+        slots[part.slots[used]] = used
+        pass_on(part.duplicates, slots)
         return cls(start.rows, slots, board)
 
     @property
@@ -136,14 +152,6 @@ class Claims:
             rows, slots = self.rows[start:stop], self.slots[start:stop]
             _claim_misclassified(self.board, rows, slots, labels, kept)
             part(1.0)
-
-
-@kernel
-def _find_slots(part: Partition, slots: Out[Ints]) -> None:
-    for slot, row in enumerate(part.slots):
-        while row >= 0:
-            slots[row] = slot
-            row = part.duplicates[row] if len(part.duplicates) else -1
 
 
 @inline

@@ -10,14 +10,15 @@ An index is a few parts, which are searched in turn. In each, duplicates are set
 (`duplicates.py`) and the rest is cut into boxes (`partition.py`). Then:
 
 - With few columns the leaves are small, and a query measures every row of each leaf that its
-  boxes cannot rule out (`tree.py`).
+  boxes cannot rule out (`tree.py`, `walk.py`). For a small k, eight queries go together, and
+  filter the rows in float32 first (`bundle.py`, `keys.py`).
 - With many, boxes rule out little. The leaves are large and rounded to small integers
   (`grid.py`), packets of queries score them with the CPU's integer products (`sweep.py`,
   `tile.py`), and only the few rows that the scores cannot rule out are measured (`scan.py`).
 
-Rows wait in a `shortlist.py` until they are ranked in `best.py`; for a small k the tree ranks them
-at once (`podium.py`). `index.py` chooses between tree and scan, and `batch.py` spreads the queries
-over threads.
+Rows wait in a `shortlist.py` until they are ranked in `best.py`. `index.py` chooses between tree
+and scan, and `batch.py` sorts the queries by their leaves (`homes.py`) and spreads them over
+threads.
 
 Deletes and filters are one mask of allowed rows. A hidden row never joins a shortlist, so it bounds
 nothing. `subset.py` searches a part under its mask, measures a few allowed rows directly

@@ -5,7 +5,17 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.knn.compiled import IntMatrix, Ints, Longs, Matrix, Out, Vector, frozen, inline
+from vicinal.knn.compiled import (
+    IntMatrix,
+    Ints,
+    Longs,
+    Matrix,
+    Out,
+    Vector,
+    frozen,
+    inline,
+    unsigned,
+)
 from vicinal.knn.search.classes import Classes
 from vicinal.knn.search.lanes import greater, lesser
 
@@ -43,7 +53,7 @@ def avoids(search: Search, query: int, labels: Ints, position: int) -> bool:
 
 @inline
 def has_bit(bits: Bits, row: int) -> bool:
-    return bool(bits[np.uint32(row >> 3)] >> (row & 7) & 1)
+    return bool(bits[unsigned(row >> 3)] >> (row & 7) & 1)
 
 
 @inline

@@ -40,6 +40,14 @@ def find_duplicates(rows: Rows, among: Ints | None = None) -> tuple[Ints, Ints]:
 
 
 @kernel
+def pass_on(duplicates: Ints, values: Out[Ints]) -> None:
+    """Give each row the value of the first at its point."""
+    for row, following in enumerate(duplicates):
+        if following >= 0:
+            values[following] = values[row]
+
+
+@kernel
 def _hash(
     rows: Rows,
     members: Ints,

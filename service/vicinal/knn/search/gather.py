@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vicinal.knn.compiled import Ints, Values, Vector, inline
+from vicinal.knn.compiled import Ints, Values, Vector, inline, unsigned
 from vicinal.knn.search.lanes import LANES, Lanes, at_most, gather, prefetch, splat, transposed
 from vicinal.knn.search.space import Rows, rescaled, term
 
@@ -57,10 +57,19 @@ def _squares(
     for first in range(0, stop, LANES):
         for lane in range(LANES):
             prefetch(values, (int(chosen[lane]), first + _AHEAD))
-        columns = transposed(values, chosen, first)
-        for at in range(LANES):
-            offsets = query[np.uint64(first + at)] - (
-                columns[at] / lengths if unit else columns[at]
-            )
-            total += offsets * offsets
+        # Spelled out, as a loop over the tuple would be compiled to a table of jumps.
+        a, b, c, d, e, f, g, h = transposed(values, chosen, first)
+        total = _add_four(total, query[unsigned(first) :], (a, b, c, d), lengths, unit)
+        total = _add_four(total, query[unsigned(first + 4) :], (e, f, g, h), lengths, unit)
     return total
+
+
+@inline
+def _add_four(
+    total: Lanes, query: Vector, columns: tuple[Lanes, ...], lengths: Lanes, unit: bool
+) -> Lanes:
+    a, b, c, d = columns
+    if unit:
+        a, b, c, d = a / lengths, b / lengths, c / lengths, d / lengths
+    a, b, c, d = query[0] - a, query[1] - b, query[2] - c, query[3] - d
+    return total + a * a + b * b + c * c + d * d

@@ -26,6 +26,7 @@ from vicinal.knn.compiled import (
     frozen,
     inline,
     kernel,
+    unsigned,
 )
 from vicinal.knn.search.indicators import Indicators, embed
 from vicinal.knn.search.lanes import (
@@ -44,7 +45,7 @@ from vicinal.knn.search.lanes import (
 )
 from vicinal.knn.search.partition import SLACK, START, STOP, Partition, look_ahead
 from vicinal.knn.search.space import Rows, Space, read_point
-from vicinal.knn.search.tile import BYTE_LEVELS, BYTE_WORDS, PANEL_ROWS, QUERY_BIAS
+from vicinal.knn.search.tile import BYTE_WORDS, PANEL_ROWS, QUERY_BIAS
 from vicinal.knn.threads import spread
 
 Bytes = Annotated[NDArray[np.uint8], "uint8", 2]
@@ -66,15 +67,27 @@ class Grids(NamedTuple):
 
     indicators: Indicators
     in_bytes: bool  # or else in int16
-    levels: float  # the largest integer
+    most_levels: float  # the largest integer on any grid
     origins: Matrix  # (n_nodes, padded coordinates)
-    steps: Vector
+    reaches: Vector  # from those
 
 
 class Packed(NamedTuple):
     panels: IntCube  # (n_panels, n_words, 32)
     first_scores: IntMatrix  # (n_panels, 32). With these, a score is q̂·x̂ − ⌊x̂·x̂ / 2⌋.
+    levels: Vector  # of each leaf
+    steps: Vector
     residuals: Vector  # the largest in each leaf, in steps
+
+
+class _Packing(NamedTuple):
+    """`Packed`, while it is written."""
+
+    panels: Out[IntCube]
+    first_scores: Out[IntMatrix]
+    levels: Out[Vector]
+    steps: Out[Vector]
+    residuals: Out[Vector]
 
 
 class Words(NamedTuple):
@@ -91,7 +104,7 @@ class Words(NamedTuple):
 
 
 def lay_grids(space: Space, part: Partition, in_bytes: bool) -> Grids:
-    """Center a grid on each box, with the finest step that still covers it."""
+    """Center a grid on each box."""
     categorical = space.categorical
     low, high = (part.boxes[:, side, : len(categorical)] for side in (0, 1))
     indicators = Indicators.of(space, low[0], high[0])
@@ -102,11 +115,8 @@ def lay_grids(space: Space, part: Partition, in_bytes: bool) -> Grids:
     origins = np.zeros((len(middles), padded(n_coordinates)))
     origins[:, indicators.first_coordinates[:-1]] = middles
     room = SCORE_RANGE / 2 / n_coordinates
-    levels = min(
-        BYTE_LEVELS if in_bytes else 16_000, int(room / 2 if space.manhattan else room**0.5)
-    )
-    steps = np.maximum(reach / levels * (1 + SLACK), MIN_STEP)
-    return Grids(indicators, in_bytes, float(levels), frozen(origins), frozen(steps))
+    levels = min(127 if in_bytes else 16_000, int(room / 2 if space.manhattan else room**0.5))
+    return Grids(indicators, in_bytes, float(levels), frozen(origins), frozen(reach))
 
 
 def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
@@ -116,14 +126,14 @@ def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
     n_panels = len(part.slots) // PANEL_ROWS
     panels = scratch.aligned_zeros((n_panels, n_words, PANEL_ROWS), np.int32)
     first_scores = scratch.aligned_zeros((n_panels, PANEL_ROWS), np.int32)
-    residuals, leaves = np.zeros(len(part.nodes)), part.leaves()
+    packing, leaves = _Packing(panels, first_scores, *np.zeros((3, len(part.nodes)))), part.leaves()
 
     def pack_leaves(start: int, stop: int) -> None:
         points, words = np.zeros((2, padded(n_coordinates))), Words.make(1, n_coordinates)
-        _pack(rows, part, grids, leaves[start:stop], points, words, panels, first_scores, residuals)
+        _pack(rows, part, grids, leaves[start:stop], points, words, packing)
 
     spread(pack_leaves, len(leaves), 1 + 64 // n_words)
-    return Packed(frozen(panels), frozen(first_scores), frozen(residuals))
+    return Packed(*map(frozen, packing))
 
 
 @inline
@@ -146,6 +156,7 @@ def _round_within(
     space: Space,
     grids: Grids,
     leaf: int,
+    step: float,
     point: Vector,
     words: Words,
     place: int,
@@ -153,7 +164,7 @@ def _round_within(
     bias: float,
 ) -> tuple[float, float, float, float]:
     """Round onto a leaf's grid. Returns the gap, the residual, p̂·p̂ and the sum of p̂."""
-    edge, zoom = levels * grids.steps[leaf], 1 / grids.steps[leaf]
+    edge, zoom = levels * step, 1 / step
     gaps = residuals = squares = sums = splat(0.0)
     for coordinate in range(0, len(point), LANES):
         offset = load(point, (coordinate,)) - load(grids.origins, (leaf, coordinate))
@@ -171,23 +182,30 @@ def _round_within(
 
 
 @inline
+def _bias(grids: Grids, levels: float) -> float:
+    """No more than makes a query's bytes unsigned."""
+    return float(lesser(levels + 1, QUERY_BIAS * grids.in_bytes))
+
+
+@inline
 def round_query(
-    space: Space, grids: Grids, leaf: int, point: Vector, words: Words, place: int
+    space: Space, grids: Grids, packed: Packed, leaf: int, point: Vector, words: Words, place: int
 ) -> tuple[float, float, float]:
     """Returns the gap, the residual and q̂·q̂.
 
     A gap blunts the bounds of a squared distance. So in int16 a few coordinates may lie far beyond
     the grid, as long as the query is no longer than the grid's corner, for which scores have room.
     """
-    longest = grids.levels**2 * grids.indicators.first_coordinates[-1]
-    levels = grids.levels if grids.in_bytes or space.manhattan else np.floor(np.sqrt(longest))
+    own, step = packed.levels[leaf], packed.steps[leaf]
+    longest = own**2 * grids.indicators.first_coordinates[-1]
+    levels = own if grids.in_bytes or space.manhattan else np.floor(np.sqrt(longest))
     while True:
         gap, residual, norm, _ = _round_within(
-            space, grids, leaf, point, words, place, levels, QUERY_BIAS
+            space, grids, leaf, step, point, words, place, levels, _bias(grids, own)
         )
-        if norm <= longest or levels <= grids.levels:
+        if norm <= longest or levels <= own:
             return gap, residual, norm
-        levels = greater(np.floor(levels / 3), grids.levels)
+        levels = greater(np.floor(levels / 3), own)
 
 
 @inline
@@ -214,6 +232,57 @@ def bounds(
     return least * (1 - SLACK) - _power(space, MARGIN * step), _power(space, most) * (1 + SLACK)
 
 
+@inline
+def _may_overflow(words: Words, n_words: int, levels: float) -> bool:
+    """Whether any query could take four of a row's products beyond the int16 that they share."""
+    octets, most = words.octets[0], np.int32(0)
+    for first in range(0, 4 * n_words, 8):
+        for half in (first, first + 2):
+            total = size = np.int32(0)
+            for at in (half, half + 1, half + 4, half + 5):
+                value = np.int32(np.int8(octets[unsigned(at)]))
+                total, size = np.int32(total + value), np.int32(size + abs(value))
+            most = max(most, np.int32(size + abs(total)))  # twice the sum of those of one sign
+    return bool(most // 2 * (2 * levels + 1) >= 2**15)
+
+
+@inline
+def _pack_leaf(
+    rows: Rows,
+    part: Partition,
+    grids: Grids,
+    leaf: int,
+    levels: float,
+    points: Out[Matrix],
+    words: Words,
+    packing: _Packing,
+) -> bool:
+    """With the finest step that still covers the box. Says whether the levels suit its rows."""
+    space, n_words = rows.space, packing.panels.shape[1]
+    step = greater(grids.reaches[leaf] / levels * (1 + SLACK), MIN_STEP)
+    packing.levels[leaf], packing.steps[leaf], packing.residuals[leaf] = levels, step, 0.0
+    for slot in range(part.nodes[leaf, START], part.nodes[leaf, STOP]):
+        panel, lane = slot // PANEL_ROWS, slot % PANEL_ROWS
+        if part.slots[slot] < 0:
+            packing.first_scores[panel, lane] = _PADDING_SCORE
+            continue
+        look_ahead(rows, part.slots, slot)
+        read_point(rows, part.slots[slot], points[0])
+        embed(space, grids.indicators, points[0], points[1])
+        _, residual, square, total = _round_within(
+            space, grids, leaf, step, points[1], words, 0, levels, 0.0
+        )
+        if grids.in_bytes and BYTE_WORDS > 1 and _may_overflow(words, n_words, levels):
+            return False
+        packing.residuals[leaf] = greater(packing.residuals[leaf], residual)
+        for word in range(n_words):
+            packing.panels[panel, word, lane] = words.words[0, word]
+        if not space.manhattan:
+            excess = int(_bias(grids, levels) * total)  # of every query's product
+            packing.first_scores[panel, lane] = -(int(square) // 2) - excess
+    return True
+
+
 @kernel
 def _pack(
     rows: Rows,
@@ -222,26 +291,9 @@ def _pack(
     leaves: Ints,
     points: Out[Matrix],
     words: Words,
-    panels: Out[IntCube],
-    first_scores: Out[IntMatrix],
-    residuals: Out[Vector],
+    packing: _Packing,
 ) -> None:
-    space = rows.space
     for leaf in leaves:
-        for slot in range(part.nodes[leaf, START], part.nodes[leaf, STOP]):
-            panel, lane = slot // PANEL_ROWS, slot % PANEL_ROWS
-            if part.slots[slot] < 0:
-                first_scores[panel, lane] = _PADDING_SCORE
-                continue
-            look_ahead(rows, part.slots, slot)
-            read_point(rows, part.slots[slot], points[0])
-            embed(space, grids.indicators, points[0], points[1])
-            _, residual, square, total = _round_within(
-                space, grids, leaf, points[1], words, 0, grids.levels, 0.0
-            )
-            residuals[leaf] = greater(residuals[leaf], residual)
-            for word in range(panels.shape[1]):
-                panels[panel, word, lane] = words.words[0, word]
-            if not space.manhattan:
-                excess = grids.in_bytes * QUERY_BIAS * int(total)  # of every query's product
-                first_scores[panel, lane] = -(int(square) // 2) - excess
+        levels = grids.most_levels
+        while not _pack_leaf(rows, part, grids, leaf, levels, points, words, packing):
+            levels -= 8  # Any rows suit 63.

@@ -2,7 +2,7 @@
 
 This is portable LLVM IR: a CPU with narrower registers runs it in pieces. Nothing is fused or
 reordered, so each lane holds what the scalar formula gives. Operations take plain floats too,
-which lets one function state a formula for both.
+which lets one function state a formula for both. Filters also have lanes of float32.
 """
 
 import operator
@@ -24,17 +24,23 @@ _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
 class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, element: Any) -> None:
+        super().__init__(f"Lanes({element})")
+        self.element = element
 
 
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        element = manager.lookup(numba_type.element).get_value_type()
+        super().__init__(manager, numba_type, ir.VectorType(element, LANES))
 
 
 register_model(LanesType)(_LanesModel)
-_LANES = LanesType()
+_LANES, _SINGLES = LanesType(types.float64), LanesType(types.float32)
+
+
+def _lanes_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, LanesType)), None)
 
 
 def padded(width: int) -> int:
@@ -58,6 +64,25 @@ def call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
+def on_arrays(emit: Callable[[Any, list[Any]], Any]) -> Any:
+    """An intrinsic of a tuple of arrays and numbers, which gives the integer that `emit` makes."""
+
+    def operation(typing: Any, arrays: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values = cgutils.unpack_tuple(builder, args[0])
+            views = [
+                context.make_array(kind)(context, builder, value)
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(arrays, values, strict=True)
+            ]
+            return emit(builder, views)
+
+        return types.int64(arrays), generate
+
+    return intrinsic(operation)
+
+
 def _address(context: Any, builder: Any, array_type: Any, array: Any, indices: list[Any]) -> Any:
     view = context.make_array(array_type)(context, builder, array)
     return cgutils.get_item_pointer(context, builder, array_type, view, indices)
@@ -78,18 +103,18 @@ def _lanewise(emit: Callable[..., Any], gives: Any = None) -> Any:
     """An operation on two values, each lanes or a number. Two numbers give a float."""
 
     def operation(typing: Any, a: Any, b: Any) -> Any:
-        wide = _LANES in (a, b)
+        wide = _lanes_among(a, b)
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             def operand(value: Any, kind: Any) -> Any:
-                if kind == _LANES:
+                if kind == wide:
                     return value
-                value = context.cast(builder, value, kind, types.float64)
+                value = context.cast(builder, value, kind, wide.element if wide else types.float64)
                 return repeat(builder, value, LANES) if wide else value
 
             return emit(builder, *map(operand, args, signature.args))
 
-        return (gives or (_LANES if wide else types.float64))(a, b), generate
+        return (gives or wide or types.float64)(a, b), generate
 
     return intrinsic(operation)
 
@@ -98,7 +123,7 @@ def _define_operator(function: Any, emit: Callable[..., Any]) -> None:
     operation = _lanewise(emit)
 
     def implementation(a: Any, b: Any) -> Any:
-        return (lambda a, b: operation(a, b)) if _LANES in (a, b) else None
+        return (lambda a, b: operation(a, b)) if _lanes_among(a, b) else None
 
     overload(function, strict=False, jit_options={"forceinline": True})(implementation)
 
@@ -135,7 +160,7 @@ or_else = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered("ord", a
 
 def _unary(name: str) -> Any:
     def operation(typing: Any, value: Any) -> Any:
-        suffix = f"v{LANES}f64" if value == _LANES else "f64"
+        suffix = f"v{LANES}f{value.element.bitwidth}" if _lanes_among(value) else "f64"
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return call(builder, f"llvm.{name}.{suffix}", args[0].type, args[0])
@@ -168,18 +193,30 @@ def _load(typing: Any, array: Any, index: Any) -> Any:
     return _LANES(array, index), generate
 
 
+def _load_singles(typing: Any, array: Any, index: Any) -> Any:
+    """`load_singles(array, index)`: eight float32, as they are."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(_SINGLES)
+        return builder.load(_element(context, builder, signature, args), typ=kind, align=1)
+
+    return _SINGLES(array, index), generate
+
+
 def write(builder: Any, values: Any, address: Any) -> None:
     builder.store(values, builder.bitcast(address, values.type.as_pointer()), align=1)
 
 
 def _store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """`store(array, index, lanes)`: write eight values, converted if the array holds integers."""
+    """`store(array, index, lanes)`: write eight values, converted to the array's type."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         values = args[2]
         if isinstance(array.dtype, types.Integer):
             values = builder.fptosi(values, ir.VectorType(_I32, LANES))
             values = builder.trunc(values, ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
+        elif array.dtype != lanes.element:
+            values = builder.fptrunc(values, ir.VectorType(ir.FloatType(), LANES))
         write(builder, values, _element(context, builder, signature, args))
 
     return types.void(array, index, lanes), generate
@@ -328,6 +365,7 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 splat = intrinsic(_splat)
 load = intrinsic(_load)
+load_singles = intrinsic(_load_singles)
 store = intrinsic(_store)
 gather = intrinsic(_gather)
 transposed = intrinsic(_transposed)

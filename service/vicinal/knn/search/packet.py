@@ -60,7 +60,7 @@ class Packet(NamedTuple):
     @classmethod
     def make(cls, n_queries: int, k: int, n_columns: int, n_coordinates: int) -> "Packet":
         size = min(n_queries, PACKET_QUERIES, 1 + 100_000 // k)
-        capacity = 8 * k + 512
+        capacity = 8 * k + 1024
         return cls(
             queries=np.empty(size, np.int32),
             lists=Shortlists.make(size, k, capacity),

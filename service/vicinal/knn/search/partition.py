@@ -26,14 +26,14 @@ from vicinal.knn.search.lanes import (
     lesser,
     load,
     padded,
-    pick,
     splat,
 )
 from vicinal.knn.search.space import Rows, Space, cell, read_point, term
 from vicinal.knn.threads import spread
 
 # The fields of a node. Nodes are in preorder, so a left child comes right after its parent.
-COLUMN, RIGHT, START, STOP = range(4)
+N_FIELDS = 4
+COLUMN, RIGHT, START, STOP = range(N_FIELDS)
 LEAF = -1  # as RIGHT
 MAX_DEPTH = 64
 # Far more than the relative rounding error of a sum over any allowed number of columns.
@@ -99,24 +99,6 @@ def look_ahead(rows: Rows, members: Ints, position: int) -> None:
     row = max(members[min(position + 12, len(members) - 1)], 0)
     prefetch_cell(rows, row, 0)
     prefetch_cell(rows, row, len(rows.space.fill) - 1)
-
-
-@kernel
-def locate(nodes: IntMatrix, splits: Vector, queries: Matrix, homes: Out[Ints]) -> None:
-    """Find the leaf of each query. Several descend in step, to overlap their cache misses."""
-    for first in range(0, len(queries), 16):
-        group = range(np.uint64(first), np.uint64(min(first + 16, len(queries))))
-        for query in group:
-            homes[query] = 0
-        moving = True
-        while moving:
-            moving = False
-            for query in group:
-                node = np.uint32(homes[query])
-                left, right = np.int32(node + 1), nodes[node, RIGHT]
-                beyond = queries[query, np.uint32(nodes[node, COLUMN])] >= splits[node]
-                homes[query] = pick(right == LEAF, homes[query], pick(beyond, right, left))
-                moving |= right != LEAF
 
 
 @inline
@@ -196,7 +178,7 @@ def _grow(
     rows: Rows, order: Out[Ints], leaf_rows: int, shed_strays: bool
 ) -> tuple[IntMatrix, Vector]:
     """Make the nodes, and arrange `order` so that each owns a run of it."""
-    nodes, splits = np.empty((2 * len(order), 4), np.int32), np.empty(2 * len(order))
+    nodes, splits = np.empty((2 * len(order), N_FIELDS), np.int32), np.empty(2 * len(order))
     keys, spare = np.empty(len(order) + _MAX_SAMPLE), np.empty(len(order), np.int32)
     samples = np.zeros((_MAX_SAMPLE, len(rows.space.caps)))  # padded
     n_nodes = 0

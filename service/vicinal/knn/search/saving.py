@@ -10,11 +10,11 @@ from vicinal.knn.search.packet import Leaves
 from vicinal.knn.search.partition import Partition
 from vicinal.knn.search.scan import Scan
 from vicinal.knn.search.space import Rows, Space
-from vicinal.knn.search.tile import MULTIPLIES_PAIRS, QUERY_BIAS
+from vicinal.knn.search.tile import BYTE_WORDS, MULTIPLIES_PAIRS, QUERY_BIAS
 from vicinal.knn.search.tree import Tree
 
 # Saved arrays suit only the code and the kind of CPU that made them.
-LAYOUT = f"{digest_of(Path(__file__).parent)}{MULTIPLIES_PAIRS:d}{QUERY_BIAS}"
+LAYOUT = f"{digest_of(Path(__file__).parent)}{MULTIPLIES_PAIRS:d}{BYTE_WORDS}{QUERY_BIAS}"
 
 
 def saved(part: Part) -> Arrays:

@@ -10,16 +10,14 @@ from vicinal.knn.compiled import Ints
 from vicinal.knn.search.best import Search
 from vicinal.knn.search.cpu import HAS_BYTE_PRODUCT
 from vicinal.knn.search.grid import lay_grids, pack
-from vicinal.knn.search.packet import PACKET_QUERIES, Leaves, packet_for
+from vicinal.knn.search.packet import Leaves, packet_for
 from vicinal.knn.search.partition import Partition, partition
 from vicinal.knn.search.space import Rows
 from vicinal.knn.search.sweep import sweep
 from vicinal.knn.search.tile import MULTIPLIES_PAIRS, PANEL_ROWS, TILE_QUERIES
 
-# Measuring a row takes about as long as bytes save on filtering this many.
-_FILTERED_PER_MEASURED = 160 if HAS_BYTE_PRODUCT else 350
 # Narrower rows are too small for the memory that a second packing takes.
-_MIN_SHARPENED_COLUMNS = 64
+_MIN_SHARPENED_COLUMNS = 64 if HAS_BYTE_PRODUCT else 16
 
 
 class Scan:
@@ -62,7 +60,7 @@ class Scan:
 
     def grain(self, k: int) -> int:
         """How many queries are worth a thread's while."""
-        return max(PACKET_QUERIES, 2**26 // (self.leaves.packed.panels.size + 20_000 * k))
+        return 2**23 // (self.leaves.packed.panels.size + 20_000 * k)
 
     def search(self, search: Search, order: Ints, homes: Ints) -> int:
         """Returns how many of the queries were answered before patience ran out."""
@@ -74,12 +72,16 @@ class Scan:
         packet = packet_for(self.leaves, len(order), k)
         n_answered = sweep(self.leaves, search, order, homes, packet)
         n_filtered, n_measured = packet.tally.tolist()
-        is_blurry = _FILTERED_PER_MEASURED * (n_measured - k * n_answered) > n_filtered
+        is_blurry = self._waste(n_measured - k * n_answered) > n_filtered
         # A masked search says little about the others that share this part.
         is_typical = n_answered >= TILE_QUERIES and not search.hides_many
         if is_blurry and is_typical and self._may_sharpen:
             self._blurry_from_k = k
         return n_answered
+
+    def _waste(self, n_measured: int) -> float:
+        """Of listing and measuring rows in vain, in what bytes save on filtering one."""
+        return n_measured * (160 if HAS_BYTE_PRODUCT else 75 + 40_000 / len(self.rows.space.fill))
 
 
 def _packed(rows: Rows, part: Partition, in_bytes: bool) -> Leaves:

@@ -23,6 +23,7 @@ from vicinal.knn.search.lanes import (
     load,
     lowest_bit,
     splat,
+    store,
     store_chosen,
     where,
 )
@@ -143,7 +144,7 @@ def _split_at(values: Vector, pivot: float) -> tuple[int, float, float]:
 
 
 @inline
-def kth_of_few(values: Vector, k: int) -> float:
+def _kth_of_few(values: Vector, k: int) -> float:
     """The least value that k of them do not exceed, by counting and without a branch on any."""
     kth = splat(np.inf)
     for first in range(0, len(values), LANES):
@@ -158,7 +159,7 @@ def kth_of_few(values: Vector, k: int) -> float:
 def _near_kth(values: Vector, k: int) -> float:
     """One of the values that at least k, and usually few more, do not exceed."""
     if k > 1 and len(values) <= _FEW:
-        return kth_of_few(values, k)
+        return _kth_of_few(values, k)
     least, most = splat(np.inf), splat(-np.inf)
     for first in range(0, len(values), LANES):
         lanes, in_use = load(values, (first,)), _in_use(len(values), first)
@@ -166,13 +167,18 @@ def _near_kth(values: Vector, k: int) -> float:
         most = greater(most, where(in_use, lanes, -np.inf))
     # `n_low` values lie below `low`, and `n_high` do not exceed `high`.
     low, n_low, high, n_high = lane_min(least), 0, lane_max(most), len(values)
+    # Guesses that keep falling on one side lean ever further to the other.
+    lean, n_last = 1.0, -1
     for _ in range(_MAX_GUESSES):
         if n_low == k - 1:
             return float(low)
         if n_high <= k + k // 8 or low >= high:
             break
-        share = (k + k // 16 - n_low - 0.5) / (n_high - n_low - 1)
+        short = k + k // 16 - n_low - 0.5
+        share = lean * short / (lean * short + n_high - n_low - 1 - short)
         count, below, above = _split_at(values, low + (high - low) * share)
+        is_same_side = n_last >= 0 and (count >= k) == (n_last >= k)
+        lean, n_last = lean * (1 / 3 if count >= k else 3.0) if is_same_side else 1.0, count
         if count >= k:
             high, n_high = below, count
         else:
@@ -181,30 +187,39 @@ def _near_kth(values: Vector, k: int) -> float:
 
 
 @inline
-def tighten(lists: Shortlists, member: int) -> None:
+def kth_upper(lists: Shortlists, member: int) -> float:
+    """About the k-th least upper bound."""
+    size = lists.sizes[member]
+    return _near_kth(lists.entries[member, UPPER, :size], lists.k) if size >= lists.k else np.inf
+
+
+@inline
+def keep_within(lists: Shortlists, member: int, limit: float) -> None:
     entries, size, kept = lists.entries[member], lists.sizes[member], 0
-    if size < lists.k:
-        return
-    limit = lesser(lists.limits[member], _near_kth(entries[UPPER, :size], lists.k))
+    limit = lesser(lists.limits[member], limit)
     for first in range(0, size, LANES):
         bits = at_most(load(entries, (LOWER, first)), limit) & _in_use(size, first)
         for field in (LOWER, UPPER, ROW):
             store_chosen(entries, (field, kept), load(entries, (field, first)), bits)
         kept += count_bits(bits)
     lists.limits[member], lists.sizes[member] = limit, kept
-    lists.dues[member] = min(kept + 1 + kept // 2, _room(lists))
+    lists.dues[member] = min(max(kept + 1 + kept // 2, lists.k), _room(lists))
 
 
 @inline
-def choose(
-    lists: Shortlists, member: int, limit: float, likely: float, are_likely: bool, rows: Out[Vector]
-) -> int:
-    """Copy the rows within `limit` whose upper bound is, or is not, within `likely`."""
+def tighten(lists: Shortlists, member: int) -> None:
+    keep_within(lists, member, kth_upper(lists, member))
+
+
+@inline
+def choose(lists: Shortlists, member: int, most: float, rows: Out[Vector]) -> int:
+    """Copy the rows whose upper bound is within `most`. `keep_within` then drops them."""
     entries, size, n_rows = lists.entries[member], lists.sizes[member], 0
     for first in range(0, size, LANES):
-        sure = at_most(load(entries, (UPPER, first)), likely)
-        bits = at_most(load(entries, (LOWER, first)), limit) & _in_use(size, first)
-        bits &= sure if are_likely else ~sure
+        lowers = load(entries, (LOWER, first))
+        bits = at_most(load(entries, (UPPER, first)), most) & at_most(lowers, lists.limits[member])
+        bits &= _in_use(size, first)
         store_chosen(rows, (n_rows,), load(entries, (ROW, first)), bits)
+        store(entries, (LOWER, first), lowers + where(bits, splat(np.nan), 0.0))
         n_rows += count_bits(bits)
     return n_rows

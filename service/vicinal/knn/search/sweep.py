@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from vicinal.knn.compiled import IntCube, IntMatrix, Ints, inline, kernel
+from vicinal.knn.compiled import IntCube, IntMatrix, Ints, inline, kernel, unsigned
 from vicinal.knn.search import shortlist
 from vicinal.knn.search.best import Search, admit, avoids, begin, is_allowed
+from vicinal.knn.search.cpu import LINE_WORDS
 from vicinal.knn.search.gather import eight_distances, prefetch_cell
 from vicinal.knn.search.grid import (
     HIDING_PENALTY,
@@ -14,7 +15,7 @@ from vicinal.knn.search.grid import (
     threshold,
 )
 from vicinal.knn.search.indicators import embed
-from vicinal.knn.search.lanes import LANES, lesser, load, lowest_bit, prefetch, splat, store
+from vicinal.knn.search.lanes import LANES, load, lowest_bit, prefetch, splat, store
 from vicinal.knn.search.packet import STRETCH_WORDS, Leaves, Packet
 from vicinal.knn.search.partition import (
     COLUMN,
@@ -38,14 +39,14 @@ from vicinal.knn.search.tile import (
 # Hiding a row before it is scored pays where this many of its words would be multiplied.
 _MIN_HIDING_WORDS = 64
 # Fewer visitors wait for memory whatever is done.
-_MIN_FETCHING, _LINE_WORDS = 16, 16
+_MIN_FETCHING = 16
 
 
 @inline
 def _set_threshold(leaves: Leaves, packet: Packet, leaf: int, visitor: int) -> None:
     rounding, limit = packet.roundings[visitor], packet.lists.limits[packet.visitors[visitor]]
     packet.thresholds[visitor] = threshold(
-        leaves.rows.space, leaves.grids.steps[leaf], rounding[0], rounding[1], rounding[2], limit
+        leaves.rows.space, leaves.packed.steps[leaf], rounding[0], rounding[1], rounding[2], limit
     )
 
 
@@ -60,7 +61,7 @@ def _next_hit(
     words, thresholds = packet.words.words[visitor:], packet.thresholds[visitor:]
     stop = start + len(first_scores)
     for panel in range(start, stop):
-        rows, firsts = leaves.packed.panels[panel], first_scores[np.uint64(panel - start)]
+        rows, firsts = leaves.packed.panels[panel], first_scores[unsigned(panel - start)]
         arrays = (rows, firsts, words, thresholds, packet.scores, packet.masks)
         if leaves.grids.in_bytes:
             hits = byte_line(arrays) if alone else byte_tile(arrays)
@@ -76,9 +77,9 @@ def _next_hit(
 @inline
 def _fetch_share(panels: IntCube, first: int, n_visitors: int) -> None:
     """Each tile of visitors fetches its share of the next stretch, while it works on this one."""
-    each = panels.size // _LINE_WORDS // n_visitors + 1
-    stop = min((first + TILE_QUERIES) * each * _LINE_WORDS, panels.size)
-    for word in range(first * each * _LINE_WORDS, stop, _LINE_WORDS):
+    each = panels.size // LINE_WORDS // n_visitors + 1
+    stop = min((first + TILE_QUERIES) * each * LINE_WORDS, panels.size)
+    for word in range(first * each * LINE_WORDS, stop, LINE_WORDS):
         prefetch(panels, (0, 0, word))
 
 
@@ -94,7 +95,7 @@ def _hide(leaves: Leaves, search: Search, packet: Packet, start: int, stop: int)
             if row >= 0:
                 is_shown = is_allowed(search, row)
                 if len(part.duplicates):  # They are looked at if the row hits.
-                    is_shown |= part.duplicates[np.uint32(row)] >= 0
+                    is_shown |= part.duplicates[unsigned(row)] >= 0
                 penalty = HIDING_PENALTY * (1 - is_shown)
                 n_shown += is_shown
             lowered[lane] = first_scores[lane] - penalty
@@ -108,7 +109,7 @@ def _list_hits(
     """Shortlist the rows of a panel that passed for one line of a tile."""
     lists, visitor = packet.lists, first + line
     member, rounding = packet.visitors[visitor], packet.roundings[visitor]
-    space, step, query = leaves.rows.space, leaves.grids.steps[leaf], packet.queries[member]
+    space, step, query = leaves.rows.space, leaves.packed.steps[leaf], packet.queries[member]
     passed = np.int64(np.uint32(packet.masks[line]))
     while passed:
         lane = lowest_bit(passed) // LANES * LANES
@@ -121,7 +122,7 @@ def _list_hits(
         if not leaves.grids.indicators.in_use:
             shortlist.tighten(lists, member)
         if leaves.grids.indicators.in_use or shortlist.is_crowded(lists, member):
-            _settle(leaves, search, packet, member)
+            _settle(leaves, search, packet, member, leaves.grids.indicators.in_use)
         _set_threshold(leaves, packet, leaf, visitor)
 
 
@@ -140,16 +141,16 @@ def _measure(leaves: Leaves, search: Search, packet: Packet, query: int, n_rows:
 
 
 @kernel
-def _settle(leaves: Leaves, search: Search, packet: Packet, member: int) -> None:
-    """Measure and empty a list. The likely winners go first, since they rule out many others."""
+def _settle(leaves: Leaves, search: Search, packet: Packet, member: int, wholly: bool) -> None:
+    """Measure the likely winners, which rule out many others. The rest wait, if there is room."""
     lists, query = packet.lists, packet.queries[member]
-    likely = limit = lists.limits[member]
-    for are_likely in (True, False):
-        n_rows = shortlist.choose(lists, member, limit, likely, are_likely, packet.chosen)
+    for most in (shortlist.kth_upper(lists, member), np.inf):
+        n_rows = shortlist.choose(lists, member, most, packet.chosen)
         if n_rows:
             _measure(leaves, search, packet, query, n_rows)
-        limit = lesser(limit, search.distances[query, -1])
-    shortlist.clear(lists, member, limit)
+        shortlist.keep_within(lists, member, search.distances[query, -1])
+        if not (lists.sizes[member] and (wholly or shortlist.is_crowded(lists, member))):
+            break
 
 
 @kernel
@@ -157,7 +158,7 @@ def _visit(leaves: Leaves, search: Search, packet: Packet, leaf: int, n_visitors
     for visitor in range(n_visitors):
         point = packet.coordinates[packet.visitors[visitor]]
         gap, residual, norm = round_query(
-            leaves.rows.space, leaves.grids, leaf, point, packet.words, visitor
+            leaves.rows.space, leaves.grids, leaves.packed, leaf, point, packet.words, visitor
         )
         rounding = packet.roundings[visitor]
         rounding[0], rounding[1], rounding[2] = gap, residual + leaves.packed.residuals[leaf], norm
@@ -254,7 +255,5 @@ def sweep(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Pack
         _visit_homes(leaves, search, packet, members, homes)
         _visit_others(leaves, search, packet, members, homes)
         for member in range(len(members)):
-            if not leaves.grids.indicators.in_use:
-                shortlist.tighten(packet.lists, member)
-            _settle(leaves, search, packet, member)
+            _settle(leaves, search, packet, member, True)
     return len(order)

@@ -10,24 +10,25 @@ from itertools import chain
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from vicinal.knn.search.cpu import HAS_ARM_DOT, HAS_BYTE_PRODUCT, WORDS
-from vicinal.knn.search.lanes import call, repeat, shuffle, write
+from vicinal.knn.search.lanes import call, on_arrays, repeat, shuffle, write
 
 PANEL_ROWS = 32
 
 # As many queries as leave every score in a register.
 TILE_QUERIES = 2 if HAS_ARM_DOT else {16: 8, 8: 2, 4: 1}[WORDS]
-# Without a product of whole words, bytes are multiplied in pairs, and four products share an int16.
-_PAIRED_PRODUCT = {8: "llvm.x86.avx2.pmadd.ub.sw", 16: "llvm.x86.avx512.pmaddubs.w.512"}
-MULTIPLIES_PAIRS = WORDS in _PAIRED_PRODUCT
-# The largest byte, what a query's gain to be unsigned, and the words that are taken together.
-BYTE_LEVELS, QUERY_BIAS, BYTE_WORDS = (
-    (127, 0, 1) if HAS_ARM_DOT else (127, 128, 1) if HAS_BYTE_PRODUCT else (63, 64, 2)
-)
+# Without a product of whole words, bytes are multiplied in pairs, and four products share an int16:
+# those of the same half of two words.
+_PAIRED_PRODUCTS = {
+    8: ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd"),
+    16: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
+}
+MULTIPLIES_PAIRS = WORDS in _PAIRED_PRODUCTS
+BYTE_WORDS = 1 if HAS_BYTE_PRODUCT else 2
+# What makes a query's byte unsigned, as x86 wants it.
+QUERY_BIAS = 0 if HAS_ARM_DOT else 128
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 SCORES = ir.VectorType(_I32, WORDS)
@@ -63,7 +64,7 @@ def byte_product(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
 def multiply_bytes(builder: Any, rows: Any, query: Any) -> Any:
     """Products of unsigned by signed bytes, summed in pairs as int16."""
     octets = (builder.bitcast(words, OCTETS) for words in (query, rows))
-    return call(builder, _PAIRED_PRODUCT[WORDS], SHORTS, *octets)
+    return call(builder, _PAIRED_PRODUCTS[WORDS][0], SHORTS, *octets)
 
 
 def _paired_product(builder: Any, scores: Any, *words: Any) -> Any:
@@ -72,10 +73,11 @@ def _paired_product(builder: Any, scores: Any, *words: Any) -> Any:
 
 
 def _scaled_sum(builder: Any, shorts: Any, factor: int) -> Any:
-    """Of each pair. Were the factor visible, LLVM would drop the multiply-add for slow shuffles."""
-    both = _I32(factor << 16 | factor & 0xFFFF)
-    hidden = builder.asm(ir.FunctionType(_I32, [_I32]), "", "=r,0", [both], side_effect=False)
-    return multiply_pairs(builder, shorts, builder.bitcast(repeat(builder, hidden, WORDS), SHORTS))
+    """Of each pair. Given plain arithmetic and a constant, LLVM would shuffle slowly on x86."""
+    factors = SHORTS([factor] * 2 * WORDS)
+    if MULTIPLIES_PAIRS:
+        return call(builder, _PAIRED_PRODUCTS[WORDS][1], SCORES, shorts, factors)
+    return multiply_pairs(builder, shorts, factors)
 
 
 def _short_difference(builder: Any, scores: Any, rows: Any, query: Any) -> Any:
@@ -164,25 +166,6 @@ def _emit(builder: Any, step: Step, depth: int, n_queries: int, arrays: list[Any
         ]
         builder.store(store_masks(builder, passed, masks), hits)
     return builder.load(hits)
-
-
-def on_arrays(emit: Callable[[Any, list[Any]], Any]) -> Any:
-    """An intrinsic of a tuple of arrays and numbers, which gives the integer that `emit` makes."""
-
-    def tile(typing: Any, arrays: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            values = cgutils.unpack_tuple(builder, args[0])
-            views = [
-                context.make_array(kind)(context, builder, value)
-                if isinstance(kind, types.Array)
-                else value
-                for kind, value in zip(arrays, values, strict=True)
-            ]
-            return emit(builder, views)
-
-        return types.int64(arrays), generate
-
-    return intrinsic(tile)
 
 
 def _tile(step: Step, depth: int, n_queries: int) -> Any:
