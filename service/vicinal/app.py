@@ -12,10 +12,12 @@ from litestar.datastructures import State
 from litestar.types import ASGIApp
 
 from vicinal import logs
+from vicinal.api.classifying import classify
 from vicinal.api.pages import serve_file
 from vicinal.api.plumbing.call import AppState
 from vicinal.api.plumbing.observing import observed
 from vicinal.api.plumbing.replies import problem
+from vicinal.api.plumbing.shortcut import with_shortcut
 from vicinal.api.routes import router
 from vicinal.jobs.worker import Worker
 from vicinal.service import Service
@@ -49,7 +51,7 @@ def create_app(settings: Settings) -> ASGIApp:
         openapi_config=None,
         logging_config=None,
     )
-    return observed(app, shared.metrics)
+    return observed(with_shortcut(app, classify), shared.metrics)
 
 
 def from_environment() -> ASGIApp:

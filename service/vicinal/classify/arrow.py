@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from vicinal.dataset.version import Version
 from vicinal.knn.compiled import Ints
 from vicinal.knn.vote import ABSTAIN
+from vicinal.schemas.encoding import to_json
 
 
 def arrow_stream(source: Version, answer: dict[str, Any]) -> bytes:
@@ -27,12 +27,9 @@ def arrow_stream(source: Version, answer: dict[str, Any]) -> bytes:
     if shares := answer.get("probabilities"):
         columns["probabilities"], report["classes"] = _lists(shares["values"]), shares["classes"]
     if "traces" in answer:
-        texts = [orjson.dumps(it, option=orjson.OPT_SERIALIZE_NUMPY) for it in answer["traces"]]
-        columns["trace"] = pa.array(texts, pa.string())
-    table, sink = (
-        pa.table(columns, metadata={"vicinal": orjson.dumps(report)}),
-        pa.BufferOutputStream(),
-    )
+        columns["trace"] = pa.array(map(to_json, answer["traces"]), pa.string())
+    table = pa.table(columns, metadata={"vicinal": to_json(report)})
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     return bytes(sink.getvalue().to_pybytes())

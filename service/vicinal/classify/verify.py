@@ -12,6 +12,7 @@ from vicinal.classify.answer import classify_rows
 from vicinal.errors import repointed
 from vicinal.knn.progress import Progress
 from vicinal.schemas.classifying import ClassifyRequest, Mismatch, Trace, Verdict
+from vicinal.schemas.encoding import to_json
 from vicinal.service import Service
 from vicinal.store.access import Access
 
@@ -35,7 +36,7 @@ def verify(
     )
     with repointed("/queries/0", "/trace/query"), repointed("/k", "/trace/rule/k"):
         answer = classify_rows(service, access, request, progress, inherits=False)
-    actual = orjson.loads(orjson.dumps(answer["traces"][0], option=orjson.OPT_SERIALIZE_NUMPY))
+    actual = orjson.loads(to_json(answer["traces"][0]))
     # The query, the rule and the filter are what the rest follows from, so they are not claims.
     claimed = trace.model_dump(exclude_unset=True, exclude={"query", "rule", "where"})
     mismatches = list(islice(_differences("", claimed, actual), _MAX_MISMATCHES))

@@ -3,10 +3,11 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any
 
 import orjson
@@ -40,7 +41,9 @@ class Database:
         self.url = make_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.file = Path(self.url.database) if self.is_sqlite and self.url.database else None
+        self._begin = (sqlite if self.is_sqlite else postgresql).begin
         self._doorway, self._writing = Lock(), Lock()
+        self._folding = Lock()
         pool: dict[str, Any] = {"pool_size": 8, "max_overflow": -1 if self.is_sqlite else 16}
         # Transactions are begun by hand, so that a lone read costs one round trip.
         self._engine = create_engine(
@@ -81,11 +84,20 @@ class Database:
 
         One that need not be `durable` may wait for the next that is.
         """
-        begin = (sqlite if self.is_sqlite else postgresql).beginning(durable)
-        with self._turn(), self._transaction(*begin) as connection:
+        with self._turn(), self._transaction(partial(self._begin, durable=durable)) as connection:
             yield connection
-        if self.file and sqlite.log_is_long(self.file):
+        n_logged = sqlite.log_bytes(self.file) if self.file else 0
+        if n_logged > sqlite.LAX_LOG_BYTES:
             self.checkpoint()
+        elif durable and n_logged > sqlite.LOG_BYTES and self._folding.acquire(False):
+            Thread(target=self._fold, name="vicinal-checkpoint").start()
+
+    def _fold(self) -> None:
+        """A checkpoint that the writer need not wait for."""
+        try:
+            self.checkpoint()
+        finally:
+            self._folding.release()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -109,14 +121,13 @@ class Database:
     def frozen(self) -> Iterator[Connection]:
         """A connection that sees the database as it was at its first statement."""
         begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with self._transaction(begin) as connection:
+        with self._transaction(lambda connection: connection.exec_driver_sql(begin)) as connection:
             yield connection
 
     @contextmanager
-    def _transaction(self, *begin: str) -> Iterator[Connection]:
+    def _transaction(self, begin: Callable[[Connection], object]) -> Iterator[Connection]:
         with self.read() as connection:
-            for statement in begin:
-                connection.exec_driver_sql(statement)
+            begin(connection)
             try:
                 yield connection
                 connection.exec_driver_sql("COMMIT")
@@ -173,13 +184,14 @@ class Database:
             with (
                 suppress(VicinalError),
                 self._turn(),
-                self._transaction("BEGIN IMMEDIATE"),
+                self._transaction(partial(sqlite.begin, durable=True)),
                 self.read() as other,
             ):
                 other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def close(self) -> None:
-        self._engine.dispose()
+        with self._folding:
+            self._engine.dispose()
 
 
 def _meaning(error: exc.SQLAlchemyError) -> VicinalError | None:

@@ -12,10 +12,10 @@ from sqlalchemy import Connection, Pool, event, exc
 from vicinal.errors import Invalid
 
 
-def beginning(durable: bool) -> list[str]:
+def begin(connection: Connection, durable: bool) -> None:
     # A replica that freezes or vanishes in a transaction must not hold an account's lock for long.
-    begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'"
-    return [begin if durable else f"{begin}; SET LOCAL synchronous_commit = off"]
+    bounded = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'"
+    connection.exec_driver_sql(bounded + "; SET LOCAL synchronous_commit = off" * (not durable))
 
 
 @event.listens_for(Pool, "connect")

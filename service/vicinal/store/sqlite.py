@@ -5,6 +5,7 @@ the log afresh (sqlite.org/wal.html, "The WAL-Reset Bug"). SQLite's own checkpoi
 runs beside other writers, so it is turned off, and `Database.checkpoint` holds the write lock.
 """
 
+import os
 import shutil
 import sqlite3
 from contextlib import suppress
@@ -15,7 +16,9 @@ from sqlalchemy import Connection, Pool, event
 from vicinal.errors import StorageFull
 
 # The log is cut back to this size whenever it starts afresh, so a larger one is due a checkpoint.
-_LOG_BYTES = 8 * 2**20
+LOG_BYTES = 8 * 2**20
+# A large blob is written in several lax transactions, which let the log grow to this, and reuse it.
+LAX_LOG_BYTES = 128 * 2**20
 _SPARE_DISK_BYTES = 16 * 2**20
 # These take effect only in an empty file. Large pages suit blobs. Vacuuming within a delete would
 # need room for all the pages that it moves, so `Database.shrink` does it later.
@@ -24,7 +27,7 @@ _PRAGMAS = (
     "foreign_keys=ON",
     "synchronous=FULL",
     "wal_autocheckpoint=0",
-    f"journal_size_limit={_LOG_BYTES}",
+    f"journal_size_limit={LOG_BYTES}",
     "secure_delete=FAST",  # Some builds overwrite all that is deleted, which a full disk cannot.
 )
 
@@ -37,17 +40,26 @@ def _configure(connection: object, record: object) -> None:
             connection.execute(f"PRAGMA {pragma}")
 
 
-def beginning(durable: bool) -> list[str]:
-    """A large blob is written in several lax transactions, which reuse the log at its length."""
-    safety, n_logs = ("FULL", 1) if durable else ("NORMAL", 4)
-    pragmas = f"synchronous={safety}", f"journal_size_limit={n_logs * _LOG_BYTES}"
-    return [*(f"PRAGMA {pragma}" for pragma in pragmas), "BEGIN IMMEDIATE"]
+def begin(connection: Connection, durable: bool) -> None:
+    if connection.info.get("durable", True) != durable:
+        safety, kept = ("FULL", LOG_BYTES) if durable else ("NORMAL", LAX_LOG_BYTES)
+        connection.info["durable"] = None  # until both are set
+        connection.exec_driver_sql(f"PRAGMA synchronous={safety}")
+        connection.exec_driver_sql(f"PRAGMA journal_size_limit={kept}")
+        connection.info["durable"] = durable
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
-def log_is_long(file: Path) -> bool:
+def log_bytes(file: Path) -> int:
     with suppress(FileNotFoundError):
-        return _beside(file, "-wal").stat().st_size > _LOG_BYTES
-    return False
+        return _beside(file, "-wal").stat().st_size
+    return 0
+
+
+def sync_log(file: Path) -> None:
+    """Only spares the next durable commit some waiting. SQLite holds no lock on this file."""
+    with suppress(OSError), _beside(file, "-wal").open("rb") as log:
+        os.fsync(log)
 
 
 def make_private(file: Path) -> None:
@@ -72,6 +84,6 @@ def require_room(connection: Connection, nbytes: int) -> None:
     if url.get_backend_name() != "sqlite":
         return
     # The bytes go into the log first, some at a time, and from there into the file.
-    in_log = min(nbytes, 8 * _LOG_BYTES)
+    in_log = min(nbytes, LAX_LOG_BYTES + 4 * LOG_BYTES)
     if shutil.disk_usage(str(url.database)).free < nbytes + in_log + _SPARE_DISK_BYTES:
         raise StorageFull(f"The database's disk is too full for {nbytes} more bytes.")

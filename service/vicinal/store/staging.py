@@ -13,7 +13,7 @@ from sqlalchemy import Connection, exists, select
 
 from vicinal.errors import Unavailable, VicinalError
 from vicinal.settings import Settings
-from vicinal.store import blobs, usage
+from vicinal.store import blobs, sqlite, usage
 from vicinal.store.blobs import DOOMED, SEGMENT_BYTES, TAKEN, Blob, Pieces
 from vicinal.store.database import Database
 from vicinal.store.schema import Now, indexes, segments, steps
@@ -53,12 +53,23 @@ def staged(
                 _renew(connection, blob_id)
                 for segment in some:
                     connection.execute(segments.insert(), segment)
+            if database.file:
+                Thread(target=sqlite.sync_log, args=(database.file,)).start()
         Thread(target=_hold, args=(database, blob_id, ended), daemon=True).start()
         yield Blob(blob_id, size)
     finally:
         ended.set()
-        with suppress(VicinalError), database.write() as connection:
-            blobs.doom(connection, blob_rows.c.id == blob_id, blob_rows.c.held_until > TAKEN)
+        with suppress(VicinalError):
+            _doom_unless_taken(database, blob_id)
+
+
+def _doom_unless_taken(database: Database, blob_id: str) -> None:
+    is_left = blob_rows.c.id == blob_id, blob_rows.c.held_until > TAKEN
+    with database.read() as connection:
+        if not connection.scalar(select(exists().where(*is_left))):
+            return
+    with database.write() as connection:
+        blobs.doom(connection, *is_left)
 
 
 def _renew(connection: Connection, blob_id: str) -> None:

@@ -21,6 +21,7 @@ from vicinal.store.database import Database
 
 _PATIENCE_SECONDS, _SCREENING_SECONDS = 0.002, 0.1
 _MAX_KNOWN = 200_000
+_MAX_WAITS, _TURNS_A_WAIT = 4, 2
 
 
 class KeyLookup:
@@ -29,6 +30,7 @@ class KeyLookup:
         self._database = Database(settings.database_url, plans_once=True)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="vicinal-keys")
         self._waiting: defaultdict[Lookup, list[asyncio.Future[Found]]] = defaultdict(list)
+        self._n_asked = 0
         self._worker: asyncio.Task[None] | None = None
         self.known: set[str] = set()  # the hashes of keys that were good
         self._strangers, self._rate = RateLimiter(), settings.unauthenticated_per_second
@@ -62,6 +64,7 @@ class KeyLookup:
     def find(self, lookup: Lookup) -> asyncio.Future[Found]:
         loop = asyncio.get_running_loop()
         self._waiting[lookup].append(future := loop.create_future())
+        self._n_asked += 1
         self._worker = self._worker or loop.create_task(self._work())
         return future
 
@@ -79,8 +82,18 @@ class KeyLookup:
         except TimeoutError:
             return await asyncio.wrap_future(running)
 
+    async def _let_others_join(self) -> None:
+        """While the event loop keeps bringing more. They then share a search too."""
+        for _ in range(_MAX_WAITS):
+            n_asked = self._n_asked
+            for _ in range(_TURNS_A_WAIT):
+                await asyncio.sleep(0)
+            if self._n_asked == n_asked:
+                return
+
     async def _work(self) -> None:
         while self._waiting:
+            await self._let_others_join()
             batch, self._waiting = self._waiting, defaultdict(list)
             try:
                 for found, lookup in zip(await self._resolve(batch), batch, strict=True):

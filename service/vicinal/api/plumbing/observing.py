@@ -1,6 +1,6 @@
 """An id, a log line and a latency for every request. No label holds what a user chose."""
 
-import os
+import random
 import re
 import time
 from collections.abc import Iterator
@@ -95,4 +95,4 @@ def _request_id(scope: Any) -> bytes:
     for name, value in scope["headers"]:
         if name == b"x-request-id" and _USABLE_ID.fullmatch(value):
             return bytes(value)
-    return os.urandom(8).hex().encode()
+    return b"%016x" % random.getrandbits(64)

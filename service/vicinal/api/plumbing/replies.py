@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import orjson
 from litestar import Response
 from litestar.exceptions import HTTPException
 from pydantic import BaseModel
@@ -20,6 +19,7 @@ from vicinal.errors import (
     VicinalError,
 )
 from vicinal.schemas.datasets import Dataset, Tag
+from vicinal.schemas.encoding import to_json
 from vicinal.schemas.problem import Problem
 from vicinal.store.preconditions import Preconditions, etag
 from vicinal.store.versions import Record
@@ -72,32 +72,28 @@ def reply(
     if isinstance(result, BaseModel):
         return Reply(result.__pydantic_serializer__.to_json(result), JSON, status, headers)
     if not is_long:
-        return Reply(_json(result), JSON, status, headers)
+        return Reply(to_json(result), JSON, status, headers)
     pieces = list(_pieces(result))
     is_short = sum(map(len, pieces)) <= PIECE_BYTES
     return Reply(b"".join(pieces) if is_short else pieces, JSON, status, headers)
-
-
-def _json(value: Any) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
 
 
 def _pieces(value: Any) -> Iterator[bytes]:
     """orjson holds the GIL, so long lists are written a run of items at a time."""
     if isinstance(value, dict) and value:
         for at, (name, member) in enumerate(value.items()):
-            yield (b"," if at else b"{") + _json(name) + b":"
+            yield (b"," if at else b"{") + to_json(name) + b":"
             yield from _pieces(member)
         yield b"}"
     elif isinstance(value, list | np.ndarray) and len(value) > 1:
         start, size = 0, 1
         while start < len(value):
-            run = _json(value[start : start + size])
+            run = to_json(value[start : start + size])
             yield b"".join([b"," if start else b"[", memoryview(run)[1:-1]])
             start, size = start + size, 1 + size * PIECE_BYTES // (2 * len(run))
         yield b"]"
     else:
-        yield value if isinstance(value, bytes) else _json(value)
+        yield value if isinstance(value, bytes) else to_json(value)
 
 
 def with_etag(result: Dataset | Tag, fingerprint: str, status: int = 200) -> Reply:
@@ -111,11 +107,6 @@ def validated(result: Dataset | Tag, subject: str, record: Record, asked: Precon
     answer = with_etag(result, record.description.fingerprint)
     is_unmodified = asked.is_cached(record, (answer.headers or {})["ETag"])
     return reply(None, 304, answer.headers) if is_unmodified else answer
-
-
-def _plain(value: Any) -> Any:
-    """What orjson leaves over: models, and arrays that are not contiguous."""
-    return value.model_dump(mode="json") if isinstance(value, BaseModel) else value.tolist()
 
 
 def picture(svg: bytes) -> Reply:

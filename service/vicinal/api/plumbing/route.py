@@ -66,7 +66,7 @@ class route(HTTPRouteHandler):
             path.replace("}", ":str}"),
             http_method=["GET", "HEAD"] if method == "GET" else method,
             status_code=200,  # Litestar would refuse a 204 from a function that returns a reply.
-            before_request=None if public else cast(Any, _authorize),  # It is given a Call.
+            before_request=None if public else cast(Any, authorize),  # It is given a Call.
             request_class=Call,
         )
         self.method, self.path, self.answer, self.status = method, path, answer, status
@@ -77,7 +77,7 @@ class route(HTTPRouteHandler):
         self.handler, self.id = handler, handler.__name__
         self.takes = inspect.get_annotations(handler)
         self.is_async = inspect.iscoroutinefunction(handler)
-        super().__call__(_respond)
+        super().__call__(respond)
         return self
 
 
@@ -97,7 +97,7 @@ class _Guarded:
             raise Unavailable("The server is stopping.", retry_after=1) from None
 
 
-async def _authorize(call: Call) -> None:
+async def authorize(call: Call) -> None:
     """Nothing is said about a request until its key is known to be good."""
     declared, keys = cast(route, call.route_handler), call.shared.keys
     scheme, _, key = (call.header(b"authorization") or "").partition(" ")
@@ -155,7 +155,7 @@ def _check_preconditions(call: Call) -> None:
     check("the dataset" if access else "the resource", state)
 
 
-async def _respond(request: Call) -> ASGIApp:
+async def respond(request: Call) -> ASGIApp:
     declared, call = cast(route, request.route_handler), request
     handler, arguments, status = declared.handler, call.arguments, declared.status
     with _Guarded(call):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal.knn.approximate.estimates import copy_panel
-from vicinal.knn.compiled import Ints, Longs, Out, SingleVector, inline
+from vicinal.knn.compiled import Ints, Longs, Out, SingleVector, inline, unsigned
 from vicinal.knn.search.best import Bits, has_bit
 from vicinal.knn.search.lanes import lowest_bit, prefetch
 from vicinal.knn.search.tile import PANEL_ROWS
@@ -88,10 +88,10 @@ def _distinct(values: Out[SingleVector], rows: Out[Ints], seen: Out[Longs]) -> i
     n_kept, use, wrap = np.uint64(0), seen[-1], np.uint64(len(seen) - 2)
     for at, row in enumerate(rows):
         place = np.uint64(row * 0x9E3779B1 >> 12) & wrap
-        while seen[place] >> 32 == use and rows[np.uint32(seen[place])] != row:
+        while seen[place] >> 32 == use and rows[unsigned(seen[place])] != row:
             place = (place + np.uint64(1)) & wrap
         if seen[place] >> 32 == use:
-            earlier = np.uint32(seen[place])
+            earlier = unsigned(seen[place])
             values[earlier] = (values[earlier] + values[at]) * np.float32(0.5)
         else:
             seen[place], rows[n_kept], values[n_kept] = (

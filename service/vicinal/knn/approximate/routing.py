@@ -23,6 +23,7 @@ from vicinal.knn.compiled import (
     allocating_kernel,
     frozen,
     inline,
+    unsigned,
 )
 from vicinal.knn.search.best import Bits
 from vicinal.knn.search.grid import Shorts
@@ -116,7 +117,7 @@ def _least(bits: Ints) -> int:
 @inline
 def _member(level: Level, panels: Ints, place: int) -> int:
     panel, lane = divmod(np.uint64(place), np.uint64(PANEL_ROWS))
-    return int(level.members[np.uint32(panels[panel]), lane])
+    return int(level.members[unsigned(panels[panel]), lane])
 
 
 @inline
@@ -154,9 +155,9 @@ def _choose(
     room.limit[0] = low * reach
     for panel in range(len(values) // PANEL_ROWS):
         any_within((values[np.uint64(panel * PANEL_ROWS) :], room.limit, room.mask))
-        passed, members = room.mask[0] & 0xFFFFFFFF, level.members[np.uint32(panels[panel])]
+        passed, members = room.mask[0] & 0xFFFFFFFF, level.members[unsigned(panels[panel])]
         while passed and n_chosen < len(chosen):
-            chosen[np.uint64(n_chosen)] = member = np.uint32(members[np.uint64(lowest_bit(passed))])
+            chosen[np.uint64(n_chosen)] = member = unsigned(members[np.uint64(lowest_bit(passed))])
             n_chosen, stamps[member] = n_chosen + (stamps[member] != stamp), stamp
             passed &= passed - 1
     return n_chosen, reach

@@ -1,27 +1,23 @@
 """Eight queries, one in each lane, that go through a tree together. For a small k.
 
 A walk of its own costs a query mostly in branches that the CPU guesses wrong. A bundle shares
-them, and filters rows in float32. The exact formula then measures
-the k rows that are left, or more where float32 cannot tell. A query that this does not suit, such
-as one among very many ties, walks alone.
+them, and filters the rows of the tree's `sketch.py`. The exact formula then measures the k rows
+that are left, or more where float32 cannot tell. A query that this does not suit, such as one
+among very many ties, walks alone.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from vicinal import scratch
 from vicinal.knn.compiled import (
-    Cube,
     IntMatrix,
     Ints,
     Matrix,
     Out,
-    SingleCube,
     Singles,
     SingleVector,
     Vector,
-    frozen,
     inline,
     kernel,
     unsigned,
@@ -32,7 +28,6 @@ from vicinal.knn.search.lanes import (
     LANES,
     Lanes,
     at_most,
-    greater,
     lesser,
     load,
     load_singles,
@@ -40,40 +35,18 @@ from vicinal.knn.search.lanes import (
     magnitude,
     pick,
     splat,
-    square_root,
     store,
     where,
 )
-from vicinal.knn.search.partition import COLUMN, LEAF, MAX_DEPTH, RIGHT, START, STOP, Partition
-from vicinal.knn.search.space import Space, term
+from vicinal.knn.search.partition import COLUMN, LEAF, MAX_DEPTH, RIGHT, START, STOP
+from vicinal.knn.search.sketch import CEILING, Sketch, box_distances, loosened, sketch_queries
+from vicinal.knn.search.space import Space, sum_of_terms
 from vicinal.knn.search.walk import Walk, fetch_query, walk_alone
 
 MAX_K = 32
 
 _ALL = 2**LANES - 1
-_ZEROS = np.zeros(LANES, np.float32)
-_CEILING = 1e30  # of the distances that float32 is trusted with, and of their blur
-
-
-class Sketch(NamedTuple):
-    """A tree in float32, as offsets from a point among its rows."""
-
-    origin: Vector
-    panels: SingleCube
-    boxes: Singles  # (n_nodes, 2 · n_columns): each column's lowest and highest
-
-    @classmethod
-    def of(cls, part: Partition, panels: Cube) -> "Sketch":
-        n_nodes, n_columns = len(part.nodes), panels.shape[1]
-        boxes = part.boxes[:, :, :n_columns].transpose(0, 2, 1)
-        sample = np.sort(panels[:: 1 + len(panels) // 32, :, 0], axis=0)
-        origin = sample[len(sample) // 2]
-
-        def offsets(cells: Cube) -> Any:
-            with np.errstate(over="ignore"):
-                return np.subtract(cells, origin[:, None], scratch.empty(cells.shape, np.float32))
-
-        return cls(*map(frozen, (origin, offsets(panels), offsets(boxes).reshape(n_nodes, -1))))
+_GUIDE = LANES // 2  # the lane whose side of a split comes first
 
 
 class Bundle(NamedTuple):
@@ -82,7 +55,7 @@ class Bundle(NamedTuple):
     offsets: Out[SingleVector]  # of those, from the origin
     homes: Out[Ints]
     avoided: Out[Ints]
-    blurs: Out[SingleVector]  # how far rounded offsets may move two rows apart
+    blurs: Out[SingleVector]
     first_limits: Out[SingleVector]  # from earlier parts of the index
     limits: Out[SingleVector]  # No row with a greater key can be among the k nearest.
     keys: Out[Singles]  # (k + 1 + n_tags, 8): the least keys in order, and then all by their tag
@@ -118,14 +91,6 @@ class Bundle(NamedTuple):
 
 
 @inline
-def _limits(space: Space, bundle: Bundle, kth: Lanes) -> Lanes:
-    """From the k-th key, or the k-th distance. Tags and float32's sums move keys by a share."""
-    blurs, share = load_singles(bundle.blurs, (0,)), 2.0**-11 + len(bundle.points) * 2.0**-21
-    reach = (kth if space.manhattan else square_root(kth)) + blurs
-    return (reach if space.manhattan else reach * reach) * (1 + share)
-
-
-@inline
 def _equal(values: Ints, value: int) -> int:
     return int(at_most(magnitude(load(values, (0,)) - value), 0.0))
 
@@ -140,15 +105,9 @@ def _gather(space: Space, search: Search, members: Ints, homes: Ints, bundle: Bu
         bundle.keys[0, lane] = search.distances[query, -1] if search.goes_on else np.inf
         for column in range(len(bundle.points)):
             bundle.points[column, lane] = search.queries[query, column]
-    sizes = splat(0.0)
-    for column in range(len(bundle.points)):
-        offsets = load(bundle.points, (column, 0)) - bundle.sketch.origin[column]
-        store(bundle.offsets, (column * LANES,), offsets)
-        sizes += term(space, offsets, np.inf)
-    # A query and two rows near it are each off by 2**-24 of their offset, or they underflow.
-    sizes = sizes if space.manhattan else square_root(sizes)
-    store(bundle.blurs, (0,), sizes * (1.01 * 2.0**-22) + 1e-17)
-    limits = lesser(_limits(space, bundle, load_singles(bundle.keys, (0, 0))), _CEILING)
+    store(bundle.blurs, (0,), sketch_queries(space, bundle.sketch, bundle.points, bundle.offsets))
+    limits = loosened(space, load_singles(bundle.keys, (0, 0)), load_singles(bundle.blurs, (0,)))
+    limits = lesser(limits, CEILING)
     store(bundle.first_limits, (0,), limits)
     store(bundle.limits, (0,), limits)
     for place in range(search.distances.shape[1] + 1):
@@ -198,25 +157,21 @@ def _visit(walk: Walk, search: Search, bundle: Bundle, leaf: int, n_ranked: int)
     while n_ranked < n_listed:
         n_ranked = rank((best, keys, n_ranked))
     # An infinite distance with a tag is NaN, which `lesser` passes over.
-    limits = _limits(space, bundle, load_singles(best, (k - 1, 0)))
+    limits = loosened(space, load_singles(best, (k - 1, 0)), load_singles(bundle.blurs, (0,)))
     store(bundle.limits, (0,), lesser(limits, load_singles(bundle.first_limits, (0,))))
     return n_listed
 
 
 @inline
-def _box_term(space: Space, box: SingleVector, column: int, cells: Lanes) -> Lanes:
-    offsets = cells - lesser(
-        greater(cells, box[unsigned(2 * column)]), box[unsigned(2 * column + 1)]
-    )
-    if space.manhattan or space.capped:
-        return term(space, offsets, space.caps[column])
-    return offsets * offsets
+def _within(bundle: Bundle, distances: Lanes) -> int:
+    return int(at_most(distances, load_singles(bundle.limits, (0,))))
 
 
 @inline
-def _push(search: Search, bundle: Bundle, depth: int, node: int, gaps: Lanes) -> int:
-    """Let a node wait, if a row under it may serve any member. `gaps` are those to its box."""
-    lanes = at_most(gaps, load_singles(bundle.limits, (0,)))
+def _push(space: Space, search: Search, bundle: Bundle, depth: int, node: int) -> int:
+    """Let a node wait, if a row under it may serve any member."""
+    gaps = box_distances(space, bundle.sketch, node, bundle.offsets)
+    lanes = _within(bundle, gaps)
     if len(search.avoided):
         lanes &= ~_equal(bundle.avoided, search.classes.of_nodes[unsigned(node)])
     bundle.stack[unsigned(depth)] = node
@@ -225,49 +180,30 @@ def _push(search: Search, bundle: Bundle, depth: int, node: int, gaps: Lanes) ->
 
 
 @inline
-def _push_two(space: Space, search: Search, bundle: Bundle, depth: int, far: int, near: int) -> int:
-    far_gaps = near_gaps = load_singles(_ZEROS, (0,))
-    for column in range(len(bundle.points)):
-        cells = load_singles(bundle.offsets, (column * LANES,))
-        far_gaps += _box_term(space, bundle.sketch.boxes[unsigned(far)], column, cells)
-        near_gaps += _box_term(space, bundle.sketch.boxes[unsigned(near)], column, cells)
-    return _push(search, bundle, _push(search, bundle, depth, far, far_gaps), near, near_gaps)
-
-
-@inline
 def _walk(walk: Walk, search: Search, bundle: Bundle) -> int:
     """The members' own leaves, and then the sides not taken on the way. Returns as `_visit`."""
-    nodes, n_keys = walk.part.nodes, 0
-    for lane in range(LANES):
-        leaf = bundle.homes[lane]
-        if not lane or (
-            leaf != bundle.homes[lane - 1] and lowest_bit(_equal(bundle.homes, leaf)) == lane
-        ):
-            n_keys = _visit(walk, search, bundle, leaf, n_keys)
-    home, node, depth = bundle.homes[LANES // 2], 0, 0
+    space, nodes, n_keys = walk.space, walk.part.nodes, 0
+    unvisited = _ALL
+    while unvisited:
+        leaf = bundle.homes[unsigned(lowest_bit(unvisited))]
+        unvisited &= ~_equal(bundle.homes, leaf)
+        n_keys = _visit(walk, search, bundle, leaf, n_keys)
+    home, node, depth = bundle.homes[_GUIDE], 0, 0
     while node != home:
-        right, gaps = nodes[unsigned(node), RIGHT], load_singles(_ZEROS, (0,))
+        right = nodes[unsigned(node), RIGHT]
         step = pick(home >= right, right - node - 1, 0)
-        for column in range(len(bundle.points)):
-            cells = load_singles(bundle.offsets, (column * LANES,))
-            gaps += _box_term(
-                walk.space, bundle.sketch.boxes[unsigned(right - step)], column, cells
-            )
-        node, depth = node + 1 + step, _push(search, bundle, depth, right - step, gaps)
+        node, depth = node + 1 + step, _push(space, search, bundle, depth, right - step)
     while depth:
         depth -= 1
-        node = bundle.stack[unsigned(depth)]
-        if not at_most(
-            load_singles(bundle.gaps, (depth * LANES,)), load_singles(bundle.limits, (0,))
-        ):
+        if not _within(bundle, load_singles(bundle.gaps, (depth * LANES,))):
             continue
-        column, right = nodes[unsigned(node), COLUMN], nodes[unsigned(node), RIGHT]
+        node = unsigned(bundle.stack[unsigned(depth)])
+        column, right = unsigned(nodes[node, COLUMN]), nodes[node, RIGHT]
         if right != LEAF:
-            is_beyond = (
-                bundle.points[unsigned(column), LANES // 2] >= walk.part.splits[unsigned(node)]
-            )
+            is_beyond = bundle.points[column, _GUIDE] >= walk.part.splits[node]
             step = pick(is_beyond, right - node - 1, 0)
-            depth = _push_two(walk.space, search, bundle, depth, right - step, node + 1 + step)
+            depth = _push(space, search, bundle, depth, right - step)
+            depth = _push(space, search, bundle, depth, node + 1 + step)
         elif not _equal(bundle.homes, node):
             n_keys = _visit(walk, search, bundle, node, n_keys)
             if n_keys == N_TAGS or search.patience[0] < 0:
@@ -279,22 +215,18 @@ def _walk(walk: Walk, search: Search, bundle: Bundle) -> int:
 def _settle(walk: Walk, search: Search, bundle: Bundle, lane: int, query: int, n_keys: int) -> None:
     """Measure the rows of the k best keys, or if the next is as near, of all that are."""
     k, limit, n_chosen = search.distances.shape[1], bundle.limits[lane], 0
-    is_unsure = bundle.keys[k, lane] <= limit
+    is_unsure, query_point = bundle.keys[k, lane] <= limit, search.queries[query]
     for place in range(k + 1, k + 1 + n_keys) if is_unsure else range(k):
         if bundle.keys[unsigned(place), lane] <= limit:
             tag = bundle.key_bits[unsigned(place), lane] & N_TAGS - 1
-            slot, total = unsigned(bundle.slots[unsigned(tag)]), 0.0
-            panel = walk.panels[slot // unsigned(LANES)]
-            for column in range(len(bundle.points)):
-                offset = bundle.points[column, lane] - panel[column, slot % unsigned(LANES)]
-                total += term(walk.space, offset, walk.space.caps[column])
-            bundle.found[unsigned(n_chosen)] = total
+            slot = unsigned(bundle.slots[unsigned(tag)])
+            point = walk.panels[slot // unsigned(LANES), :, slot % unsigned(LANES)]
+            bundle.found[unsigned(n_chosen)] = sum_of_terms(walk.space, query_point, point)
             bundle.chosen[unsigned(n_chosen)] = walk.part.slots[slot]
             n_chosen += 1
     begin(search, query)
-    admit(
-        search, query, walk.part.duplicates, bundle.found[:n_chosen], bundle.chosen, bundle.scratch
-    )
+    found = bundle.found[:n_chosen]
+    admit(search, query, walk.part.duplicates, found, bundle.chosen, bundle.scratch)
 
 
 @kernel
@@ -308,7 +240,7 @@ def walk_in_bundles(walk: Walk, search: Search, order: Ints, homes: Ints, bundle
         if search.patience[0] < 0:
             return first
         for lane, query in enumerate(members):
-            if n_keys < N_TAGS and bundle.limits[lane] < _CEILING / 2:
+            if n_keys < N_TAGS and bundle.limits[lane] < CEILING / 2:
                 _settle(walk, search, bundle, lane, unsigned(query), n_keys)
             elif not walk_alone(walk, search, members[lane : lane + 1], homes):
                 return first + lane

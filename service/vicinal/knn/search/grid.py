@@ -133,7 +133,7 @@ def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
         _pack(rows, part, grids, leaves[start:stop], points, words, packing)
 
     spread(pack_leaves, len(leaves), 1 + 64 // n_words)
-    return Packed(*map(frozen, packing))
+    return Packed._make(frozen(np.asarray(array)) for array in packing)
 
 
 @inline

@@ -7,22 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal.knn.compiled import IntMatrix, Ints, Longs, Matrix, Out, Vector
-from vicinal.knn.search.grid import (
-    Grids,
-    Packed,
-    Words,
-)
+from vicinal.knn.search.grid import Grids, Packed, Words
 from vicinal.knn.search.lanes import LANES, padded
-from vicinal.knn.search.partition import (
-    MAX_DEPTH,
-    Partition,
-)
+from vicinal.knn.search.partition import MAX_DEPTH, Partition
 from vicinal.knn.search.shortlist import Shortlists
 from vicinal.knn.search.space import Rows
-from vicinal.knn.search.tile import (
-    PANEL_ROWS,
-    TILE_QUERIES,
-)
+from vicinal.knn.search.tile import PANEL_ROWS, TILE_QUERIES
 
 PACKET_QUERIES = 128
 # The words of the panels that all tiles pass over before the next ones are fetched.

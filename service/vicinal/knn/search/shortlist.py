@@ -32,7 +32,7 @@ from vicinal.knn.search.partition import Partition
 LOWER, UPPER, ROW = range(3)
 # No more than this many rows join between two looks at a list's size.
 _HEADROOM = 32
-_MAX_GUESSES = 12
+_MAX_GUESSES = 24
 _FEW = 32
 
 

@@ -232,12 +232,17 @@ def read_point(rows: Rows, row: int, point: Out[Vector]) -> None:
 
 
 @inline
-def distance(space: Space, a: Vector, b: Vector) -> float:
-    """The distance between two points."""
+def sum_of_terms(space: Space, a: Vector, b: Vector) -> float:
     total = 0.0
     for column in range(len(space.fill)):
         total += term(space, a[column] - b[column], space.caps[column])
-    return total * space.factor
+    return total
+
+
+@inline
+def distance(space: Space, a: Vector, b: Vector) -> float:
+    """The distance between two points."""
+    return sum_of_terms(space, a, b) * space.factor
 
 
 @inline

@@ -9,15 +9,10 @@ import numpy as np
 from vicinal import scratch
 from vicinal.knn.compiled import Cube, Ints, Out, frozen, kernel
 from vicinal.knn.search.best import Search
-from vicinal.knn.search.bundle import MAX_K, Bundle, Sketch, walk_in_bundles
-from vicinal.knn.search.lanes import (
-    LANES,
-)
-from vicinal.knn.search.partition import (
-    Partition,
-    look_ahead,
-    partition,
-)
+from vicinal.knn.search.bundle import MAX_K, Bundle, walk_in_bundles
+from vicinal.knn.search.lanes import LANES
+from vicinal.knn.search.partition import Partition, look_ahead, partition
+from vicinal.knn.search.sketch import Sketch
 from vicinal.knn.search.space import Rows, cell
 from vicinal.knn.search.walk import LEAF_ROWS, Walk, walk_alone
 from vicinal.knn.threads import spread
