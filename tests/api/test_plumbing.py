@@ -1,5 +1,7 @@
 import gzip
 import json
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -26,6 +28,8 @@ def test_the_committed_schema_is_the_one_that_is_served(api):
         ("GET", "/v1/datasets?cursor=%ff", None, 400),
         ("GET", "/v1/datasets/a%00b", None, 404),
         ("GET", "/v1/jobs/%00", None, 404),
+        ("POST", "/v1/datasets/absent/classify", b"{", 404),
+        ("POST", "/v1/datasets/a%00b/classify", b"{}", 404),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -46,6 +50,38 @@ def test_logs_have_request_ids_and_no_keys_or_values(server, api):
     assert (entry["operation"], entry["status"], entry["account"]) == ("classify", 422, api.account)
     assert "classified" not in server.log
     assert api.key not in server.log
+
+
+def test_requests_that_arrive_together_get_their_own_answers_and_log_lines(server, api, six):
+    def sent(number):
+        body = json.dumps({"queries": [[3 * (number % 2)] * 2]})
+        headers = {"Authorization": f"Bearer {api.key}", "X-Request-ID": f"{api.account}-{number}"}
+        connection = stack.enter_context(closing(HTTPConnection(api.base_url.netloc.decode())))
+        connection.request("POST", "/v1/datasets/six/classify", body, headers)
+        return connection
+
+    with ExitStack() as stack:
+        answers = [json.load(each.getresponse()) for each in list(map(sent, range(40)))]
+    assert [answer["labels"] for answer in answers] == [["A"], ["B"]] * 20
+    wait_for(lambda: server.log.count(f'"request_id":"{api.account}-') == 40)
+    logged = [json.loads(line)["request_id"] for line in server.log.splitlines()]
+    assert {f"{api.account}-{number}" for number in range(40)} <= set(logged)
+
+
+def test_a_head_with_no_body_after_it_is_not_held_back(api, six):
+    for _ in range(2):
+        assert api.head("/v1/datasets/six", timeout=20).status_code == 200
+
+
+@pytest.mark.parametrize("body", [{"queries": [[1, 1]]}, {"queries": [[1]]}, {"k": 0}])
+@pytest.mark.parametrize("key", [None, "vk_wrong"])
+def test_classify_answers_alike_with_and_without_its_shortcut(api, six, body, key):
+    def answer(**headers):
+        headers |= {"Authorization": f"Bearer {key or api.key}", "X-Request-ID": "same"}
+        response = api.post("/v1/datasets/six/classify", json=body, headers=headers)
+        return response.status_code, response.content, {**response.headers, "date": ""}
+
+    assert answer() == answer(Origin="https://elsewhere.example")
 
 
 def test_metrics_are_for_admins_and_name_no_dataset(server, api):

@@ -16,6 +16,7 @@ from tests.benchmarks.batch import hard, kinds, widths
 from tests.benchmarks.bench import running_bench
 from tests.benchmarks.calls import neighbors, single, throughput
 from tests.benchmarks.filters import deletes, filters, pgvector
+from tests.benchmarks.interfaces import interfaces
 from tests.benchmarks.jobs import growth, jobs, wide_jobs
 from tests.benchmarks.layout import layout
 from tests.benchmarks.storage import storage
@@ -52,6 +53,7 @@ SECTIONS = {
         large.large,
         large.shared_job,
         layout,
+        interfaces,
         tenants.tenants,
         tenants.tenant_growth,
         tenants.failover,

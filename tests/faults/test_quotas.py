@@ -136,8 +136,12 @@ def test_cors_admits_the_configured_origins_only(api):
     assert allowed["access-control-allow-origin"] == ORIGIN
     assert "authorization" in allowed["access-control-allow-headers"].lower()
     assert "access-control-allow-origin" not in preflight("https://stranger.example")
-    for path in ("/v1/usage", "/v1/datasets/absent"):
-        headers = api.get(path, headers={"Origin": ORIGIN}).headers
+    for method, path in [
+        ("GET", "/v1/usage"),
+        ("GET", "/v1/datasets/absent"),
+        ("POST", "/v1/datasets/absent/classify"),
+    ]:
+        headers = api.request(method, path, headers={"Origin": ORIGIN}).headers
         assert headers["access-control-allow-origin"] == ORIGIN
         assert "Retry-After" in headers["access-control-expose-headers"]
     stranger = api.get("/v1/usage", headers={"Origin": "https://stranger.example"})

@@ -1,12 +1,13 @@
 """Jobs on `vicinal worker` processes, beside a server that runs none."""
 
 import signal
+import time
 from contextlib import ExitStack
 
 import pytest
 
 from tests.api.caller import expect, refused
-from tests.faults.support import cloud, ended, job, reads_held, sql, start_job, used
+from tests.faults.support import cloud, ended, job, reads_held, sql, start_job, transaction, used
 from tests.processes import Server, Worker, wait_for
 
 SETTINGS = {"worker_timeout_seconds": 3, "job_attempts": 2, "quota_queued_jobs": 8}
@@ -85,6 +86,17 @@ def test_a_frozen_worker_loses_its_job_and_stores_nothing_when_it_wakes(api, cre
     ended(api, job_id)
     assert frozen.stop() == 0
     assert_succeeded_once(api, job_id)
+
+
+def test_a_database_that_holds_up_every_heartbeat_kills_no_worker(api, crew):
+    crew.resize(2)
+    with reads_held(crew.url):
+        crew.running(job_id := start_job(api, "rows", into="small", replace=True))
+        with transaction(crew.url) as connection:
+            connection.exec_driver_sql("SELECT * FROM workers FOR UPDATE")
+            time.sleep(SETTINGS["worker_timeout_seconds"] + 1.5)
+    assert_succeeded_once(api, job_id)
+    assert crew.attempts(job_id) == 1
 
 
 def test_another_worker_finishes_the_job_of_one_that_died(api, crew):

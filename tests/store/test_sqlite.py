@@ -13,6 +13,7 @@ from tests.api.caller import Api
 from tests.faults.support import cloud
 from tests.processes import VICINAL, Server, environment, run, wait_for
 from vicinal import maintenance
+from vicinal.store import sqlite
 from vicinal.store.database import Database
 
 
@@ -60,7 +61,24 @@ def test_the_log_is_folded_in_only_while_no_one_writes(tmp_path):
         for _ in range(40):
             with database.write() as connection:
                 connection.exec_driver_sql("INSERT INTO big VALUES (zeroblob(1000000))")
-        assert (tmp_path / "db-wal").stat().st_size < 10_000_000
+        assert (tmp_path / "db-wal").stat().st_size < 20_000_000
+
+
+def test_a_long_log_is_folded_in_after_a_durable_write_and_never_outgrows_its_bound(tmp_path):
+    file, most = tmp_path / "db", 0
+    with closing(Database(f"sqlite:///{file}")) as database:
+        maintenance.migrate(database)
+        for number in range(20):
+            with database.write(durable=False) as connection:
+                connection.exec_driver_sql(f"CREATE TABLE t{number} AS SELECT zeroblob(10000000)")
+                assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 1
+            most = max(most, sqlite.log_bytes(file))
+        assert sqlite.LAX_LOG_BYTES < most < sqlite.LAX_LOG_BYTES + 11_000_000
+        assert file.stat().st_size < 150_000_000
+        for _ in range(3):
+            with database.write() as connection:
+                assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+        wait_for(lambda: file.stat().st_size > 200_000_000)
 
 
 @pytest.mark.parametrize("command", ["backup", "restore"])

@@ -2,9 +2,11 @@
 
 Rows are drawn to their nearest rows, and pushed from rows taken at random, under the Cauchy kernel
 that t-SNE and UMAP use. Each round moves every row by where the others were before it, and the
-random rows come from a hash. So one seed gives one layout, however many threads work on it.
+random rows are a run, which a hash picks, from a sample that is drawn for the round.
+So one seed gives one layout, however many threads work on it.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +15,13 @@ from scipy.sparse import csr_array
 from vicinal.knn.compiled import Ints, Longs, Matrix, Out, Singles, frozen, kernel
 from vicinal.knn.progress import Progress, batches_of, stage
 from vicinal.knn.search import Index
+from vicinal.knn.search.lanes import LANES, gather, lane_sum, lesser, load, splat, where
 from vicinal.knn.threads import spread
 
 N_NEIGHBORS = 10
 
-_N_ROUNDS, _N_PUSHES, _GRAIN = 1000, 12, 2048
+_N_ROUNDS, _N_PUSHES, _GRAIN = 1000, 2 * LANES, 4096
+_N_PUSHERS = 4096
 # For the first share of the rounds the push is weak, so that groups gather and are not torn.
 _EARLY, _EARLY_PUSH, _PUSH, _MAX_FORCE = 0.25, 2.0, 16.0, 4.0
 _N_SAMPLED, _CELLS_AT_ONCE, _FIRST_SPREAD = 2000, 2**21, 10.0
@@ -27,7 +31,7 @@ class _Graph(NamedTuple):
     """Each row's nearest rows, and the rows that it is among the nearest of."""
 
     starts: Longs
-    others: Ints
+    others: Ints  # padded
 
 
 def lay_out(index: Index, seed: int, progress: Progress) -> Matrix:
@@ -37,16 +41,13 @@ def lay_out(index: Index, seed: int, progress: Progress) -> Matrix:
         return np.zeros((1, 2))
     graph = _graph_of(index, stage(progress, 0, 0.5))
     places = _first_places(index, rng)
-    moved, salts = np.empty_like(places), rng.integers(2**62, size=_N_ROUNDS).tolist()
+    moved, n_pushers = np.empty_like(places), min(len(places), _N_PUSHERS) + _N_PUSHES
     for number, _, part in batches_of(_N_ROUNDS, 1, stage(progress, 0.5, 1)):
         done = number / _N_ROUNDS
-        how = (_EARLY_PUSH if done < _EARLY else _PUSH), 1 - done, salts[number]
-
-        def move(start: int, stop: int, how: tuple[float, float, int] = how) -> None:
-            _move(graph, places, start, stop, *how, moved)
-
-        spread(move, len(places), _GRAIN, part)
-        places[:] = moved
+        pushers = places.take(rng.integers(len(places), size=n_pushers), axis=0).T.copy()
+        how = (_EARLY_PUSH if done < _EARLY else _PUSH), 1 - done, int(rng.integers(2**62))
+        spread(partial(_move, graph, places, pushers, *how, moved), len(places), _GRAIN, part)
+        places, moved = moved, places
     return np.asarray(places - np.median(places, axis=0), np.float64)
 
 
@@ -55,7 +56,8 @@ def _graph_of(index: Index, progress: Progress) -> _Graph:
     starts, shape = np.arange(0, nearest.size + 1, nearest.shape[1]), (len(index), len(index))
     links = csr_array((np.ones(nearest.size, bool), nearest.ravel(), starts), shape)
     links = (links + links.T).tocsr()
-    return _Graph(frozen(links.indptr.astype(np.int64)), frozen(links.indices.astype(np.int32)))
+    others = np.pad(links.indices.astype(np.int32), (0, LANES))
+    return _Graph(frozen(links.indptr.astype(np.int64)), frozen(others))
 
 
 def _first_places(index: Index, rng: np.random.Generator) -> Singles:
@@ -86,28 +88,31 @@ def _first_places(index: Index, rng: np.random.Generator) -> Singles:
 def _move(
     graph: _Graph,
     places: Singles,
-    start: int,
-    stop: int,
+    pushers: Singles,
     push: float,
     rate: float,
     salt: int,
     moved: Out[Singles],
+    start: int,
+    stop: int,
 ) -> None:
+    n_runs = np.uint64(pushers.shape[1] - _N_PUSHES)
     for row in range(start, stop):
         x, y, first, last = places[row, 0], places[row, 1], graph.starts[row], graph.starts[row + 1]
-        pull_x = pull_y = push_x = push_y = 0.0
-        for other in graph.others[first:last]:
-            dx, dy = places[other, 0] - x, places[other, 1] - y
-            force = 1 / (1 + dx * dx + dy * dy)
+        pull_x = pull_y = push_x = push_y = splat(0.0)
+        for at in range(first, last, LANES):
+            others, in_use = graph.others[at:], (1 << min(last - at, LANES)) - 1
+            dx, dy = gather(places, others, 0) - x, gather(places, others, 1) - y
+            force = where(in_use, 1.0 / (1.0 + dx * dx + dy * dy), 0.0)
             pull_x, pull_y = pull_x + force * dx, pull_y + force * dy
         state = np.uint64(salt + row) * np.uint64(0x9E3779B97F4A7C15)
-        for _ in range(_N_PUSHES):
-            state = (state ^ (state >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-            other = ((state >> np.uint64(32)) * np.uint64(len(places))) >> np.uint64(32)
-            dx, dy = x - places[other, 0], y - places[other, 1]
+        state = (state ^ (state >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+        run = np.int64(((state >> np.uint64(32)) * n_runs) >> np.uint64(32))
+        for at in range(run, run + _N_PUSHES, LANES):
+            dx, dy = x - load(pushers, (0, at)), y - load(pushers, (1, at))
             square = dx * dx + dy * dy
-            force = min(1 / ((0.1 + square) * (1 + square)), _MAX_FORCE)
+            force = lesser(1.0 / ((0.1 + square) * (1.0 + square)), _MAX_FORCE)
             push_x, push_y = push_x + force * dx, push_y + force * dy
         pulling, pushing = rate / (last - first), rate * push / _N_PUSHES
-        moved[row, 0] = x + pulling * pull_x + pushing * push_x
-        moved[row, 1] = y + pulling * pull_y + pushing * push_y
+        moved[row, 0] = x + lane_sum(pulling * pull_x + pushing * push_x)
+        moved[row, 1] = y + lane_sum(pulling * pull_y + pushing * push_y)

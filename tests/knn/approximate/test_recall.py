@@ -14,6 +14,7 @@ from tests.knn.approximate.samples import (
     recall_of,
     surface,
 )
+from vicinal.knn.approximate.building import NONE_LOST
 from vicinal.knn.progress import unwatched
 from vicinal.knn.search import NOBODY, Index, Space, build_part
 
@@ -153,3 +154,18 @@ def test_any_rows_can_be_indexed(n_rows, value):
     rows = np.random.default_rng(n_rows).normal(size=(n_rows, 50)) * (1 if value is None else value)
     own = Case(rows, rows[:2], Space.plain(50))
     assert_same(own.at(0.9).nearest(own.queries, 1), own.exact.nearest(own.queries, 1))
+
+
+def test_appended_rows_are_searched_under_the_bound_that_the_cells_give(monkeypatch):
+    own, bounds, join = case(surface), [], Index.join
+    added = build_part(surface(2000, seed=7), own.space)
+    search = own.at(0.9, Index(own.space, (*own.exact.parts, added)), NONE_LOST)
+
+    def watched(index, found, *arguments, **options):
+        bounds.append(found.distances[:, -1].copy())
+        join(index, found, *arguments, **options)
+
+    search.is_exact(10)
+    monkeypatch.setattr(Index, "join", watched)
+    search.nearest(own.queries, 10)
+    assert np.isfinite(bounds[0]).mean() > 0.99

@@ -4,7 +4,7 @@ import pytest
 from tests.knn.reduce.slow import CASES, Case, noisy
 from vicinal.errors import Invalid
 from vicinal.knn.progress import unwatched
-from vicinal.knn.reduce import prototypes
+from vicinal.knn.reduce import prototypes, prototyping
 from vicinal.knn.training import TrainingSet
 from vicinal.knn.vote import VoteRule
 
@@ -99,3 +99,14 @@ def test_lvq_spends_no_prototype_on_stray_labels_but_keeps_a_sparse_class():
     found = prototypes(Case(rows, labels).training, "lvq", 21, unwatched)
     assert np.count_nonzero(found.labels == 4) == 1
     assert (found.points.argmax(axis=1) == found.labels)[found.labels != 4].all()
+
+
+def test_strays_are_found_from_a_sample_of_many_rows(monkeypatch):
+    monkeypatch.setattr(prototyping, "_MIN_SAMPLE", 300)
+    rng = np.random.default_rng(0)
+    truth = np.arange(3000) % 4
+    rows = rng.normal(size=(3000, 6)) + 20 * np.eye(6)[truth]
+    labels = truth.copy()
+    labels[:12] = (truth[:12] + 1 + np.arange(12) // 4) % 4
+    found = prototypes(Case(rows, labels).training, "lvq", 32, unwatched)
+    assert (found.points.argmax(axis=1) == found.labels).all()

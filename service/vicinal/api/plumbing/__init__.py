@@ -3,6 +3,7 @@
 Times are CPU time a request with Litestar 2.25, whose empty handler takes 36 µs.
 
 - Dependencies: three that do nothing add 190 µs. `route` passes `access`, `query` and `body`.
+- Its router and error middleware: `shortcut.py` takes `classify` past them.
 - Guards: one that does nothing adds 22 µs. The key is checked in a hook, which adds none.
 - Its `headers` and responses add 11 µs to `Call.header` and `Reply`.
 - Its parsing claims no memory while a body arrives, holds the GIL, and lets unknown or repeated

@@ -43,7 +43,7 @@ from vicinal.knn.search.sketch import CEILING, Sketch, box_distances, loosened, 
 from vicinal.knn.search.space import Space, sum_of_terms
 from vicinal.knn.search.walk import Walk, fetch_query, walk_alone
 
-MAX_K = 32
+MAX_K = 33  # as an audit asks for, with the row itself
 
 _ALL = 2**LANES - 1
 _GUIDE = LANES // 2  # the lane whose side of a split comes first
