@@ -180,11 +180,14 @@ def test_the_strategy_follows_the_dimension_of_the_rows_and_not_their_columns():
     assert [type(part).__name__ for part in parts] == ["Tree", "Scan"]
 
 
-def test_a_scan_that_sharpens_its_filter_answers_the_same():
-    rows, queries = rows_and_queries("normal", 1500, 600)
-    index, expected = Index.build(rows, Space.plain(600)), reference.nearest(rows, queries, 40)
-    for _ in range(2):
-        assert_same(index.nearest(queries, 40), expected)
+@pytest.mark.parametrize("n_columns", [20, 600])
+def test_a_scan_that_sharpens_its_filter_answers_the_same_in_the_room_that_it_asked_for(n_columns):
+    rows, queries = rows_and_queries("normal", 1500, n_columns)
+    index = Index.build(rows, Space.plain(n_columns))
+    room = index.parts[0].nbytes
+    for k in (40, 40, 1):
+        assert_same(index.nearest(queries, k), reference.nearest(rows, queries, k))
+    assert index.parts[0].nbytes <= room
 
 
 def test_a_k_too_large_for_insertion_carries_on_across_parts():

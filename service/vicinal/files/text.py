@@ -79,7 +79,11 @@ def distinct(cells: FileColumn, options: FileOptions) -> Distinct:
     series = as_text(cells.series)
     unique = series.unique(maintain_order=True)
     positions = pl.int_range(len(unique), dtype=pl.UInt32, eager=True)
-    codes = series.replace_strict(unique, positions, return_dtype=pl.UInt32).to_numpy()
+    # In runs, since polars takes some 60 bytes a row for this, and is slow to give them back.
+    codes, step = np.empty(len(series), np.uint32), 2**16 + 8 * len(unique)
+    for start in range(0, len(series), step):
+        run = series.slice(start, step).replace_strict(unique, positions, return_dtype=pl.UInt32)
+        codes[start : start + step] = run.to_numpy()
     written: list[str | None] = unique.to_list()
     if cells.strings == "verbatim":
         return Distinct(written, codes, is_text=cells.series.dtype == pl.String)

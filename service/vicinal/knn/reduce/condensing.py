@@ -20,7 +20,7 @@ from vicinal.terms import CondenseMethod
 
 EDIT_RULE = VoteRule(k=3)
 
-_SAMPLED_ROWS = 4000
+_SAMPLED_ROWS = 2000
 
 
 @dataclass(frozen=True)

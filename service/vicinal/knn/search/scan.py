@@ -17,7 +17,9 @@ from vicinal.knn.search.sweep import sweep
 from vicinal.knn.search.tile import MULTIPLIES_PAIRS, PANEL_ROWS, TILE_QUERIES
 
 # Narrower rows are too small for the memory that a second packing takes.
-_MIN_SHARPENED_COLUMNS = 64 if HAS_BYTE_PRODUCT else 16
+_MIN_TWICE_PACKED_COLUMNS = 64
+# Pairs of bytes gain nothing on narrower rows.
+_MIN_PAIRED_COLUMNS = 16
 
 
 class Scan:
@@ -25,12 +27,12 @@ class Scan:
 
     So a scan starts in bytes where the CPU can multiply them, and counts the rows that it measures
     in vain. For a k at which those cost more than bytes save, it packs the rows again in int16.
+    Narrow rows then keep only those, and under a product of whole words never need them.
     """
 
     def __init__(self, leaves: Leaves) -> None:
         self.rows, self.partition, self.leaves = leaves.rows, leaves.partition, leaves
-        n_columns = self.rows.values.shape[1]
-        self._may_sharpen = leaves.grids.in_bytes and n_columns >= _MIN_SHARPENED_COLUMNS
+        self._keeps_bytes = self.rows.values.shape[1] >= _MIN_TWICE_PACKED_COLUMNS
         self._blurry_from_k = sys.maxsize
         self._lock = Lock()
 
@@ -39,20 +41,26 @@ class Scan:
         """Of all the rows, or of those `among` them, which keep their numbers."""
         leaf_rows = min(4096, 128 * rows.values.shape[1])
         part = partition(rows, leaf_rows, PANEL_ROWS, shed_strays=True, among=among)
-        # Pairs of bytes are coarser still, and so must be able to give way.
-        pairs_suit = MULTIPLIES_PAIRS and rows.values.shape[1] >= _MIN_SHARPENED_COLUMNS
+        pairs_suit = MULTIPLIES_PAIRS and rows.values.shape[1] >= _MIN_PAIRED_COLUMNS
         in_bytes = (HAS_BYTE_PRODUCT or pairs_suit) and not rows.space.manhattan
         return cls(_packed(rows, part, in_bytes))
 
+    @property
+    def _may_sharpen(self) -> bool:
+        return self.leaves.grids.in_bytes and (self._keeps_bytes or not HAS_BYTE_PRODUCT)
+
     @cached_property
     def _sharp(self) -> Leaves:
-        return _packed(self.rows, self.partition, in_bytes=False)
+        sharp = _packed(self.rows, self.partition, in_bytes=False)
+        self.leaves = self.leaves if self._keeps_bytes else sharp
+        return sharp
 
     @property
     def nbytes(self) -> int:
         """With room for what may be packed later."""
-        packed = scratch.footprint(*self.leaves.packed, self.leaves.grids.origins)
-        return (3 if self._may_sharpen else 1) * packed + scratch.footprint(*self.partition)
+        packed = self.leaves.packed
+        later: int = self._may_sharpen * (1 + self._keeps_bytes) * scratch.footprint(packed.panels)
+        return scratch.footprint(*packed, self.leaves.grids.origins, *self.partition) + later
 
     @property
     def cell_bytes(self) -> int:
@@ -69,8 +77,8 @@ class Scan:
             with self._lock:
                 sharp = self._sharp
             return sweep(sharp, search, order, homes, packet_for(sharp, len(order), k))
-        packet = packet_for(self.leaves, len(order), k)
-        n_answered = sweep(self.leaves, search, order, homes, packet)
+        packet = packet_for(leaves := self.leaves, len(order), k)
+        n_answered = sweep(leaves, search, order, homes, packet)
         n_filtered, n_measured = packet.tally.tolist()
         is_blurry = self._waste(n_measured - k * n_answered) > n_filtered
         # A masked search says little about the others that share this part.
