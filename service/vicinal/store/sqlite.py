@@ -57,8 +57,11 @@ def log_bytes(file: Path) -> int:
 
 
 def sync_log(file: Path) -> None:
-    """Only spares the next durable commit some waiting. SQLite holds no lock on this file."""
-    with suppress(OSError), _beside(file, "-wal").open("rb") as log:
+    """Spares the next durable commit some waiting. Closing this file drops no lock of SQLite's.
+
+    A failure must stop that commit, as a system may tell of a lost write only once.
+    """
+    with _beside(file, "-wal").open("rb") as log:
         os.fsync(log)
 
 

@@ -5,6 +5,7 @@ writer holds it for a minute at a time. What is no longer held is reaped.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import islice
 from threading import Event, Thread
@@ -47,20 +48,28 @@ def staged(
         blob_id = blobs.begin(connection, account_id, size, held_until=Now() + _HELD_SECONDS)
     ended = Event()
     try:
-        rows = blobs.segments_of(blob_id, pieces)
-        while some := list(islice(rows, _SEGMENTS_AT_ONCE)):
-            with database.write(durable=False) as connection:
-                _renew(connection, blob_id)
-                for segment in some:
-                    connection.execute(segments.insert(), segment)
-            if database.file:
-                Thread(target=sqlite.sync_log, args=(database.file,)).start()
+        _write(database, blob_id, pieces)
         Thread(target=_hold, args=(database, blob_id, ended), daemon=True).start()
         yield Blob(blob_id, size)
     finally:
         ended.set()
         with suppress(VicinalError):
             _doom_unless_taken(database, blob_id)
+
+
+def _write(database: Database, blob_id: str, pieces: Pieces) -> None:
+    """SQLite's log goes to the disk while the next segments are written."""
+    rows, syncs = blobs.segments_of(blob_id, pieces), []
+    with ThreadPoolExecutor(1, "vicinal-sync") as syncing:
+        while some := list(islice(rows, _SEGMENTS_AT_ONCE)):
+            with database.write(durable=False) as connection:
+                _renew(connection, blob_id)
+                for segment in some:
+                    connection.execute(segments.insert(), segment)
+            if database.file:
+                syncs.append(syncing.submit(sqlite.sync_log, database.file))
+    for sync in syncs:
+        sync.result()
 
 
 def _doom_unless_taken(database: Database, blob_id: str) -> None:
