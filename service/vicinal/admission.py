@@ -16,6 +16,7 @@ from vicinal.errors import TooLarge, Unavailable
 _HELD_TO_FREE = 3
 # So much of each claim is not counted: small and large requests never shut each other out.
 _SMALL_BYTES = 2**18
+_TRIFLING_BYTES = 2**13
 
 
 class Busy(Unavailable):
@@ -91,7 +92,7 @@ _claim: ContextVar[Claim | None] = ContextVar("claim", default=None)
 
 def need(purpose: str, nbytes: int, capped: bool = False) -> None:
     """Claim memory until the request or job ends. Of the calls for one purpose, the most counts."""
-    if (claim := _claim.get()) and nbytes > claim.needs(purpose):
+    if nbytes > _TRIFLING_BYTES and (claim := _claim.get()) and nbytes > claim.needs(purpose):
         claim.set(purpose, nbytes, capped)
 
 

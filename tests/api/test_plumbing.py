@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families as families
 
 from tests.api.caller import OPENAPI, Api, expect, refused
 from tests.processes import wait_for
@@ -91,6 +92,12 @@ def test_metrics_are_for_admins_and_name_no_dataset(server, api):
     with Api(server, admin=True) as admin:
         text = admin.get("/metrics").text
     assert 'vicinal_request_seconds_count{operation="classify",status="200"}' in text
+    (latencies,) = [it for it in families(text) if it.name == "vicinal_request_seconds"]
+    own = [it for it in latencies.samples if {"classify", "200"} <= {*it.labels.values()}]
+    *buckets, count, total = (it.value for it in own)
+    assert buckets == sorted(buckets)
+    assert buckets[-1] == count > 0 < total
+    assert own[-3].labels["le"] == "+Inf"
     assert "vicinal_cache_bytes" in text
     assert 'vicinal_jobs{state="queued"}' in text
     assert "my-private-name" not in text

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from hashlib import sha256
 
 from sqlalchemy import Connection
@@ -20,6 +21,7 @@ def hash_key(key: str) -> str:
     return sha256(key.encode()).hexdigest()
 
 
+@lru_cache(maxsize=1024)
 def lookup(key_hash: str, reference: str | None = None, version: str | int | None = None) -> Lookup:
     """What to ask the database about a key, a `name` or `owner:name`, and a number or tag."""
     match = _REFERENCE.fullmatch(reference or "")

@@ -4,7 +4,7 @@ import pytest
 from tests.knn.reduce import slow
 from tests.knn.reduce.slow import CASES, Case, noisy
 from vicinal.knn.progress import unwatched
-from vicinal.knn.reduce import Reason, condense, edit, hart
+from vicinal.knn.reduce import Reason, condense, edit, hart, owners
 from vicinal.knn.reduce.condensing import EDIT_RULE, outvoted_shares
 from vicinal.knn.reduce.conflicts import earliest_duplicates
 from vicinal.knn.search import Space
@@ -25,11 +25,15 @@ def test_hart_is_the_sequential_rule(case):
 
 
 @every_case
-def test_hart_is_the_same_in_small_blocks(case, monkeypatch):
+def test_hart_is_the_same_in_small_blocks_and_by_index(case, monkeypatch):
     monkeypatch.setattr(hart, "_MIN_BLOCK_ROWS", 7)
     monkeypatch.setattr(hart, "_BLOCK_CELLS", 0)
     monkeypatch.setattr(hart, "_N_PARTS", 3)
     assert kept_by(case, "hart") == slow.hart(case)
+    by_fcnn = kept_by(case, "fcnn")
+    monkeypatch.setattr(owners, "_DIRECT_CELLS", 0)
+    monkeypatch.setattr(owners, "_DIRECT_CELLS_A_ROW", 0)
+    assert (kept_by(case, "hart"), kept_by(case, "fcnn")) == (slow.hart(case), by_fcnn)
 
 
 @pytest.mark.parametrize("n_columns", [1, 3, 40])

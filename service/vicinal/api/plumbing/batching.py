@@ -32,7 +32,7 @@ class ClassifyBatcher:
         if request.include or request.class_weights is not None or request.where is not None:
             return classify(request)
         loop = asyncio.get_running_loop()
-        key = (subject, *(value for value in vars(request).values() if not isinstance(value, list)))
+        key = (subject, *{**vars(request), "queries": None, "include": None}.values())
         if key not in self._groups:
             self._groups[key] = []
             loop.call_soon(self._answer_group, key, classify)

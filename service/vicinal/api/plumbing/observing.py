@@ -3,15 +3,24 @@
 import random
 import re
 import time
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from itertools import accumulate
+from math import inf
 from typing import Any, get_args
 
 from litestar.types import ASGIApp
-from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 from vicinal import logs
 from vicinal.errors import Unavailable
@@ -20,25 +29,36 @@ from vicinal.schemas.jobs import JobState
 from vicinal.service import Service
 
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
-_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, inf)
 
 
 class Metrics(Collector):
     def __init__(self, service: Service) -> None:
         self._service = service
         self.registry = CollectorRegistry()
-        latency = Histogram(
-            "vicinal_request_seconds",
-            "Time from a request's headers to the end of its answer.",
-            ["operation", "status"],
-            buckets=_BUCKETS,
-            registry=self.registry,
-        )
-        self.latency = cache(latency.labels)
+        # Only the event loop counts, so these need none of the locks of prometheus_client's own.
+        self._counts = defaultdict[tuple[str, int], list[int]](lambda: [0] * len(_BUCKETS))
+        self._sums = defaultdict[tuple[str, int], float](float)
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
 
+    def count(self, operation: str, status: int, seconds: float) -> None:
+        self._sums[operation, status] += seconds
+        self._counts[operation, status][bisect_left(_BUCKETS, seconds)] += 1
+
+    def _latencies(self) -> Metric:
+        latencies = HistogramMetricFamily(
+            "vicinal_request_seconds",
+            "Time from a request's headers to the end of its answer.",
+            labels=["operation", "status"],
+        )
+        for labels, counts in self._counts.copy().items():
+            buckets = zip(map(floatToGoString, _BUCKETS), accumulate(counts), strict=True)
+            latencies.add_metric(list(map(str, labels)), list(buckets), self._sums[labels])
+        return latencies
+
     def collect(self) -> Iterator[Metric]:
+        yield self._latencies()
         held = self._service.cache
         yield GaugeMetricFamily("vicinal_cache_bytes", "Bytes in the cache.", held.nbytes)
         yield GaugeMetricFamily("vicinal_cache_budget_bytes", "The cache's bound.", held.budget)
@@ -83,7 +103,7 @@ def observed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
             # The operation and not the path, which may hold what a user typed.
             operation = getattr(scope.get("route_handler"), "id", "other")
             seconds = time.perf_counter() - start
-            metrics.latency(operation, status).observe(seconds)
+            metrics.count(operation, status, seconds)
             account, ms = state.get("account"), round(1000 * seconds, 2)
             written = {"dataset": state["dataset"]} if "dataset" in state else {}
             logs.answered(operation=operation, status=status, ms=ms, account=account, **written)

@@ -6,14 +6,12 @@ were kept since its last. Within a block, a row is measured against those just k
 
 import numpy as np
 
-from vicinal.knn.compiled import Cube, Ints, Mask, Matrix, Out, Vector, kernel
+from vicinal.knn.compiled import Ints, Mask, Matrix, Out, Vector, kernel
 from vicinal.knn.progress import Progress, batches_of, stage
+from vicinal.knn.reduce.newcomers import Newcomers, enter, nearer
 from vicinal.knn.reduce.owners import Claims, Owners
 from vicinal.knn.reduce.rounds import rounds
 from vicinal.knn.search import Space
-from vicinal.knn.search.best import before
-from vicinal.knn.search.lanes import LANES, at_most, lowest_bit, store
-from vicinal.knn.search.walk import panel_distances
 from vicinal.knn.training import TrainingSet
 
 _N_PARTS = 12
@@ -67,11 +65,9 @@ def _pass(
 
 
 def _block(block: Owners, labels: Ints) -> Ints:
-    n_panels = 1 + len(block.rows) // LANES
-    panels = np.zeros((n_panels, block.points.shape[1], LANES))
-    added, state = np.empty(len(block.rows), np.int32), (block.owners, block.distances, block.kept)
-    room = panels, np.empty(LANES), added
-    return added[: _keep_in_order(block.space, block.points, labels, block.rows, *state, *room)]
+    new = Newcomers.make(len(block.rows), block.points.shape[1])
+    state = block.rows, block.owners, block.distances, block.kept
+    return new.rows[: _keep_in_order(block.space, block.points, labels, *state, new)]
 
 
 @kernel
@@ -83,26 +79,13 @@ def _keep_in_order(
     owners: Ints,
     distances: Vector,
     kept: Out[Mask],
-    panels: Out[Cube],
-    sums: Out[Vector],
-    added: Out[Ints],
+    new: Newcomers,
 ) -> int:
-    n_added = 0
-    for position, row in enumerate(rows):
-        if kept[row]:
-            continue
-        owner, least = owners[position], distances[position]
-        for first in range(0, n_added, LANES):
-            totals = panel_distances(space, panels, first, points[row])
-            near = at_most(totals, least) & ((1 << min(n_added - first, LANES)) - 1)
-            store(sums, (0,), totals)
-            while near:
-                lane, near = lowest_bit(near), near & (near - 1)
-                if before(sums[lane], added[first + lane], least, owner):
-                    owner, least = added[first + lane], sums[lane]
-        if labels[owner] != labels[row]:
-            for column in range(points.shape[1]):
-                panels[n_added // LANES, column, n_added % LANES] = points[row, column]
-            kept[row], added[n_added] = True, row
-            n_added += 1
-    return n_added
+    n_new = 0
+    for at, row in enumerate(rows):
+        if not kept[row]:
+            owner, _ = nearer(space, new, n_new, points[row], owners[at], distances[at])
+            if labels[owner] != labels[row]:
+                enter(new, n_new, points, row)
+                kept[row], n_new = True, n_new + 1
+    return n_new

@@ -23,6 +23,7 @@ from vicinal.knn.compiled import (
     kernel,
 )
 from vicinal.knn.progress import Progress, batches_of, unwatched
+from vicinal.knn.reduce.newcomers import Newcomers, enter, nearer
 from vicinal.knn.search import NOBODY, Index, Neighbors, Space
 from vicinal.knn.search.best import before, ranks_before
 from vicinal.knn.search.duplicates import pass_on
@@ -42,6 +43,8 @@ from vicinal.knn.training import TrainingSet
 
 _MAX_CLAIM_COLUMNS = 7
 _CLAIMS_A_CALL = 8192
+# Measuring this many cells takes as long as building an index, and as one row's search in it.
+_DIRECT_CELLS, _DIRECT_CELLS_A_ROW = 6_000_000, 1500
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,18 @@ class Owners:
         """`asking` are places among the rows that are followed."""
         if not len(added) or not len(asking):
             return
+        n_columns = self.points.shape[1]
+        if len(added) * n_columns < _DIRECT_CELLS_A_ROW + _DIRECT_CELLS // len(asking):
+            state = self.rows, self.owners, self.distances
+            _tell(
+                self.space,
+                self.points,
+                asking,
+                *state,
+                added,
+                Newcomers.make(len(added), n_columns),
+            )
+            return
         added, so_far = np.sort(added), self.distances[asking]
         found = Neighbors(np.full((len(asking), 1), NOBODY, np.int32), so_far[:, None].copy())
         index = Index.build(self.points.take(added, axis=0), self.space)
@@ -88,6 +103,24 @@ class Owners:
         distances = found.distances[near, 0]
         won = ranks_before(distances, rivals, so_far[near], self.owners[places])
         self.owners[places[won]], self.distances[places[won]] = rivals[won], distances[won]
+
+
+@kernel
+def _tell(
+    space: Space,
+    points: Matrix,
+    asking: Longs,
+    rows: Ints,
+    owners: Out[Ints],
+    distances: Out[Vector],
+    added: Ints,
+    new: Newcomers,
+) -> None:
+    for place, row in enumerate(added):
+        enter(new, place, points, row)
+    for at in asking:
+        best = owners[at], distances[at]
+        owners[at], distances[at] = nearer(space, new, len(added), points[rows[at]], *best)
 
 
 class _Board(NamedTuple):
