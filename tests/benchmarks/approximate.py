@@ -97,7 +97,7 @@ def approximate_single(bench):
             path = f"{server.url}/v1/datasets/bench/classify"
             ours = wrk(bench.scratch, path, bodies, bench.api.key)[0]
         line(
-            f"Vicinal, {n_processes} processes",
+            f"Vicinal with `--workers {n_processes}`",
             f"{found:.3f}",
             f"{ours:,.0f}",
             f"{ours / theirs:.1f}x",

@@ -31,7 +31,7 @@ def jobs(bench):
 def _race(bench, case, name, kind, request, peer, work):
     rows, labels = bench.arrays(f"{name}.train")
     bench.store(rows, labels)
-    ours = best(lambda: bench.job(kind, **request), 5)
+    ours = best(lambda: bench.job(kind, **request), 10)
     compare(f"{case} on {name}", ours, peer, best(lambda: work(rows, labels)))
 
 
