@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any, TypeVar, overload
 
 from vicinal.client.bodies import Progress, given, json_body
@@ -159,9 +158,7 @@ class JobCalls(Calls):
     ) -> Iterator[AuditRow | CellRow | LayoutRow | ReductionRow]:
         """What a job found about each row, as in `where=["count>=5"], sort="-errors"`."""
         items = self._items(job_route(job, "rows"), PAGE_OF_ROWS, where=where, sort=sort)
-        for first in islice(items, 1):
-            yield (row := JobRow.model_validate(first).root)
-            yield from map(type(row).model_validate, items)  # Trying each kind takes far longer.
+        return (JobRow.model_validate(item).root for item in items)
 
     def export_job_rows(
         self, job: BaseJob | str, path: FilePath, where: Sequence[str] = (), sort: str | None = None

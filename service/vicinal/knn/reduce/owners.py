@@ -84,15 +84,9 @@ class Owners:
             return
         n_columns = self.points.shape[1]
         if len(added) * n_columns < _DIRECT_CELLS_A_ROW + _DIRECT_CELLS // len(asking):
+            new = Newcomers.make(len(added), n_columns)
             state = self.rows, self.owners, self.distances
-            _tell(
-                self.space,
-                self.points,
-                asking,
-                *state,
-                added,
-                Newcomers.make(len(added), n_columns),
-            )
+            _tell(self.space, self.points, asking, *state, added, new)
             return
         added, so_far = np.sort(added), self.distances[asking]
         found = Neighbors(np.full((len(asking), 1), NOBODY, np.int32), so_far[:, None].copy())
