@@ -1,3 +1,4 @@
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
@@ -183,11 +184,17 @@ def test_the_strategy_follows_the_dimension_of_the_rows_and_not_their_columns():
 @pytest.mark.parametrize("n_columns", [20, 600])
 def test_a_scan_that_sharpens_its_filter_answers_the_same_in_the_room_that_it_asked_for(n_columns):
     rows, queries = rows_and_queries("normal", 1500, n_columns)
-    index = Index.build(rows, Space.plain(n_columns))
-    room = index.parts[0].nbytes
-    for k in (40, 40, 1):
-        assert_same(index.nearest(queries, k), reference.nearest(rows, queries, k))
-    assert index.parts[0].nbytes <= room
+    expected = {k: reference.nearest(rows, queries, k) for k in (1, 40)}
+    tracemalloc.start()
+    try:
+        index = Index.build(rows, Space.plain(n_columns))
+        room = index.parts[0].nbytes
+        for k in (40, 40, 1):
+            assert_same(index.nearest(queries, k), expected[k])
+        traces = tracemalloc.take_snapshot().traces
+    finally:
+        tracemalloc.stop()
+    assert sum(it.size for it in traces if it.domain == np.lib.tracemalloc_domain) < 1.03 * room
 
 
 def test_a_k_too_large_for_insertion_carries_on_across_parts():

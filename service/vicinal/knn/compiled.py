@@ -1,7 +1,7 @@
 """How kernels are compiled: from their annotations, on import, so no request waits for numba.
 
 A kernel gets exactly the types that it declares. Arrays are C-ordered, and read-only unless they
-are marked `Out`. A `NamedTuple` of such fields is one argument.
+are marked `Out`. A `NamedTuple` of such fields is one argument, and `Out` on it marks them all.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,7 @@ from vicinal.knn.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array", bound=NDArray[Any])
+Written = TypeVar("Written")
 
 Vector = Annotated[NDArray[np.float64], "float64", 1]
 Matrix = Annotated[NDArray[np.float64], "float64", 2]
@@ -33,7 +34,7 @@ Longs = Annotated[NDArray[np.int64], "int64", 1]
 IntMatrix = Annotated[NDArray[np.int32], "int32", 2]
 IntCube = Annotated[NDArray[np.int32], "int32", 3]
 Mask = Annotated[NDArray[np.bool_], "boolean", 1]
-Out = Annotated[Array, "writable"]
+Out = Annotated[Written, "writable"]
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
@@ -47,18 +48,20 @@ def digest_of(package: Path) -> str:
     return sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
 
 
-def _numba_type(hint: Any) -> Any:
-    if get_origin(hint) is Annotated:
-        _, dtype, n_axes, *marks = get_args(hint)
-        return types.Array(getattr(types, dtype), n_axes, "C", readonly=not marks)
+def _numba_type(hint: Any, writable: bool) -> Any:
+    hint, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    writable = writable or "writable" in marks
     if hint in _SCALARS:
         return _SCALARS[hint]
-    return types.BaseTuple.from_types(_argument_types(hint), hint)
+    if hasattr(hint, "_fields"):
+        return types.BaseTuple.from_types(_argument_types(hint, writable), hint)
+    dtype, n_axes = marks[:2]
+    return types.Array(getattr(types, dtype), n_axes, "C", readonly=not writable)
 
 
-def _argument_types(annotated: Any) -> tuple[Any, ...]:
+def _argument_types(annotated: Any, writable: bool = False) -> tuple[Any, ...]:
     hints = get_type_hints(annotated, include_extras=True)
-    return tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+    return tuple(_numba_type(hint, writable) for name, hint in hints.items() if name != "return")
 
 
 def _compile(function: Function, allocates: bool) -> Function:

@@ -15,7 +15,16 @@ from scipy.sparse import csr_array
 from vicinal.knn.compiled import Ints, Longs, Matrix, Out, Singles, frozen, kernel
 from vicinal.knn.progress import Progress, batches_of, stage
 from vicinal.knn.search import Index
-from vicinal.knn.search.lanes import LANES, gather, lane_sum, lesser, load, splat, where
+from vicinal.knn.search.lanes import (
+    LANES,
+    gather,
+    lane_sum,
+    lanes_in_use,
+    lesser,
+    load,
+    splat,
+    where,
+)
 from vicinal.knn.threads import spread
 
 N_NEIGHBORS = 10
@@ -101,7 +110,7 @@ def _move(
         x, y, first, last = places[row, 0], places[row, 1], graph.starts[row], graph.starts[row + 1]
         pull_x = pull_y = push_x = push_y = splat(0.0)
         for at in range(first, last, LANES):
-            others, in_use = graph.others[at:], (1 << min(last - at, LANES)) - 1
+            others, in_use = graph.others[at:], lanes_in_use(at, last)
             dx, dy = gather(places, others, 0) - x, gather(places, others, 1) - y
             force = where(in_use, 1.0 / (1.0 + dx * dx + dy * dy), 0.0)
             pull_x, pull_y = pull_x + force * dx, pull_y + force * dy

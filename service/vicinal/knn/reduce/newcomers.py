@@ -7,7 +7,7 @@ import numpy as np
 from vicinal.knn.compiled import Cube, Ints, Matrix, Out, Vector, inline
 from vicinal.knn.search import Space
 from vicinal.knn.search.best import before
-from vicinal.knn.search.lanes import LANES, at_most, lowest_bit, store
+from vicinal.knn.search.lanes import LANES, at_most, lanes_in_use, lowest_bit, store
 from vicinal.knn.search.walk import panel_distances
 
 
@@ -36,7 +36,7 @@ def nearer(
     """A point's owner and its distance, given those from before the first `n_new` came."""
     for first in range(0, n_new, LANES):
         totals = panel_distances(space, new.panels, first, point)
-        near = at_most(totals, least) & ((1 << min(n_new - first, LANES)) - 1)
+        near = at_most(totals, least) & lanes_in_use(first, n_new)
         store(new.sums, (0,), totals)
         while near:
             lane, near = lowest_bit(near), near & (near - 1)

@@ -70,6 +70,14 @@ def accepts(search: Search, query: int, row: int) -> bool:
 
 
 @inline
+def accepts_any(search: Search, query: int, duplicates: Ints, row: int) -> bool:
+    """Of a row and its duplicates."""
+    while row >= 0 and not accepts(search, query, row):
+        row = duplicates[unsigned(row)] if len(duplicates) else -1
+    return bool(row >= 0)
+
+
+@inline
 def begin(search: Search, query: int) -> float:
     """Returns the distance to beat, which earlier parts of the index may have set."""
     if not search.goes_on:

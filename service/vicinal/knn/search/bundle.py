@@ -22,7 +22,7 @@ from vicinal.knn.compiled import (
     kernel,
     unsigned,
 )
-from vicinal.knn.search.best import Search, admit, begin, is_allowed
+from vicinal.knn.search.best import Search, accepts_any, admit, begin
 from vicinal.knn.search.keys import N_TAGS, RUN_KEYS, list_squares, list_terms, rank
 from vicinal.knn.search.lanes import (
     LANES,
@@ -115,24 +115,18 @@ def _gather(space: Space, search: Search, members: Ints, homes: Ints, bundle: Bu
 
 
 @inline
-def _is_shown(walk: Walk, search: Search, slot: int) -> bool:
-    row = walk.part.slots[unsigned(slot)]
-    while row >= 0 and not is_allowed(search, row):
-        search.patience[0] -= 1
-        row = walk.part.duplicates[unsigned(row)] if len(walk.part.duplicates) else -1
-    return bool(row >= 0)
-
-
-@inline
 def _sift(walk: Walk, search: Search, bundle: Bundle, keys: Singles, start: int, stop: int) -> int:
-    """Drop the keys of hidden rows and avoided classes. Returns the end of those that are left."""
+    """Drop the keys of hidden rows, or else of avoided classes. Returns the end of the rest."""
     for tag in range(start, stop):
-        slot, lanes = bundle.slots[unsigned(tag)], _ALL
-        if len(search.avoided):
-            lanes ^= _equal(bundle.avoided, search.classes.of_slots[unsigned(slot)])
-        store(keys, (start, 0), where(lanes, load(keys, (tag, 0)), np.inf))
+        slot, key = bundle.slots[unsigned(tag)], load_singles(keys, (tag, 0))
         bundle.slots[unsigned(start)] = slot
-        start += _is_shown(walk, search, slot) if len(search.allowed) else lanes != 0
+        if len(search.avoided):
+            lanes = _ALL ^ _equal(bundle.avoided, search.classes.of_slots[unsigned(slot)])
+            store(keys, (start, 0), where(lanes, key, np.inf))
+            start += lanes != 0
+        else:
+            store(keys, (start, 0), key)
+            start += accepts_any(search, 0, walk.part.duplicates, walk.part.slots[unsigned(slot)])
     return start
 
 

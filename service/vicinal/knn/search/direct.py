@@ -7,7 +7,7 @@ import numpy as np
 from vicinal.knn.compiled import IntMatrix, Ints, Out, Vector, frozen, kernel
 from vicinal.knn.search.best import Search, admit, begin
 from vicinal.knn.search.gather import eight_distances
-from vicinal.knn.search.lanes import LANES, at_most, count_bits, load, store_chosen
+from vicinal.knn.search.lanes import LANES, at_most, count_bits, lanes_in_use, load, store_chosen
 from vicinal.knn.search.space import Rows
 
 
@@ -40,7 +40,7 @@ def measure(
     found, near, limit, size = tray.found, tray.near, search.distances[query, -1], 0
     for first in range(0, n_members, LANES):
         totals = eight_distances(rows, members[first:], search.queries[query])
-        bits = at_most(totals, limit) & ((1 << min(n_members - first, LANES)) - 1)
+        bits = at_most(totals, limit) & lanes_in_use(first, n_members)
         store_chosen(found, (size,), totals, bits)
         store_chosen(near, (size,), load(members, (first,)), bits)
         size += count_bits(bits)

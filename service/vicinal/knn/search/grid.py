@@ -80,16 +80,6 @@ class Packed(NamedTuple):
     residuals: Vector  # the largest in each leaf, in steps
 
 
-class _Packing(NamedTuple):
-    """`Packed`, while it is written."""
-
-    panels: Out[IntCube]
-    first_scores: Out[IntMatrix]
-    levels: Out[Vector]
-    steps: Out[Vector]
-    residuals: Out[Vector]
-
-
 class Words(NamedTuple):
     """One buffer of rounded points, seen in three ways."""
 
@@ -126,7 +116,7 @@ def pack(rows: Rows, part: Partition, grids: Grids) -> Packed:
     n_panels = len(part.slots) // PANEL_ROWS
     panels = scratch.aligned_zeros((n_panels, n_words, PANEL_ROWS), np.int32)
     first_scores = scratch.aligned_zeros((n_panels, PANEL_ROWS), np.int32)
-    packing, leaves = _Packing(panels, first_scores, *np.zeros((3, len(part.nodes)))), part.leaves()
+    packing, leaves = Packed(panels, first_scores, *np.zeros((3, len(part.nodes)))), part.leaves()
 
     def pack_leaves(start: int, stop: int) -> None:
         points, words = np.zeros((2, padded(n_coordinates))), Words.make(1, n_coordinates)
@@ -255,7 +245,7 @@ def _pack_leaf(
     levels: float,
     points: Out[Matrix],
     words: Words,
-    packing: _Packing,
+    packing: Out[Packed],
 ) -> bool:
     """With the finest step that still covers the box. Says whether the levels suit its rows."""
     space, n_words = rows.space, packing.panels.shape[1]
@@ -291,7 +281,7 @@ def _pack(
     leaves: Ints,
     points: Out[Matrix],
     words: Words,
-    packing: _Packing,
+    packing: Out[Packed],
 ) -> None:
     for leaf in leaves:
         levels = grids.most_levels

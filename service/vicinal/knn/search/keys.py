@@ -34,6 +34,7 @@ def _end(builder: Any, which: str, a: Any, b: Any) -> Any:
 
 
 def _add_term(builder: Any, total: Any, offset: Any, cap: Any, manhattan: Any) -> Any:
+    """`space.term`, which IR cannot call."""
     size = call(builder, f"llvm.fabs.v{LANES}f32", _SINGLES, offset)
     term = builder.select(manhattan, size, builder.fmul(offset, offset))
     return builder.fadd(total, builder.select(builder.fcmp_ordered(">", term, cap), cap, term))

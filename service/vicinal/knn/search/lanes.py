@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from vicinal.knn.compiled import inline
 from vicinal.knn.search.cpu import WORDS
 
 LANES = 8
@@ -46,6 +47,12 @@ def _lanes_among(*kinds: Any) -> Any:
 def padded(width: int) -> int:
     """A width rounded up to whole lanes."""
     return -(-width // LANES) * LANES
+
+
+@inline
+def lanes_in_use(first: int, stop: int) -> int:
+    """A bit for each of the eight places from `first` on that lie before `stop`."""
+    return (1 << min(stop - first, LANES)) - 1
 
 
 def repeat(builder: Any, value: Any, count: int) -> Any:
@@ -291,7 +298,7 @@ def _where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(_mask(builder, args[0]), args[1], repeat(builder, args[2], LANES))
 
-    return _LANES(types.int64, chosen, types.float64), generate
+    return chosen(types.int64, chosen, chosen.element), generate
 
 
 def _orders(builder: Any) -> Any:

@@ -1,7 +1,6 @@
 """The integer scan, for many columns: large leaves that a packet of queries filters together."""
 
 import sys
-from functools import cached_property
 from threading import Lock
 from typing import Self
 
@@ -34,6 +33,7 @@ class Scan:
         self.rows, self.partition, self.leaves = leaves.rows, leaves.partition, leaves
         self._keeps_bytes = self.rows.values.shape[1] >= _MIN_TWICE_PACKED_COLUMNS
         self._blurry_from_k = sys.maxsize
+        self._sharp: Leaves | None = None
         self._lock = Lock()
 
     @classmethod
@@ -49,11 +49,12 @@ class Scan:
     def _may_sharpen(self) -> bool:
         return self.leaves.grids.in_bytes and (self._keeps_bytes or not HAS_BYTE_PRODUCT)
 
-    @cached_property
-    def _sharp(self) -> Leaves:
-        sharp = _packed(self.rows, self.partition, in_bytes=False)
-        self.leaves = self.leaves if self._keeps_bytes else sharp
-        return sharp
+    def _sharpen(self) -> Leaves:
+        with self._lock:
+            self._sharp = self._sharp or _packed(self.rows, self.partition, in_bytes=False)
+            if not self._keeps_bytes:
+                self.leaves = self._sharp
+            return self._sharp
 
     @property
     def nbytes(self) -> int:
@@ -74,8 +75,7 @@ class Scan:
         """Returns how many of the queries were answered before patience ran out."""
         k = search.distances.shape[1]
         if k >= self._blurry_from_k:
-            with self._lock:
-                sharp = self._sharp
+            sharp = self._sharpen()
             return sweep(sharp, search, order, homes, packet_for(sharp, len(order), k))
         packet = packet_for(leaves := self.leaves, len(order), k)
         n_answered = sweep(leaves, search, order, homes, packet)

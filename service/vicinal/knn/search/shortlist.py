@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal.knn.compiled import Cube, IntMatrix, Ints, Out, Vector, inline
-from vicinal.knn.search.best import Search, accepts, avoids, is_allowed
+from vicinal.knn.search.best import Search, accepts_any, avoids, is_allowed
 from vicinal.knn.search.lanes import (
     LANES,
     Lanes,
@@ -19,6 +19,7 @@ from vicinal.knn.search.lanes import (
     greater,
     lane_max,
     lane_min,
+    lanes_in_use,
     lesser,
     load,
     lowest_bit,
@@ -88,9 +89,7 @@ def _accepted(part: Partition, search: Search, query: int, slot: int, bits: int)
         pending &= pending - 1
         row = part.slots[slot + lane]
         if len(part.duplicates):
-            while row >= 0 and not accepts(search, query, row):
-                row = part.duplicates[row]
-            bits ^= (row < 0) << lane
+            bits ^= (not accepts_any(search, query, part.duplicates, row)) << lane
         else:
             is_hidden = not is_allowed(search, row)
             bits ^= is_hidden << lane
@@ -126,16 +125,11 @@ def add(
 
 
 @inline
-def _in_use(size: int, first: int) -> int:
-    return (1 << min(size - first, LANES)) - 1
-
-
-@inline
 def _split_at(values: Vector, pivot: float) -> tuple[int, float, float]:
     """How many values do not exceed the pivot, the largest of those, and the least of the rest."""
     count, below, above = 0, splat(-np.inf), splat(np.inf)
     for first in range(0, len(values), LANES):
-        lanes, in_use = load(values, (first,)), _in_use(len(values), first)
+        lanes, in_use = load(values, (first,)), lanes_in_use(first, len(values))
         bits = at_most(lanes, pivot) & in_use
         count += count_bits(bits)
         below = greater(below, where(bits, lanes, -np.inf))
@@ -151,7 +145,8 @@ def _kth_of_few(values: Vector, k: int) -> float:
         lanes, counts = load(values, (first,)), splat(0.0)
         for value in values:
             counts += where(at_most(value, lanes), splat(1.0), 0.0)
-        kth = lesser(kth, where(at_most(k, counts) & _in_use(len(values), first), lanes, np.inf))
+        bits = at_most(k, counts) & lanes_in_use(first, len(values))
+        kth = lesser(kth, where(bits, lanes, np.inf))
     return float(lane_min(kth))
 
 
@@ -162,7 +157,7 @@ def _near_kth(values: Vector, k: int) -> float:
         return _kth_of_few(values, k)
     least, most = splat(np.inf), splat(-np.inf)
     for first in range(0, len(values), LANES):
-        lanes, in_use = load(values, (first,)), _in_use(len(values), first)
+        lanes, in_use = load(values, (first,)), lanes_in_use(first, len(values))
         least = lesser(least, where(in_use, lanes, np.inf))
         most = greater(most, where(in_use, lanes, -np.inf))
     # `n_low` values lie below `low`, and `n_high` do not exceed `high`.
@@ -198,7 +193,7 @@ def keep_within(lists: Shortlists, member: int, limit: float) -> None:
     entries, size, kept = lists.entries[member], lists.sizes[member], 0
     limit = lesser(lists.limits[member], limit)
     for first in range(0, size, LANES):
-        bits = at_most(load(entries, (LOWER, first)), limit) & _in_use(size, first)
+        bits = at_most(load(entries, (LOWER, first)), limit) & lanes_in_use(first, size)
         for field in (LOWER, UPPER, ROW):
             store_chosen(entries, (field, kept), load(entries, (field, first)), bits)
         kept += count_bits(bits)
@@ -218,7 +213,7 @@ def choose(lists: Shortlists, member: int, most: float, rows: Out[Vector]) -> in
     for first in range(0, size, LANES):
         lowers = load(entries, (LOWER, first))
         bits = at_most(load(entries, (UPPER, first)), most) & at_most(lowers, lists.limits[member])
-        bits &= _in_use(size, first)
+        bits &= lanes_in_use(first, size)
         store_chosen(rows, (n_rows,), load(entries, (ROW, first)), bits)
         store(entries, (LOWER, first), lowers + where(bits, splat(np.nan), 0.0))
         n_rows += count_bits(bits)
