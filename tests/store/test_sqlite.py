@@ -1,19 +1,23 @@
 import shutil
 import sqlite3
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
-from sqlalchemy import create_engine
+from sqlalchemy import create_engine, event
 
 from tests.api.caller import Api
 from tests.faults.support import cloud
 from tests.processes import VICINAL, Server, environment, run, wait_for
 from vicinal import maintenance
-from vicinal.store import sqlite
+from vicinal.accounts.manage import create_account
+from vicinal.schemas.accounts import NewAccount
+from vicinal.store import accounts, sqlite, staging
+from vicinal.store.blobs import SEGMENT_BYTES
 from vicinal.store.database import Database
 
 
@@ -61,7 +65,10 @@ def test_the_log_is_folded_in_only_while_no_one_writes(tmp_path):
         for _ in range(40):
             with database.write() as connection:
                 connection.exec_driver_sql("INSERT INTO big VALUES (zeroblob(1000000))")
-        assert (tmp_path / "db-wal").stat().st_size < 20_000_000
+            for thread in threading.enumerate():
+                if thread.name == "vicinal-checkpoint":
+                    thread.join()
+            assert sqlite.log_bytes(file) < 10_000_000
 
 
 def test_a_long_log_is_folded_in_after_a_durable_write_and_never_outgrows_its_bound(tmp_path):
@@ -79,6 +86,32 @@ def test_a_long_log_is_folded_in_after_a_durable_write_and_never_outgrows_its_bo
             with database.write() as connection:
                 assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
         wait_for(lambda: file.stat().st_size > 200_000_000)
+
+
+def test_a_long_staged_write_lets_the_writer_of_another_process_in(tmp_path, monkeypatch):
+    monkeypatch.setattr(staging, "_BUSY_SECONDS", 0.2)
+    file, has_begun, got_in = tmp_path / "db", threading.Event(), threading.Event()
+
+    def as_on_a_slow_disk(connection, cursor, statement, *_):
+        if statement.startswith("INSERT INTO segments"):
+            has_begun.set()
+            got_in.wait(0.03)
+
+    def write_beside():
+        assert has_begun.wait(10)
+        with closing(sqlite3.connect(file, timeout=3)) as connection:
+            connection.execute("BEGIN IMMEDIATE")
+        got_in.set()
+
+    with closing(Database(f"sqlite:///{file}")) as database, ThreadPoolExecutor() as pool:
+        maintenance.migrate(database)
+        create_account(database, NewAccount(name="ann"))
+        with database.read() as connection:
+            account_id = accounts.id_of(connection, "ann")
+            event.listen(connection.engine, "after_cursor_execute", as_on_a_slow_disk)
+        other, pieces = pool.submit(write_beside), [b"x"] * 150 + [bytes(SEGMENT_BYTES)]
+        with staging.staged(database, account_id, pieces, None, always=True):
+            other.result()
 
 
 @pytest.mark.parametrize("command", ["backup", "restore"])

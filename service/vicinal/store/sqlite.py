@@ -19,6 +19,8 @@ from vicinal.errors import StorageFull
 LOG_BYTES = 8 * 2**20
 # A large blob is written in several lax transactions, which let the log grow to this, and reuse it.
 LAX_LOG_BYTES = 128 * 2**20
+# How often a writer that waits for another process tries for the lock.
+POLL_SECONDS = 0.1
 _SPARE_DISK_BYTES = 16 * 2**20
 # These take effect only in an empty file. Large pages suit blobs. Vacuuming within a delete would
 # need room for all the pages that it moves, so `Database.shrink` does it later.

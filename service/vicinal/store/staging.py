@@ -4,11 +4,13 @@ A staged blob is nobody's, and so is never read, until one last transaction give
 writer holds it for a minute at a time. What is no longer held is reaped.
 """
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import islice
 from threading import Event, Thread
+from typing import TypeVar
 
 from sqlalchemy import Connection, exists, select
 
@@ -23,6 +25,9 @@ from vicinal.store.schema import blobs as blob_rows
 _SEGMENTS_AT_ONCE = 8
 _BLOBS_AT_ONCE = 200
 _HELD_SECONDS = 60
+_BUSY_SECONDS = 2.0
+
+Item = TypeVar("Item")
 
 
 @contextmanager
@@ -57,11 +62,21 @@ def staged(
             _doom_unless_taken(database, blob_id)
 
 
+def _in_turns(database: Database, items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Enough for a transaction at a time, with pauses in which other processes can write."""
+    left, since = iter(items), time.monotonic()
+    while some := list(islice(left, _SEGMENTS_AT_ONCE)):
+        if database.is_sqlite and time.monotonic() - since > _BUSY_SECONDS:
+            time.sleep(1.2 * sqlite.POLL_SECONDS)
+            since = time.monotonic()
+        yield some
+
+
 def _write(database: Database, blob_id: str, pieces: Pieces) -> None:
     """SQLite's log goes to the disk while the next segments are written."""
-    rows, syncs = blobs.segments_of(blob_id, pieces), []
+    syncs = []
     with ThreadPoolExecutor(1, "vicinal-sync") as syncing:
-        while some := list(islice(rows, _SEGMENTS_AT_ONCE)):
+        for some in _in_turns(database, blobs.segments_of(blob_id, pieces)):
             with database.write(durable=False) as connection:
                 _renew(connection, blob_id)
                 for segment in some:
@@ -111,9 +126,9 @@ def _reap(database: Database) -> None:
             doomed = select(own).where(own.in_(free), blob_rows.c.held_until == DOOMED)
             places = select(segments.c.blob_id, segments.c.start)
             found = connection.execute(places.where(segments.c.blob_id.in_(doomed))).all()
-        for first in range(0, len(found), _SEGMENTS_AT_ONCE):
+        for some in _in_turns(database, found):
             with database.write(durable=False) as connection:
-                for blob_id, start in found[first : first + _SEGMENTS_AT_ONCE]:
+                for blob_id, start in some:
                     connection.execute(segments.delete().filter_by(blob_id=blob_id, start=start))
         with database.write() as connection:
             connection.execute(blob_rows.delete().where(own.in_(doomed)))
