@@ -16,7 +16,6 @@ from vicinal.errors import TooLarge, Unavailable
 _HELD_TO_FREE = 3
 # So much of each claim is not counted: small and large requests never shut each other out.
 _SMALL_BYTES = 2**18
-_TRIFLING_BYTES = 2**13
 
 
 class Busy(Unavailable):
@@ -56,30 +55,27 @@ class Budget:
 class Claim:
     """What one request or job holds. It serves the context that opens it, until it is closed."""
 
-    __slots__ = ("_needs", "account_id", "disk", "held", "is_open", "memory", "most")
+    __slots__ = ("account_id", "disk", "held", "is_open", "memory", "most", "needs")
 
     def __init__(self, memory: Budget, disk: Budget, account_id: str) -> None:
         self.memory, self.disk, self.account_id = memory, disk, account_id
         self.held = self.most = 0  # the second is what it has asked for, granted or not
-        self._needs: dict[str, int] = {}
+        self.needs: dict[str, int] = {}
         self.is_open = True
         _claim.set(self)
 
-    def needs(self, purpose: str) -> int:
-        return self._needs.get(purpose, 0)
-
     def set(self, purpose: str, nbytes: int, capped: bool = False) -> None:
         """What is `capped` is never too large, and takes at most all of the account's share."""
-        others = sum(self._needs.values()) - self.needs(purpose) - _SMALL_BYTES
+        others = sum(self.needs.values()) - self.needs.get(purpose, 0) - _SMALL_BYTES
         nbytes = min(nbytes, self.memory.share - others) if capped else nbytes
-        wanted = max(others + nbytes, 0) * self.is_open
+        wanted = others + nbytes if self.is_open and others + nbytes > 0 else 0
         if wanted > self.held:
             self.memory.check(wanted)
             self.most = max(self.most, wanted)
             self.memory.take(self.account_id, wanted - self.held)
         elif wanted < self.held:
             self.memory.give_back(self.account_id, self.held - wanted)
-        self._needs[purpose], self.held = nbytes, wanted
+        self.needs[purpose], self.held = nbytes, wanted
 
     def close(self) -> None:
         self.is_open = False
@@ -92,7 +88,7 @@ _claim: ContextVar[Claim | None] = ContextVar("claim", default=None)
 
 def need(purpose: str, nbytes: int, capped: bool = False) -> None:
     """Claim memory until the request or job ends. Of the calls for one purpose, the most counts."""
-    if nbytes > _TRIFLING_BYTES and (claim := _claim.get()) and nbytes > claim.needs(purpose):
+    if (claim := _claim.get()) and nbytes > claim.needs.get(purpose, 0):
         claim.set(purpose, nbytes, capped)
 
 
@@ -108,7 +104,7 @@ def loading(nbytes: int) -> Iterator[None]:
     if (claim := _claim.get()) is None:
         yield
         return
-    before = claim.needs("loading")
+    before = claim.needs.get("loading", 0)
     claim.set("loading", before + nbytes, capped=True)
     try:
         yield

@@ -30,7 +30,6 @@ class KeyLookup:
         self._database = Database(settings.database_url, plans_once=True)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="vicinal-keys")
         self._waiting: defaultdict[Lookup, list[asyncio.Future[Found]]] = defaultdict(list)
-        self._n_asked = 0
         self._worker: asyncio.Task[None] | None = None
         self.known: set[str] = set()  # the hashes of keys that were good
         self._strangers, self._rate = RateLimiter(), settings.unauthenticated_per_second
@@ -64,7 +63,6 @@ class KeyLookup:
     def find(self, lookup: Lookup) -> asyncio.Future[Found]:
         loop = asyncio.get_running_loop()
         self._waiting[lookup].append(future := loop.create_future())
-        self._n_asked += 1
         self._worker = self._worker or loop.create_task(self._work())
         return future
 
@@ -82,13 +80,16 @@ class KeyLookup:
         except TimeoutError:
             return await asyncio.wrap_future(running)
 
+    def _count_waiting(self) -> int:
+        return sum(map(len, self._waiting.values()))
+
     async def _let_others_join(self) -> None:
         """While the event loop keeps bringing more. They then share a search too."""
         for _ in range(_MAX_WAITS):
-            n_asked = self._n_asked
+            n_waiting = self._count_waiting()
             for _ in range(_TURNS_A_WAIT):
                 await asyncio.sleep(0)
-            if self._n_asked == n_asked:
+            if self._count_waiting() == n_waiting:
                 return
 
     async def _work(self) -> None:
