@@ -5,6 +5,7 @@ from vicinal.dataset.table import Column
 from vicinal.errors import Invalid, TooLarge
 from vicinal.files import Signature, queries_from_json, table_from_json
 from vicinal.files.categories import vocabulary_of
+from vicinal.files.json_cells import plain_matrix
 from vicinal.schemas.reading import ColumnSpec
 from vicinal.settings import Limits
 
@@ -23,6 +24,12 @@ def test_lists_and_objects_read_back_as_sent():
     types = ["numeric", "numeric", "date", "boolean", "categorical"]
     assert [column.type for column in listed.columns] == types
     assert [column.name for column in keyed.columns] == NAMES
+
+
+@pytest.mark.parametrize("cell", [True, False, None, "1", [1], 10**400, 2**53 + 1])
+def test_one_cell_that_is_no_plain_number_keeps_rows_from_the_quick_way(cell):
+    assert plain_matrix([[0.5, 2], [1, 0.0]], 2).tolist() == [[0.5, 2], [1, 0]]
+    assert plain_matrix([[0.5, 2], [7, cell]], 2) is None
 
 
 def test_numbers_are_not_rounded():

@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, cast
@@ -42,14 +43,15 @@ def plain_matrix(rows: Sequence[Any], width: int) -> Matrix | None:
 def _plain_run(rows: Sequence[Any], width: int) -> Matrix | None:
     if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
         return None
-    if not set(map(type, chain.from_iterable(rows))) <= _NUMBERS:
-        return None
+    values = np.empty((len(rows), width))
     try:
-        values = np.array(rows, np.float64)
-    except OverflowError:
+        struct.pack_into(f"{values.size}d", values.data, 0, *chain.from_iterable(rows))
+    except struct.error:
         return None
-    largest = max(map(abs, rows[0])) if len(rows) == 1 else np.abs(values).max()
-    return values if largest < MAX_EXACT_INTEGER else None
+    may_hold_booleans = ((values == 0) | (values == 1)).any()
+    if may_hold_booleans and bool in map(type, chain.from_iterable(rows)):
+        return None
+    return values if np.abs(values).max() < MAX_EXACT_INTEGER else None
 
 
 def width_of(cells: Sequence[Any], width: int | None, locate: Locate) -> int:

@@ -35,11 +35,11 @@ Key = StrictStr | Whole
 Cell = Annotated[
     StrictInt | StrictFloat | StrictStr | StrictBool | None, Field(json_schema_extra=MEASURABLE)
 ]
-_Coordinate = Annotated[StrictInt | StrictFloat, Field(json_schema_extra=MEASURABLE)]
+_Coordinate = Annotated[StrictFloat | StrictInt, Field(json_schema_extra=MEASURABLE)]
 _Vector = Annotated[list[_Coordinate], Field(fail_fast=True)]
-# The vector comes last, so that a plain number has been accepted before it is tried.
+# Members are tried in order until one fits exactly, so the commonest comes first.
 FeatureCell = Annotated[
-    StrictInt | StrictFloat | StrictStr | StrictBool | _Vector | None,
+    StrictFloat | StrictInt | StrictStr | StrictBool | _Vector | None,
     Field(json_schema_extra=MEASURABLE),
 ]
 RowValues = Annotated[list[FeatureCell], Field(fail_fast=True)] | dict[str, FeatureCell]
