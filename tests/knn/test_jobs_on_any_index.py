@@ -34,14 +34,21 @@ def sample(n_columns, metric, weights=None):
 
 
 @pytest.mark.parametrize("job", JOBS)
-@pytest.mark.parametrize(("n_columns", "metric"), [(3, "sqeuclidean"), (9, "cosine")])
-def test_float32_parts_with_deleted_rows_are_as_good_as_a_fresh_index(job, n_columns, metric):
+@pytest.mark.parametrize(
+    ("n_columns", "metric", "strategy"), [(3, "sqeuclidean", "tree"), (9, "cosine", "scan")]
+)
+def test_float32_parts_with_deleted_rows_are_as_good_as_a_fresh_index(
+    job, n_columns, metric, strategy
+):
     rows, labels, space = sample(n_columns, metric)
     dead = np.arange(0, 400, 7)
     labels, fresh = np.delete(labels, dead), np.delete(rows, dead, axis=0).astype(float)
     found, expected = (
         JOBS[job](TrainingSet(index, labels, 2))
-        for index in (in_parts(rows, [350], space).without(dead), Index.build(fresh, space))
+        for index in (
+            in_parts(rows, [350], space, strategy).without(dead),
+            Index.build(fresh, space),
+        )
     )
     np.testing.assert_array_equal(found, expected)
 

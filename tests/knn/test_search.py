@@ -171,14 +171,28 @@ def test_progress_can_cancel_a_search():
     assert raised.value.args[0] < 1
 
 
-def test_the_strategy_follows_the_dimension_of_the_rows_and_not_their_columns():
+@pytest.mark.parametrize(
+    ("n_rows", "n_dimensions", "n_numbers", "n_categorical", "expected"),
+    [
+        (9000, 2, 10, 0, "Tree"),
+        (9000, 10, 10, 0, "Scan"),
+        (2000, 10, 10, 0, "Tree"),
+        (2000, 10, 64, 0, "Scan"),
+        (5000, 2, 30, 0, "Tree"),
+        (9000, 2, 30, 0, "Scan"),
+        (9000, 3, 3, 10, "Tree"),
+    ],
+)
+def test_the_strategy_follows_the_spread_the_number_and_the_kind_of_the_rows(
+    n_rows, n_dimensions, n_numbers, n_categorical, expected
+):
     rng = np.random.default_rng(4)
-    flat, round_ = (
-        rng.normal(size=(9000, 2)) @ rng.normal(size=(2, 10)),
-        rng.normal(size=(9000, 10)),
-    )
-    parts = [Index.build(rows, Space.plain(10)).parts[0] for rows in (flat, round_)]
-    assert [type(part).__name__ for part in parts] == ["Tree", "Scan"]
+    axes = np.linalg.qr(rng.normal(size=(n_numbers, n_dimensions)))[0]
+    numbers = rng.normal(size=(n_rows, n_dimensions)) @ axes.T
+    rows = np.hstack([numbers, rng.random((n_rows, n_categorical)) < 0.15])
+    zeros = np.zeros(rows.shape[1])
+    space = Space.of("sqeuclidean", np.arange(len(zeros)) >= n_numbers, zeros, zeros, zeros + 1)
+    assert type(Index.build(rows, space).parts[0]).__name__ == expected
 
 
 @pytest.mark.parametrize("n_columns", [20, 600])
@@ -187,7 +201,7 @@ def test_a_scan_that_sharpens_its_filter_answers_the_same_in_the_room_that_it_as
     expected = {k: reference.nearest(rows, queries, k) for k in (1, 40)}
     tracemalloc.start()
     try:
-        index = Index.build(rows, Space.plain(n_columns))
+        index = Index.build(rows, Space.plain(n_columns), "scan")
         room = index.parts[0].nbytes
         for k in (40, 40, 1):
             assert_same(index.nearest(queries, k), expected[k])
@@ -197,9 +211,10 @@ def test_a_scan_that_sharpens_its_filter_answers_the_same_in_the_room_that_it_as
     assert sum(it.size for it in traces if it.domain == np.lib.tracemalloc_domain) < 1.03 * room
 
 
-def test_a_k_too_large_for_insertion_carries_on_across_parts():
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_k_too_large_for_insertion_carries_on_across_parts(strategy):
     rows, queries = rows_and_queries("grid", 9000, 7)
-    index = in_parts(rows, [8400], Space.plain(7))
+    index = in_parts(rows, [8400], Space.plain(7), strategy)
     assert_same(index.nearest(queries, 700), reference.nearest(rows, queries, 700))
 
 
@@ -235,7 +250,7 @@ def test_finer_bytes_do_not_overflow_under_the_largest_queries(n_columns):
     rows = np.random.default_rng(n_columns).normal(size=(1500, n_columns))
     longest = rows[np.argsort(-np.abs(rows).max(axis=1))[:20]]
     queries = np.vstack([6 * np.sign(longest), np.full((2, n_columns), [[6], [-6]]), longest])
-    found = Index.build(rows, Space.plain(n_columns)).nearest(queries, 3)
+    found = Index.build(rows, Space.plain(n_columns), "scan").nearest(queries, 3)
     assert_same(found, reference.nearest(rows, queries, 3))
 
 

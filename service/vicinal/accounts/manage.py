@@ -58,21 +58,22 @@ def create_account(database: Database, request: NewAccount) -> CreatedAccount:
 def list_accounts(database: Database, settings: Settings, query: PageQuery) -> Page[Account]:
     after = paging.place_of(query.cursor, paging.NAME, "")
     with database.read() as connection:
-        rows = accounts.page(connection, after, query.limit + 1)
-        found = [_described(connection, settings, row) for row in rows]
+        found = _described(connection, settings, *accounts.page(connection, after, query.limit + 1))
     return paging.page(Account, found, query.limit, lambda account: account.name)
 
 
-def _described(connection: Connection, settings: Settings, row: Mapping[Any, Any]) -> Account:
-    used, limit = usage.stored_bytes(connection, row["id"]), quotas_of(row, settings).storage_bytes
-    return Account.model_validate(
-        {
-            **row,
-            "quotas": OwnQuotas(**row),
-            "n_datasets": datasets.count(connection, row["id"]),
-            "storage_bytes": Allowance(used=used, limit=limit),
-        }
-    )
+def _described(
+    connection: Connection, settings: Settings, *rows: Mapping[Any, Any]
+) -> list[Account]:
+    holdings = usage.holdings(connection, [row["id"] for row in rows])
+
+    def describe(row: Mapping[Any, Any]) -> Account:
+        n_bytes, n_datasets = holdings[row["id"]]
+        storage = Allowance(used=n_bytes, limit=quotas_of(row, settings).storage_bytes)
+        counted = {"n_datasets": n_datasets, "storage_bytes": storage}
+        return Account.model_validate({**row, "quotas": OwnQuotas(**row), **counted})
+
+    return list(map(describe, rows))
 
 
 def update_account(
@@ -85,7 +86,7 @@ def update_account(
         raise Conflict("An admin cannot disable its own account. Another admin can.")
     with database.write() as connection:
         accounts.update(connection, account_id := account_id_of(connection, name), **values)
-        return _described(connection, settings, accounts.get(connection, account_id))
+        return _described(connection, settings, accounts.get(connection, account_id))[0]
 
 
 def delete_account(database: Database, caller: Caller, name: str, query: LeavingQuery) -> None:
@@ -130,7 +131,7 @@ def usage_of(database: Database, settings: Settings, caller: Caller, name: str |
         require_admin(caller)
     with database.read() as connection:
         row = accounts.get(connection, account_id_of(connection, name or caller.account))
-        account, quotas = _described(connection, settings, row), quotas_of(row, settings)
+        account, quotas = _described(connection, settings, row)[0], quotas_of(row, settings)
         n_jobs = jobs.count_by_state(connection, row["id"])
         key = accounts.get_key(connection, caller.key_id)
     assert account.storage_bytes

@@ -16,7 +16,6 @@ from vicinal.client.saving import save
 
 # Control characters, and the marks that reorder text, would let a label rewrite the screen.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_UNLIMITED_WIDTH = 1_000_000
 
 
 def printable(text: str, keep: str = "") -> str:
@@ -94,22 +93,17 @@ def settings(chosen: Mapping[str, object]) -> str:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Columns of numbers align right. No cell is cut short, or read as markup."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from rich.cells import cell_len
 
-    texts = [[printable(spelled(cell)) for cell in row] for row in rows]
-    grid = Table(box=None, pad_edge=False, header_style="bold")
-    for at, heading in enumerate(headings):
-        is_numeric = all(re.fullmatch(r"[-+e\d.,%]*", row[at]) for row in texts)
-        grid.add_column(Text(printable(heading)), justify="right" if is_numeric else "left")
-    for row in texts:
-        grid.add_row(*map(Text, row))
-    console = Console(width=_UNLIMITED_WIDTH)
-    with console.capture() as captured:
-        console.print(grid)
-    for line in captured.get().splitlines():
-        click.echo(line.rstrip())
+    lines = [[printable(spelled(cell)) for cell in row] for row in (headings, *rows)]
+    for at, column in enumerate(zip(*lines, strict=True)):
+        is_numeric = all(re.fullmatch(r"[-+e\d.,%]*", text) for text in column[1:])
+        width = max(map(cell_len, column))
+        for line, text in zip(lines, column, strict=True):
+            room = " " * (width - cell_len(text))
+            line[at] = room + text if is_numeric else text + room
+    for number, line in enumerate(lines):
+        say("  ".join(line).rstrip(), bold=not number)
 
 
 def fields(pairs: Iterable[tuple[str, str | None]]) -> None:

@@ -103,10 +103,6 @@ def delete(connection: Connection, dataset_id: str) -> None:
     connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
 
 
-def count(connection: Connection, account_id: str) -> int:
-    return connection.scalar(select(func.count()).where(datasets.c.account_id == account_id)) or 0
-
-
 def readable(account_id: str, dataset_id: ColumnElement[Any]) -> ColumnElement[bool]:
     owned = datasets.alias()
     return or_(

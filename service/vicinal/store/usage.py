@@ -5,10 +5,12 @@ Adding all that up takes as long as there are rows. So each write only raises th
 """
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cache, reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
 from vicinal.errors import NotFound, Throttled
 from vicinal.settings import Settings
@@ -53,19 +55,33 @@ def forget(connection: Connection, account_id: str) -> None:
     connection.execute(accounts.update().filter_by(id=account_id).values(charged=None))
 
 
-def stored_bytes(connection: Connection, account_id: str) -> int:
-    def total(size: Any, *conditions: ColumnElement[bool]) -> Any:
-        return select(func.coalesce(func.sum(size), 0)).where(*conditions).scalar_subquery()
+class Holding(NamedTuple):
+    n_bytes: int
+    n_datasets: int
 
-    is_own = datasets.c.account_id == account_id
-    own = select(datasets.c.id).where(is_own)
-    parts: Sequence[Any] = [
-        *(total(it.c.size, it.c.account_id == account_id) for it in (blobs, jobs, keys)),
+
+@cache
+def _holdings() -> Select[Any, Any, Any]:
+    def total(size: Any, condition: ColumnElement[bool]) -> Any:
+        return select(func.coalesce(func.sum(size), 0)).where(condition).scalar_subquery()
+
+    is_own = datasets.c.account_id == accounts.c.id
+    own = select(datasets.c.id).where(is_own).correlate(accounts)
+    parts = [
+        *(total(it.c.size, it.c.account_id == accounts.c.id) for it in (blobs, jobs, keys)),
         *(total(it.c.size, it.c.dataset_id.in_(own)) for it in (versions, receipts)),
         *(total(ROW_BYTES, it.c.dataset_id.in_(own)) for it in (tags, grants)),
         total(ROW_BYTES + func.coalesce(func.length(datasets.c.about), 0), is_own),
     ]
-    return int(sum(connection.execute(select(*parts)).one()))
+    chosen = accounts.c.id.in_(bindparam("account_ids", expanding=True))
+    return select(accounts.c.id, reduce(add, parts), total(1, is_own)).where(chosen)
+
+
+def holdings(connection: Connection, account_ids: Sequence[str]) -> dict[str, Holding]:
+    """Nothing, for an account that has just been deleted."""
+    rows = connection.execute(_holdings(), {"account_ids": account_ids})
+    found = {each: Holding(int(n_bytes), n_datasets) for each, n_bytes, n_datasets in rows}
+    return dict.fromkeys(account_ids, Holding(0, 0)) | found
 
 
 def check(connection: Connection, settings: Settings, account_id: str, more: int = 0) -> None:
@@ -76,7 +92,7 @@ def check(connection: Connection, settings: Settings, account_id: str, more: int
     charged, quota = row
     quota = settings.quota_storage_bytes if quota is None else quota
     if charged is None or charged + more > quota:
-        charged = stored_bytes(connection, account_id)
+        charged = holdings(connection, [account_id])[account_id].n_bytes
         connection.execute(accounts.update().filter_by(id=account_id).values(charged=charged))
     if charged + more > quota:
         raise Throttled(

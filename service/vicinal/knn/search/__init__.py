@@ -9,10 +9,10 @@ weights (`weights.py`) change how points are prepared, and not the formula.
 An index is a few parts, which are searched in turn. In each, duplicates are set aside
 (`duplicates.py`) and the rest is cut into boxes (`partition.py`). Then:
 
-- With few columns the leaves are small, and a query measures every row of each leaf that its
-  boxes cannot rule out (`tree.py`, `walk.py`). For a small k, eight queries go together, and
+- With few columns or rows the leaves are small, and a query measures every row of each leaf that
+  its boxes cannot rule out (`tree.py`, `walk.py`). For a small k, eight queries go together, and
   filter the rows in float32 first (`bundle.py`, `sketch.py`, `keys.py`).
-- With many, boxes rule out little. The leaves are large and rounded to small integers
+- Otherwise boxes rule out little. The leaves are large and rounded to small integers
   (`grid.py`), packets of queries score them with the CPU's integer products (`sweep.py`,
   `tile.py`), and only the few rows that the scores cannot rule out are measured (`scan.py`).
 

@@ -26,8 +26,9 @@ Strategy = Literal["auto", "tree", "scan"]
 
 # The tree wins where rows spread in at most this many directions, whatever their columns.
 _MAX_TREE_DIMENSIONS = 5
-# From here on, the tree's copy of the rows would take too much memory.
-_MIN_SCAN_COLUMNS = 16
+# Beyond these columns it does not. Beyond the first, its copy of many rows would also be too large.
+_MAX_TREE_COLUMNS, _MAX_SMALL_TREE_COLUMNS = 15, 40
+_SMALL_ROWS = 8192
 _PROBE_ROWS, _PROBE_QUERIES, _PROBE_K = 2048, 128, 8
 
 NOTHING = frozen(np.empty(0, np.int32))
@@ -221,15 +222,23 @@ def build_part(values: Values, space: Space, strategy: Strategy = "auto") -> Par
 
 
 def _suits_tree(values: Values, space: Space) -> bool:
-    """Estimates the dimension from how fast distances grow with rank, in a sample of the rows."""
+    """A scan's filter needs many rows to pay, and is blunt among categories."""
     n_rows, n_columns = values.shape
-    if not _MAX_TREE_DIMENSIONS < n_columns < _MIN_SCAN_COLUMNS or n_rows < 4 * _PROBE_ROWS:
-        return bool(n_columns <= _MAX_TREE_DIMENSIONS)
-    sample = Index.build(values[:: n_rows // _PROBE_ROWS].copy(), space, "tree")
+    is_small = n_rows < _SMALL_ROWS
+    if n_columns > (_MAX_SMALL_TREE_COLUMNS if is_small else _MAX_TREE_COLUMNS):
+        return False
+    if n_columns <= _MAX_TREE_DIMENSIONS or n_rows <= _PROBE_ROWS:
+        return True
+    most = _MAX_TREE_DIMENSIONS + 1.5 * is_small + np.count_nonzero(space.categorical) / 2
+    return _spreads_within(values[:: n_rows // _PROBE_ROWS].copy(), space, most)
+
+
+def _spreads_within(values: Values, space: Space, n_dimensions: float) -> bool:
+    """Estimates the dimension from how fast distances grow with rank."""
+    sample = Index.build(values, space, "tree")
     asked = np.linspace(0, len(sample) - 1, _PROBE_QUERIES, dtype=np.int32)
     distances = space.true_distance(sample.nearest_others(_PROBE_K, rows=asked).distances)
     nearer, farthest = distances[:, :-1], distances[:, -1:]
-    growth = np.log(np.broadcast_to(farthest, nearer.shape)[nearer > 0]) - np.log(
-        nearer[nearer > 0]
-    )
-    return bool(growth.size <= (_MAX_TREE_DIMENSIONS - 0.5) * growth.sum())
+    is_apart = nearer > 0
+    growth = np.log(np.broadcast_to(farthest, nearer.shape)[is_apart]) - np.log(nearer[is_apart])
+    return bool(growth.size <= n_dimensions * growth.sum())
