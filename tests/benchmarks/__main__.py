@@ -19,6 +19,7 @@ from tests.benchmarks.filters import deletes, filters, pgvector
 from tests.benchmarks.interfaces import interfaces
 from tests.benchmarks.jobs import growth, jobs, wide_jobs
 from tests.benchmarks.layout import layout
+from tests.benchmarks.managing import managing
 from tests.benchmarks.storage import storage
 
 SECTIONS = {
@@ -54,6 +55,7 @@ SECTIONS = {
         large.shared_job,
         layout,
         interfaces,
+        managing,
         tenants.tenants,
         tenants.tenant_growth,
         tenants.failover,

@@ -11,7 +11,7 @@ from tests.benchmarks.bench import best, duration, heading, line, once
 
 _PEER_SECONDS = 0.25
 _MAX_QUERIES = 1_500_000
-KS = (1, 5, 101)
+KS = (1, 5, 9, 101)
 
 
 def _fastest(searches, queries, k):

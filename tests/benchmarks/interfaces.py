@@ -1,11 +1,6 @@
-"""Every feature through every interface, on inputs that nothing else was tuned to.
+"""Every feature for data through every interface, on inputs that nothing else was tuned to."""
 
-The page needs Chromium. Its times run until nothing on it is loading.
-"""
-
-import itertools
 import shutil
-import subprocess
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,17 +8,13 @@ from pathlib import Path
 import numpy as np
 import orjson
 import polars as pl
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-import vicinal
-from tests.benchmarks.bench import Bench, duration, heading, line, once
-from tests.browser.visitor import Visitor
-from tests.processes import VICINAL, environment
+from tests.benchmarks.bench import heading
+from tests.benchmarks.tour import WAYS, Tour
 
-WAYS = ("JSON", "file", "client", "CLI", "page")
 METADATA = ["customer", "note"]
 _TABS = {"evaluate": "accuracy", "cell-errors": "errors", "audit": "review"}
-_PATIENCE_MS = 60_000
 
 
 def orders(n_rows):
@@ -79,43 +70,9 @@ class Sample:
         return {"rows": self.rows, "labels": self.frame["label"].to_list(), "metadata": metadata}
 
 
-@dataclass
-class Tour:
-    bench: Bench
-    client: vicinal.Client
-    visitor: Visitor
-
-    def __post_init__(self):
-        self._names = (f"copy-{number}" for number in itertools.count())
-
-    def time(self, feature, *works):
-        """In the order of WAYS. The quicker of two runs, or one that takes long."""
-
-        def cell(work):
-            first = once(work)
-            return duration(first if first > 1 else min(first, once(work)))
-
-        line(feature, *(cell(it) if it else "" for it, _ in itertools.zip_longest(works, WAYS)))
-
-    def json(self, route, **body):
-        return partial(self.bench.post, route, content=orjson.dumps(body))
-
-    def get(self, path):
-        return lambda: self.bench.api.get(f"/v1/{path}").raise_for_status()
-
-    def cli(self, *arguments):
-        env = environment("", url=self.bench.server.url, api_key=self.bench.api.key)
-        command = [VICINAL, *map(str, arguments)]
-        return partial(subprocess.run, command, env=env, check=True, capture_output=True)
-
-    def go(self, place):
-        self.visitor.page.goto(f"./#/{place}")
-        self.visitor.page.reload()
-        self.visitor.page.get_by_role("heading", level=1).wait_for()
-        self.visitor.settle()
-
+class DataTour(Tour):
     def create(self, sample):
-        api, names, body = self.bench.api, self._names, orjson.dumps(sample.labelled())[1:]
+        api, names, body = self.bench.api, self.names, orjson.dumps(sample.labelled())[1:]
 
         def as_json():
             content = b'{"name": "%s", %s' % (next(names).encode(), body)
@@ -270,12 +227,6 @@ class Tour:
 
 def interfaces(bench, cases=None):
     cases = cases or [(orders, 500, "csv"), (orders, 100_000, "csv"), (tickets, 30_000, "parquet")]
-    expect.set_options(timeout=_PATIENCE_MS)
-    with sync_playwright() as playwright, vicinal.Client(bench.server.url, bench.api.key) as client:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(base_url=f"{bench.server.url}/")
-        page.set_default_timeout(_PATIENCE_MS)
-        (visitor := Visitor(page, bench.api.key)).sign_in()
-        tour = Tour(bench, client, visitor)
+    with DataTour.of(bench) as tour:
         for case in cases:
             tour.everything(*case)

@@ -230,7 +230,7 @@ def _suits_tree(values: Values, space: Space) -> bool:
     if n_columns <= _MAX_TREE_DIMENSIONS or n_rows <= _PROBE_ROWS:
         return True
     most = _MAX_TREE_DIMENSIONS + 1.5 * is_small + np.count_nonzero(space.categorical) / 2
-    return _spreads_within(values[:: n_rows // _PROBE_ROWS].copy(), space, most)
+    return _spreads_within(values[:: 1 + n_rows // _PROBE_ROWS].copy(), space, most)
 
 
 def _spreads_within(values: Values, space: Space, n_dimensions: float) -> bool:
