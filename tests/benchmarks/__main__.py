@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.benchmarks import approximate, large, tenants, tuning
 from tests.benchmarks.accuracy import accuracy
-from tests.benchmarks.batch import hard, kinds, widths
+from tests.benchmarks.batch import hard, kinds, small, widths
 from tests.benchmarks.bench import running_bench
 from tests.benchmarks.calls import neighbors, single, throughput
 from tests.benchmarks.filters import deletes, filters, pgvector
@@ -28,6 +28,7 @@ SECTIONS = {
         accuracy,
         widths,
         kinds,
+        small,
         hard,
         single,
         throughput,

@@ -106,7 +106,7 @@ def kinds(bench):
         *_split(np.random.default_rng(0).permutation(bench.arrays("skin")[0]), 200_000),
     )
     race(bench, "MNIST", bench.arrays("mnist10k")[0], bench.arrays("mnist5k")[0])
-    _adult(bench)
+    _table(bench, "adult, mixed", bench.table("adult.train"), bench.table("adult.test"))
     for shape in [(500_000, 10), (200_000, 48)]:
         race(bench, "clusters", *_drawn(clusters, *shape))
     for shape in [(100_000, 384), (30_000, 1536)]:
@@ -115,21 +115,38 @@ def kinds(bench):
         race(bench, "normal, manhattan", *_drawn(normal, *shape), metric="manhattan")
 
 
-def _adult(bench):
+def _table(bench, case, train, test, ks=KS):
     """The peers get it scaled and one-hot encoded, with the same distances."""
-    train, test = bench.table("adult.train"), bench.table("adult.test").drop("label")
     bench.api.delete("/v1/datasets/bench")
     bench.api.upload("bench", train.write_csv().encode(), scaling="standard")
-    both = pl.concat([train.drop("label"), test])
-    numbers = both.select(pl.selectors.numeric()).to_numpy()
-    indicators = both.select(pl.selectors.string()).to_dummies().to_numpy() * 0.5**0.5
-    encoded = np.hstack([numbers / numbers[: len(train)].std(axis=0), indicators])
+    both, test = pl.concat([train, test]).drop("label"), test.drop("label")
+    encoded = np.hstack(
+        [
+            column.to_numpy()[:, None] / column[: len(train)].std(ddof=0)
+            if column.dtype.is_numeric()
+            else column.to_dummies().to_numpy() * 0.5**0.5
+            for column in both
+        ]
+    )
 
     def parquet(n_queries):
         test[np.arange(n_queries) % len(test)].write_parquet(buffer := BytesIO())
         return buffer.getvalue()
 
-    race(bench, "adult, mixed", *_split(np.ascontiguousarray(encoded), len(train)), encode=parquet)
+    race(bench, case, *_split(np.ascontiguousarray(encoded), len(train)), ks=ks, encode=parquet)
+
+
+def small(bench):
+    """With so few rows, carrying and reading the queries is much of a call."""
+    _heading("Small sets", ks := (1, 9))
+    for name in ("pendigits", "satimage", "optdigits"):
+        rows, queries = (bench.arrays(f"{name}.{part}")[0] for part in ("train", "test"))
+        race(bench, name, rows, queries, ks=ks)
+    for name in ("spambase", "ring", "magic", "german", "chess", "splice"):
+        table = bench.table(name).sample(fraction=1, shuffle=True, seed=0)
+        _table(bench, name, *_split(table, len(table) * 7 // 10), ks=ks)
+    for shape in [(300, 8), (300, 64), (3000, 32), (5000, 128), (1000, 384)]:
+        race(bench, "clusters", *_drawn(clusters, *shape), ks=ks)
 
 
 def _outliers(rng, shape):
