@@ -35,10 +35,10 @@ openapi: setup
 	$(BIN)/python -m tests.contract.session
 
 SDK ?= build/sdk
-sdk: setup
+sdk: $(UV)
 	rm -rf "$(SDK)/python" "$(SDK)/typescript"
 	mkdir -p "$(SDK)"
-	PATH="$(abspath $(BIN)):$$PATH" openapi-python-client generate --path openapi/openapi.json \
+	$(UV) tool run openapi-python-client@0.29.1 generate --path openapi/openapi.json \
 		--config openapi/python/generator.yaml --meta uv --fail-on-warning \
 		--output-path "$(SDK)/python"
 	cp -R openapi/typescript "$(SDK)/typescript"

@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t vicinal .
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 ENV UV_PROJECT_ENVIRONMENT=/opt/vicinal UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=never
-RUN pip install --no-cache-dir uv==0.14.0
+RUN pip install --no-cache-dir uv==0.14.1
 WORKDIR /src
 COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-dev --extra server --no-install-project
@@ -11,7 +11,7 @@ RUN uv sync --frozen --no-dev --extra server --no-editable
 # instructions, so on another kind the first start compiles them again, into the cache below.
 RUN NUMBA_CACHE_DIR=/opt/vicinal/kernels /opt/vicinal/bin/python -c "import vicinal.app"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --no-create-home vicinal \
     && install -d -o vicinal /var/cache/vicinal /var/lib/vicinal
 COPY --from=build /opt/vicinal /opt/vicinal

@@ -54,4 +54,4 @@ def test_appends_share_the_index_of_what_came_before_and_search_like_a_fresh_cop
     assert (version.segments.values(picks) == table.values[picks]).all()
     fresh = version_of(table.values, table.labels.tolist())
     found, expected = (each.training.index.nearest(queries, 3) for each in (version, fresh))
-    assert all(map(np.array_equal, found, expected))
+    assert all(map(np.array_equal, found, expected, strict=True))

@@ -2,7 +2,7 @@
 
 The server gets the lowest versions that pyproject.toml allows, and the light client the newest.
 Another Python or numba compiles the kernels again, which takes minutes. So only the wheel on this
-Python is tried, unless INSTALL_PYTHONS names versions, as in "3.11 3.13". Each of those gets both
+Python is tried, unless INSTALL_PYTHONS names versions, as in "3.14 3.15". Each of those gets both
 the wheel and the last commit's git URL.
 """
 

@@ -7,7 +7,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from threading import Lock
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 from vicinal import allocator
 
@@ -18,9 +18,6 @@ _TRIM_BYTES = 16 * 2**20
 class Sized(Protocol):
     def memory(self) -> dict[int, int]:
         """The bytes of each piece, by an identity that entries which share it have in common."""
-
-
-Entry = TypeVar("Entry", bound=Sized)
 
 
 class Cache:
@@ -39,7 +36,7 @@ class Cache:
         with self._lock:
             return self._entries[key][0] if key in self._entries else None
 
-    def get(self, key: str, load: Callable[[], Entry]) -> Entry:
+    def get[Entry: Sized](self, key: str, load: Callable[[], Entry]) -> Entry:
         """Of many threads that ask for one missing entry, one loads it and the rest wait."""
         with self._lock:
             if key in self._entries:

@@ -7,6 +7,7 @@ import time
 import traceback
 from contextlib import suppress
 from contextvars import ContextVar
+from itertools import batched
 
 import orjson
 
@@ -44,9 +45,7 @@ def answered(**fields: object) -> None:
 
 def _write_answered() -> None:
     # A pipe keeps several processes' writes apart only up to 4 KiB.
-    runs = [
-        _unwritten[at : at + _LINES_A_WRITE] for at in range(0, len(_unwritten), _LINES_A_WRITE)
-    ]
+    runs = list(batched(_unwritten, _LINES_A_WRITE))
     _unwritten.clear()
     with suppress(OSError):
         for run in runs:

@@ -54,7 +54,7 @@ def _least_breadth(search, truth, recall):
 
 
 def approximate(bench):
-    from tests.benchmarks.approximate_peers import BUILDERS
+    from tests.benchmarks.approximate_peers import builders
 
     arrays = embeddings(bench, "dictionary")
     rows, queries, body = arrays["X"], arrays["Q"], npy(arrays["Q"])
@@ -62,19 +62,20 @@ def approximate(bench):
     built, truth = once(lambda: bench.job("index")), _ids(_asked(bench, body))
     recalls = {it: _recall(_ids(_asked(bench, body, recall=it)), truth) for it in (0.95, 0.98)}
     comparisons("{:,} × {}, {:,} queries, k = 10".format(*rows.shape, len(queries)))
-    for name, build in BUILDERS.items():
-        searches = []
-        compare("building", built, name, once(lambda: searches.append(build(rows))))  # noqa: B023
-        search = partial(searches.pop(), queries, _K)
-        for asked, recall in recalls.items():
-            breadth = _least_breadth(search, truth, recall)
-            ours, theirs = in_turn(
-                partial(_asked, bench, body, recall=asked),
-                partial(search, breadth),
-                repeats=7 if name == "SymphonyQG" else 3,
-            )
-            against = f"{name} at {breadth} ({_recall(search(breadth), truth):.3f})"
-            compare(f"recall={asked} ({recall:.3f})", ours, against, theirs)
+    with builders(next(bench.data.rglob("dictionary.npz"))) as peers:
+        for name, build in peers.items():
+            searches = []
+            compare("building", built, name, once(lambda: searches.append(build(rows))))  # noqa: B023
+            search = partial(searches.pop(), queries, _K)
+            for asked, recall in recalls.items():
+                breadth = _least_breadth(search, truth, recall)
+                ours, theirs = in_turn(
+                    partial(_asked, bench, body, recall=asked),
+                    partial(search, breadth),
+                    repeats=7 if name == "SymphonyQG" else 3,
+                )
+                against = f"{name} at {breadth} ({_recall(search(breadth), truth):.3f})"
+                compare(f"recall={asked} ({recall:.3f})", ours, against, theirs)
 
 
 def approximate_single(bench):

@@ -1,10 +1,15 @@
 """Other libraries' approximate search. Each builder returns `search(queries, k, breadth)`."""
 
 import os
+import pickle
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import PIPE, Popen
 
 import faiss
 import rabitqlib
-import scann
+
+from tests.installing import UV
 
 N_THREADS = len(os.sched_getaffinity(0))
 
@@ -26,19 +31,21 @@ def hnsw(rows):
     return search
 
 
-def soar(rows):
-    """For unit vectors, which the product ranks as the distance does."""
-    builder = scann.scann_ops_pybind.builder(rows, 10, "dot_product")
-    builder.set_n_training_threads(N_THREADS)
-    n_leaves = int(4 * len(rows) ** 0.5)
-    builder.tree(n_leaves, 10, 100_000, soar_lambda=1.5, overretrieve_factor=2, spherical=True)
-    index = builder.score_ah(2, anisotropic_quantization_threshold=0.2).reorder(40).build()
-    index.set_num_threads(N_THREADS)
+@contextmanager
+def builders(file):
+    """ScaNN has no build for this Python. Its process reads the rows and queries from `file`."""
+    command = [UV, "run", "--quiet", "--no-project", "--python", "3.13", "--with", "scann"]
+    script = Path(__file__).with_name("scann_peer.py")
+    with Popen([*command, script, file], stdin=PIPE, stdout=PIPE) as process:
 
-    def search(queries, k, breadth):
-        return index.search_batched_parallel(queries, k, leaves_to_search=breadth)[0]
+        def ask(*arguments):
+            process.stdin.write(pickle.dumps(arguments))
+            process.stdin.flush()
+            return pickle.load(process.stdout)
 
-    return search
+        def soar(rows):
+            ask()
+            return lambda queries, k, breadth: ask(k, breadth)
 
-
-BUILDERS = {"SymphonyQG": symphony, "faiss HNSW": hnsw, "ScaNN": soar}
+        assert pickle.load(process.stdout) == "ready"
+        yield {"SymphonyQG": symphony, "faiss HNSW": hnsw, "ScaNN": soar}

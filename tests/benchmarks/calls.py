@@ -26,6 +26,7 @@ from tests.benchmarks.bench import (
     once,
     running_bench,
 )
+from tests.installing import UV
 from tests.processes import VICINAL, environment, free_port, running_postgres, wait_for
 
 
@@ -113,7 +114,7 @@ def wrk(scratch, url, bodies, key=""):
 
 @contextmanager
 def _mlserver(scratch, rows, labels):
-    """In an environment of its own, as it pins other versions of libraries that Vicinal uses."""
+    """In an environment of its own, as it needs an older Python, and older libraries."""
     folder, port = scratch / "mlserver", free_port()
     folder.mkdir()
     joblib.dump(KNeighborsClassifier(5).fit(rows, labels), folder / "model.joblib")
@@ -124,10 +125,10 @@ def _mlserver(scratch, rows, labels):
     (folder / "model-settings.json").write_text(
         json.dumps(model | {"parameters": {"uri": "model.joblib"}})
     )
-    subprocess.run(["uv", "venv", "-q", scratch / "peer"], check=True)
+    subprocess.run([UV, "venv", "-q", "--python", "3.12", scratch / "peer"], check=True)
     packages = ["mlserver", "mlserver-sklearn", f"scikit-learn=={sklearn_version}"]
     subprocess.run(
-        ["uv", "pip", "install", "-q", "-p", scratch / "peer", *packages], check=True, cwd=scratch
+        [UV, "pip", "install", "-q", "-p", scratch / "peer", *packages], check=True, cwd=scratch
     )
 
     def is_ready():

@@ -42,8 +42,7 @@ pytestmark = pytest.mark.skipif(
 @pytest.fixture(scope="module")
 def sdk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sdk")
-    # The environment that runs the tests needs no setting up.
-    run("make", "--old-file=setup", "sdk", f"SDK={folder}", cwd=ROOT)
+    run("make", "sdk", f"SDK={folder}", cwd=ROOT)
     return folder
 
 

@@ -26,7 +26,7 @@ def as_known(found, expected):
     if isinstance(expected, dict) and isinstance(found, dict):
         return {key: as_known(found[key], expected[key]) for key in expected if key in found}
     if isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
-        return list(map(as_known, found, expected))
+        return list(map(as_known, found, expected, strict=True))
     return found
 
 

@@ -26,7 +26,7 @@ def list_accounts() -> None:
         output.table(["account", "state", "datasets", "bytes", "quota"], map(_row, found))
 
 
-def _row(account: "Account") -> list[object]:
+def _row(account: Account) -> list[object]:
     state = "disabled" if account.disabled else "admin" if account.admin else ""
     sizes = dict(account.storage_bytes or {}).values()
     return [account.name, state, account.n_datasets, *(f"{size:,}" for size in sizes)]

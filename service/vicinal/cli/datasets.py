@@ -201,7 +201,7 @@ def revoke_grant(dataset: str, account: str) -> None:
     output.done(f"{dataset} is not shared with {account}.", {"account": account, "role": None})
 
 
-def _describe(dataset: "Dataset") -> None:
+def _describe(dataset: Dataset) -> None:
     output.say(f"{dataset.name}, version {dataset.version}: {count(dataset.n_rows, 'row')}", True)
     output.fields(
         {
@@ -226,7 +226,7 @@ def _describe(dataset: "Dataset") -> None:
     )
 
 
-def _reading(reading: "Reading") -> list[tuple[str, str | None]]:
+def _reading(reading: Reading) -> list[tuple[str, str | None]]:
     layout = [
         reading.compression,
         reading.format,

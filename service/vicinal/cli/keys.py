@@ -24,7 +24,7 @@ def _moment(_: click.Context, __: click.Parameter, text: str) -> datetime | None
         if span := re.fullmatch(r"(\d+)([mhdw])", text):
             return now + timedelta(**{_UNITS[span[2]]: int(span[1])})
         return datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise click.BadParameter(
             f"Give now, never, a span such as 12h or 30d, or an ISO 8601 date, not {text!r}."
         ) from None
@@ -101,7 +101,7 @@ def revoke_key(key_id: str, account: str | None) -> None:
     output.done(f"The key {key_id} is revoked.", {"id": key_id})
 
 
-def _state(key: "KeyInfo") -> str:
+def _state(key: KeyInfo) -> str:
     if key.revoked_at:
         return "revoked"
     if key.expires_at is None:

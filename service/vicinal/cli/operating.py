@@ -33,7 +33,7 @@ def _explained() -> Iterator[None]:
         ) from None
 
 
-def _settings() -> "Settings":
+def _settings() -> Settings:
     from vicinal.settings import Settings
 
     with _explained():
@@ -41,7 +41,7 @@ def _settings() -> "Settings":
 
 
 @contextmanager
-def _opened() -> Iterator["Database"]:
+def _opened() -> Iterator[Database]:
     from vicinal.store.database import Database
 
     with closing(Database(_settings().database_url)) as database:
@@ -49,7 +49,7 @@ def _opened() -> Iterator["Database"]:
 
 
 @contextmanager
-def _migrated() -> Iterator["Database"]:
+def _migrated() -> Iterator[Database]:
     from vicinal import maintenance
 
     with _opened() as database:
@@ -57,7 +57,7 @@ def _migrated() -> Iterator["Database"]:
         yield database
 
 
-def _start_up() -> "Settings":
+def _start_up() -> Settings:
     from vicinal import allocator, logs, machine
 
     allocator.share_arenas()
@@ -108,7 +108,7 @@ def serve(host: str, port: int, workers: int, no_jobs: bool, demo: bool) -> None
     )
 
 
-def _show_demo(settings: "Settings", url: str) -> None:
+def _show_demo(settings: Settings, url: str) -> None:
     from vicinal import demo
     from vicinal.service import Service
 

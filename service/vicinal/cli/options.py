@@ -17,7 +17,7 @@ OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 STANDARD = Path("-")
 
 
-def one_of(names: object) -> "click.Choice[str]":
+def one_of(names: object) -> click.Choice[str]:
     return click.Choice(get_args(names))
 
 
@@ -61,7 +61,7 @@ if_match = click.option("--if-match", metavar="VERSION", help="Only if this is s
 def _class_weights(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     try:
         return text if text in (None, "balanced") else dict(json.loads(text or ""))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise click.BadParameter('Give balanced, or factors by label: {"rare": 3}.') from None
 
 

@@ -65,13 +65,13 @@ def remote(command: Command) -> Command:
     return run
 
 
-def open_client() -> "Client":
+def open_client() -> Client:
     from vicinal.client.client import Client
 
     return click.get_current_context().with_resource(Client())
 
 
-def open_connection() -> "Connection":
+def open_connection() -> Connection:
     """The client's lower half, which loads in a fraction of the time."""
     from vicinal.client.connection import Connection
 

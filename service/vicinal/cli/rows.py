@@ -41,7 +41,7 @@ _choosing = click.option(
 def _object(_: click.Context, __: click.Parameter, text: str) -> dict[str, Any]:
     try:
         return dict(json.loads(text))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise click.BadParameter('Give values by column: {"checked": true}.') from None
 
 

@@ -27,11 +27,11 @@ def versions(dataset: str) -> None:
         )
 
 
-def derivation(origin: "Derivation | None") -> str:
+def derivation(origin: Derivation | None) -> str:
     return f"{origin.kind} of {origin.dataset}, version {origin.version}" if origin else ""
 
 
-def _change(version: "Version") -> str:
+def _change(version: Version) -> str:
     if version.operation == "derive":
         return derivation(version.derived_from)
     if version.restored:

@@ -30,7 +30,7 @@ def objects(cells: Sequence[Any]) -> NDArray[Any]:
 
 
 def _struct(names: Sequence[str], columns: Sequence[NDArray[Any]], n_rows: int) -> Any:
-    arrays = list(map(_array, names, columns))
+    arrays = list(map(_array, names, columns, strict=True))
     fields = [na.Schema(each.schema, name=name) for name, each in zip(names, arrays, strict=True)]
     return na.c_array_from_buffers(na.struct(fields), n_rows, [None], children=arrays)
 
@@ -63,7 +63,7 @@ def _array(name: str, values: NDArray[Any]) -> Any:
     try:
         (kind,) = kinds or {str}
         return na.c_array(cells, _TYPES[kind])
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         found = " and ".join(sorted(kind.__name__ for kind in kinds))
         rule = "must have one type, and integers fit 64 bits"
         raise Invalid(f"The values of column {name!r} {rule}, but they are {found}.") from None

@@ -15,4 +15,4 @@ class Unreachable(Unavailable):
 class JobFailed(VicinalError):
     """A job failed or was cancelled. `__cause__` is the typed error that failed it."""
 
-    job: "BaseJob"
+    job: BaseJob

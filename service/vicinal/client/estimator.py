@@ -149,12 +149,12 @@ class VicinalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise Invalid(f"class_weights names {unknown[0]!r}, which is not among the classes.")
         return {codes[label]: float(weight) for label, weight in self.class_weights.items()}
 
-    def _dataset(self) -> "_TemporaryDataset":
+    def _dataset(self) -> _TemporaryDataset:
         if "_stored" not in vars(self):
             self._stored = _TemporaryDataset(self.client or Client(), self._upload)
         return self._stored
 
-    def _searchable(self) -> "_TemporaryDataset":
+    def _searchable(self) -> _TemporaryDataset:
         stored = self._dataset()
         if self.recall is not None and self.recall < 1 and not stored.is_indexed:
             stored.client.index(stored.name)

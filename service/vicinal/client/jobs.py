@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from vicinal.client.bodies import Progress, given, json_body
 from vicinal.client.calls import PAGE_OF_ROWS, Calls, VersionName
@@ -30,8 +30,6 @@ from vicinal.schemas.jobs import (
 )
 from vicinal.schemas.layout import LayoutRow
 from vicinal.schemas.reductions import ReductionRow
-
-SomeJob = TypeVar("SomeJob", bound=BaseJob)
 
 _LOOK_SECONDS = 30.0
 _LOOK_SECONDS_WITH_PROGRESS = 0.5
@@ -84,7 +82,7 @@ class JobCalls(Calls):
         """Remove the rows that `ids` or `where` names from every version and subset, for good."""
         return self._run(EraseJob, "erase", dataset, **request)
 
-    def _run(
+    def _run[SomeJob: BaseJob](
         self,
         model: type[SomeJob],
         kind: str,

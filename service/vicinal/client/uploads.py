@@ -69,7 +69,7 @@ def _npz(matrix: Any, labels: Any, ids: Any) -> Body:
     return body
 
 
-def _table(frame: "Frame", labels: Any, ids: Any, options: Options) -> tuple[Body, Options]:
+def _table(frame: Frame, labels: Any, ids: Any, options: Options) -> tuple[Body, Options]:
     options = given(frame.options) | options
     for role, values in (("label", labels), ("id", ids)):
         if values is not None:

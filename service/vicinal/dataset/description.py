@@ -32,11 +32,11 @@ class Source:
     # Prototypes are none of its rows.
     n_rows: int
 
-    def among(self, indices: NDArray[Any]) -> "Source":
+    def among(self, indices: NDArray[Any]) -> Source:
         """For a version that holds only the rows with these indices."""
         return replace(self, n_rows=int(np.count_nonzero(indices < self.n_rows)))
 
-    def without(self, deleted: NDArray[Any]) -> "Source":
+    def without(self, deleted: NDArray[Any]) -> Source:
         return replace(self, n_rows=self.n_rows - self.among(deleted).n_rows)
 
 
@@ -59,7 +59,7 @@ class TypedName:
     width: int | None = None  # of a vector
 
     @classmethod
-    def all_of(cls, columns: tuple[Column, ...]) -> list["TypedName"]:
+    def all_of(cls, columns: tuple[Column, ...]) -> list[TypedName]:
         found = []
         for vector, run in groupby(columns, lambda column: column.vector):
             plain = [cls(column.name, column.type) for column in run]
@@ -73,8 +73,8 @@ class ClassSize:
     count: int
 
     @classmethod
-    def all_of(cls, labels: Labels) -> list["ClassSize"]:
-        return list(map(cls, labels.classes, labels.counts().tolist()))
+    def all_of(cls, labels: Labels) -> list[ClassSize]:
+        return list(map(cls, labels.classes, labels.counts().tolist(), strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -58,7 +58,7 @@ class Segments:
     def n_slots(self) -> int:
         return sum(map(len, self.all))
 
-    def appended(self, segment: Segment) -> "Segments":
+    def appended(self, segment: Segment) -> Segments:
         first, n_merged = len(self.all), len(segment)
         while first and not (segment.shelf or self.all[first - 1].shelf):
             size = len(self.all[first - 1])
@@ -68,12 +68,12 @@ class Segments:
         grown = Segments((*self.all, segment), self.dead)
         return grown._merged_from(first) if first < len(self.all) else grown
 
-    def without(self, indices: Positions) -> "Segments":
+    def without(self, indices: Positions) -> Segments:
         left = Segments(self.all, np.union1d(self.dead, skipping(self.dead, indices)))
         is_sparse = len(left.dead) > _MAX_DEAD_SHARE * self.n_slots
         return left._merged_from(0) if is_sparse and not any(it.shelf for it in self.all) else left
 
-    def _merged_from(self, first: int) -> "Segments":
+    def _merged_from(self, first: int) -> Segments:
         start = sum(map(len, self.all[:first]))
         tail = Segments(self.all[first:], self.dead[self.dead >= start] - start)
         merged = Segment(tail.stored(), tail.ids())

@@ -58,7 +58,7 @@ class Labels:
         return cls(classes, np.array([code_of[label] for label in labels], np.int32))
 
     @classmethod
-    def join(cls, parts: Sequence["Labels"]) -> Self:
+    def join(cls, parts: Sequence[Labels]) -> Self:
         classes = _sorted_classes({label for part in parts for label in part.classes})
         return cls(classes, np.concatenate([part.codes_in(classes) for part in parts]))
 
@@ -86,7 +86,7 @@ class Labels:
         classes = tuple(label for label, kept in zip(self.classes, used, strict=True) if kept)
         return type(self)(classes, (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes])
 
-    def relabelled(self, positions: NDArray[Any], labels: "Labels") -> Self:
+    def relabelled(self, positions: NDArray[Any], labels: Labels) -> Self:
         if not len(positions):
             return self
         return self.join([self, labels]).take(overwritten(len(self.codes), positions))

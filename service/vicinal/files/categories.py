@@ -7,7 +7,6 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +14,6 @@ from numpy.typing import NDArray
 from vicinal.dataset.table import Category, Column
 from vicinal.files.faults import show, show_all
 from vicinal.schemas.base import Notice
-
-Cell = TypeVar("Cell", bound=Category | None)
 
 _CACHED_FROM = 32
 # Leading zeros make a code, and so does a letter without a point, as in 1E5.
@@ -75,7 +72,9 @@ class Vocabulary:
             return self.spellings.get(fold(category))
         return found
 
-    def respell(self, cells: Iterable[Cell], any_case: bool = False) -> list[Cell | Category]:
+    def respell[Cell: Category | None](
+        self, cells: Iterable[Cell], any_case: bool = False
+    ) -> list[Cell | Category]:
         """Each cell as the known category that it means, or else as it is."""
         found = ((cell, None if cell is None else self.find(cell, any_case)) for cell in cells)
         return [cell if known is None else known for cell, known in found]

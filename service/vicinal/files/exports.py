@@ -112,7 +112,7 @@ def _csv_writer(column: Column, values: NDArray[np.float64]) -> Writer:
     used, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     own = list(map(decoder_of(column), used.tolist()))
     # Where most of the text looks like numbers or dates, an import would take it for them.
-    n_typed = counts[[isinstance(cell, str) and looks_typed(cell) for cell in own]].sum()
+    n_typed = int(counts[[isinstance(cell, str) and looks_typed(cell) for cell in own]].sum())
     n_others = counts.sum() - n_typed
     mistakable = column.type == "categorical" and n_others <= max(1, n_typed // 10)
     texts = [mark(cell, mistakable) if isinstance(cell, str) else spell(cell) for cell in own]

@@ -50,7 +50,7 @@ def damage_reported(kind: str) -> Iterator[None]:
     """Blame the file for whatever a library raises while it parses one."""
     try:
         yield
-    except (VicinalError, KeyboardInterrupt, SystemExit):
+    except VicinalError, KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # A panic in a Rust library is not an `Exception`.
         cause = ascii(str(error).partition("\n")[0][:200])

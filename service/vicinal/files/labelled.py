@@ -152,7 +152,7 @@ def _json_rows(lines: list[str], grid: Grid, labels: Labels, name: str) -> str:
 
     lines[0] = lines[0].removeprefix("\ufeff")
     if re.match(r"\s*+\[\s*+[\[{]", text := "".join(lines), re.ASCII):
-        return "[\n" + ",\n".join(map(extended, json.loads(text), labels)) + "\n]\n"
+        return "[\n" + ",\n".join(map(extended, json.loads(text), labels, strict=True)) + "\n]\n"
     for row, label in enumerate(labels):
         at = grid.line(row) - 1
         lines[at] = extended(json.loads(lines[at].rstrip()), label) + "\n"

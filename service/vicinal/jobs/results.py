@@ -159,7 +159,7 @@ def _condition(text: str, fields: dict[str, pl.DataType]) -> pl.Expr:
             value = int(word) if re.fullmatch("-?[0-9]{1,18}", word) else float(word)
         else:
             column = column.cast(pl.String)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         wanted = "true or false" if kind == pl.Boolean else "a number"
         detail = f"where compares {name} with {word!r}, but that must be {wanted}."
         raise Invalid(detail, [Fault(detail, parameter="where")]) from None

@@ -138,7 +138,7 @@ def _moved(values: Vector, start: Vector, end: Vector) -> Vector:
     # The most extreme few say little.
     ranks = np.searchsorted(start, values).clip(len(start) // 50, len(start) - 1)
     before, after = start[ranks], end[(2 * ranks + 1) * len(end) // (2 * len(start))]
-    factors = np.divide(after, before, out=np.ones(len(values)), where=before != 0)
+    factors: Vector = np.divide(after, before, out=np.ones(len(values)), where=before != 0)
     return np.sort(values * factors)
 
 

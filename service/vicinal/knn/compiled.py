@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -17,10 +17,6 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from vicinal.knn.kernel_cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Array = TypeVar("Array", bound=NDArray[Any])
-Written = TypeVar("Written")
 
 Vector = Annotated[NDArray[np.float64], "float64", 1]
 Matrix = Annotated[NDArray[np.float64], "float64", 2]
@@ -34,7 +30,7 @@ Longs = Annotated[NDArray[np.int64], "int64", 1]
 IntMatrix = Annotated[NDArray[np.int32], "int32", 2]
 IntCube = Annotated[NDArray[np.int32], "int32", 3]
 Mask = Annotated[NDArray[np.bool_], "boolean", 1]
-Out = Annotated[Written, "writable"]
+type Out[Written] = Written
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
@@ -49,13 +45,13 @@ def digest_of(package: Path) -> str:
 
 
 def _numba_type(hint: Any, writable: bool) -> Any:
-    hint, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-    writable = writable or "writable" in marks
+    if get_origin(hint) is Out:
+        return _numba_type(get_args(hint)[0], writable=True)
     if hint in _SCALARS:
         return _SCALARS[hint]
     if hasattr(hint, "_fields"):
         return types.BaseTuple.from_types(_argument_types(hint, writable), hint)
-    dtype, n_axes = marks[:2]
+    _, dtype, n_axes = get_args(hint)
     return types.Array(getattr(types, dtype), n_axes, "C", readonly=not writable)
 
 
@@ -64,7 +60,7 @@ def _argument_types(annotated: Any, writable: bool = False) -> tuple[Any, ...]:
     return tuple(_numba_type(hint, writable) for name, hint in hints.items() if name != "return")
 
 
-def _compile(function: Function, allocates: bool) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, allocates: bool) -> Function:
     folder = Path(numba.config.CACHE_DIR or user_cache_path("vicinal"))
     compiled = numba.njit(_nrt=allocates, **_OPTIONS)(function)
     package = Path(function.__code__.co_filename).parent
@@ -74,17 +70,17 @@ def _compile(function: Function, allocates: bool) -> Function:
     return cast(Function, compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that works in its caller's buffers, and so counts no references."""
     return _compile(function, allocates=False)
 
 
-def allocating_kernel(function: Function) -> Function:
+def allocating_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that makes arrays of its own."""
     return _compile(function, allocates=True)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a step of a kernel into each place that calls it. It makes and returns no arrays."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))
@@ -96,7 +92,7 @@ def unsigned(index: int) -> int:
     return np.uint32(index)  # type: ignore[return-value]
 
 
-def frozen(array: Array) -> Array:
+def frozen[Array: NDArray[Any]](array: Array) -> Array:
     """A read-only view, as a tuple's field must be unless it is marked `Out`."""
     view = array.view()
     view.flags.writeable = False

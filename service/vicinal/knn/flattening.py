@@ -1,7 +1,7 @@
 """Nested named tuples of arrays and numbers, as arrays by name, and back."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from vicinal.knn.compiled import frozen
 
 Arrays = dict[str, NDArray[Any]]
-Record = TypeVar("Record", bound=tuple[Any, ...])
 
 
 def flattened(record: Any, prefix: str = "") -> Arrays:
@@ -22,7 +21,9 @@ def flattened(record: Any, prefix: str = "") -> Arrays:
     return arrays
 
 
-def rebuilt(kind: type[Record], arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> Record:
+def rebuilt[Record: tuple[Any, ...]](
+    kind: type[Record], arrays: Mapping[str, NDArray[Any]], prefix: str = ""
+) -> Record:
     def field(name: str, hint: Any) -> Any:
         if hasattr(hint, "_fields"):
             return rebuilt(hint, arrays, f"{name}.")

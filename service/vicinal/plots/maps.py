@@ -160,5 +160,7 @@ def _rows(frame: Frame, sites: Sites, shown: Mask, outline: str | None = svg.PAP
 
 
 def _classes(palette: Palette) -> list[Entry]:
-    symbols = (swatch(look.fill) + dot(look.shape, fill=look.colour) for look in palette.looks)
-    return [Entry("Class"), *map(Entry, (look.name for look in palette.looks), symbols)]
+    return [Entry("Class")] + [
+        Entry(look.name, swatch(look.fill) + dot(look.shape, fill=look.colour))
+        for look in palette.looks
+    ]

@@ -1,6 +1,6 @@
 """What all requests and answers are made of."""
 
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import (
     BaseModel,
@@ -15,8 +15,6 @@ from pydantic import (
 )
 
 from vicinal.schemas.constraints import MEASURABLE
-
-Item = TypeVar("Item")
 
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
@@ -78,7 +76,7 @@ class Health(Answer):
     status: Literal["ok"]
 
 
-class Page(Answer, Generic[Item]):
+class Page[Item](Answer):
     # pydantic would look for docstrings in the source of each place that subscripts this class.
     model_config = ConfigDict(use_attribute_docstrings=False)
 

@@ -1,13 +1,11 @@
 """How to read a file, and what reading it found."""
 
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PrivateAttr
 
 from vicinal.schemas.base import Answer, Request
 from vicinal.terms import FeatureType, MetadataType
-
-Options = TypeVar("Options", bound="FileOptions")
 
 FileFormat = Literal[
     "csv", "xlsx", "xls", "ods", "parquet", "feather", "arff", "libsvm", "jsonl", "npy", "npz"
@@ -75,10 +73,10 @@ class FileDefaults(Answer):
     """Null if the rows came as JSON, or if it was not recorded."""
 
     @classmethod
-    def of(cls, options: "FileOptions") -> Self:
+    def of(cls, options: FileOptions) -> Self:
         return cls(**options.model_dump(include=set(cls.model_fields)))
 
-    def fill(self, options: Options) -> Options:
+    def fill[Options: FileOptions](self, options: Options) -> Options:
         told = {name: getattr(self, name) for name in ("missing", "date_order", "letter_case")}
         unset = {name: value for name, value in told.items() if not getattr(options, name)}
         filled = options.model_copy(update=unset)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import batched
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, Integer, String, and_, bindparam, func, or_, select
@@ -116,8 +117,7 @@ def resolve(connection: Connection, lookup: Lookup) -> Found:
 
 
 def valid_among(connection: Connection, key_hashes: Collection[str]) -> set[str]:
-    query, listed = select(keys.c.hash).join(accounts).where(_IS_VALID), list(key_hashes)
-    runs = (listed[start : start + _AT_ONCE] for start in range(0, len(listed), _AT_ONCE))
+    query, runs = select(keys.c.hash).join(accounts).where(_IS_VALID), batched(key_hashes, _AT_ONCE)
     return {it for run in runs for it in connection.scalars(query.where(keys.c.hash.in_(run)))}
 
 

@@ -72,7 +72,7 @@ def _publish(source: IO[bytes], path: Path) -> None:
     try:
         descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
         name, partial = f"/proc/self/fd/{descriptor}", None
-    except (AttributeError, OSError):  # Only Linux has these, and not on every file system.
+    except AttributeError, OSError:  # Only Linux has these, and not on every file system.
         descriptor, partial = mkstemp(".partial", f"{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:

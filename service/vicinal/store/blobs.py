@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,7 +100,7 @@ def find(
     query = select(owner, blobs.c.id, blobs.c.size).where(blobs.c.size > 0)
     return {
         row[0]: Blob(*row[1:])
-        for some in _batches(list(owner_ids))
+        for some in batched(owner_ids, _AT_ONCE)
         for row in connection.execute(query.where(owner.in_(some)))
     }
 
@@ -108,7 +109,7 @@ def read(connection: Connection, wanted: Sequence[Blob]) -> list[memoryview]:
     """The connection must be frozen, or a blob that is deleted meanwhile would seem damaged."""
     query = select(segments.c.blob_id, segments.c.checksum, segments.c.data).filter_by(start=0)
     found = []
-    for some in _batches(wanted):
+    for some in batched(wanted, _AT_ONCE):
         rows = connection.execute(query.where(segments.c.blob_id.in_([it.id for it in some])))
         heads = {row.blob_id: row[1:] for row in rows}
         for blob in some:
@@ -133,10 +134,6 @@ def stream(connection: Connection, blob: Blob, head: Any = None) -> Iterator[byt
 def _segment(connection: Connection, blob: Blob, start: int) -> bytes:
     query = select(segments.c.checksum, segments.c.data).filter_by(blob_id=blob.id, start=start)
     return checked(blob.id, start, *(connection.execute(query).first() or (None, None)))
-
-
-def _batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
-    return (items[start : start + _AT_ONCE] for start in range(0, len(items), _AT_ONCE))
 
 
 class Seekable(io.RawIOBase):

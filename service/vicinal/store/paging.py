@@ -2,16 +2,13 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import orjson
 from pydantic import BaseModel, Field, TypeAdapter
 
 from vicinal.errors import Fault, Invalid
 from vicinal.schemas.base import Page
-
-Item = TypeVar("Item", bound=BaseModel)
-Place = TypeVar("Place")
 
 _Text = Annotated[str, Field(pattern="^[ -~]*$")]
 _Number = Annotated[int, Field(ge=0, lt=2**31)]
@@ -25,7 +22,7 @@ def cursor_at(place: Any) -> str:
     return urlsafe_b64encode(orjson.dumps(place)).decode().rstrip("=")
 
 
-def place_of(cursor: str | None, shape: TypeAdapter[Place], first: Place) -> Place:
+def place_of[Place](cursor: str | None, shape: TypeAdapter[Place], first: Place) -> Place:
     if not cursor:
         return first
     try:
@@ -39,7 +36,7 @@ def foreign_cursor() -> Invalid:
     return Invalid(detail, [Fault(detail, parameter="cursor")])
 
 
-def page(
+def page[Item: BaseModel](
     model: type[Item], found: Sequence[Any], limit: int, place: Callable[[Any], Any]
 ) -> Page[Item]:
     """The page of a query that asked for one record more than the limit."""

@@ -8,9 +8,8 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import batched
 from threading import Event, Thread
-from typing import TypeVar
 
 from sqlalchemy import Connection, exists, select
 
@@ -26,8 +25,6 @@ _SEGMENTS_AT_ONCE = 8
 _BLOBS_AT_ONCE = 200
 _HELD_SECONDS = 60
 _BUSY_SECONDS = 2.0
-
-Item = TypeVar("Item")
 
 
 @contextmanager
@@ -62,14 +59,14 @@ def staged(
             _doom_unless_taken(database, blob_id)
 
 
-def _in_turns(database: Database, items: Iterable[Item]) -> Iterator[list[Item]]:
+def _in_turns[Item](database: Database, items: Iterable[Item]) -> Iterator[list[Item]]:
     """Enough for a transaction at a time, with pauses in which other processes can write."""
-    left, since = iter(items), time.monotonic()
-    while some := list(islice(left, _SEGMENTS_AT_ONCE)):
+    since = time.monotonic()
+    for some in batched(items, _SEGMENTS_AT_ONCE):
         if database.is_sqlite and time.monotonic() - since > _BUSY_SECONDS:
             time.sleep(1.2 * sqlite.POLL_SECONDS)
             since = time.monotonic()
-        yield some
+        yield list(some)
 
 
 def _write(database: Database, blob_id: str, pieces: Pieces) -> None:

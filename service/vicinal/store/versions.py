@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -99,10 +100,9 @@ def stored(connection: Connection, dataset_id: str) -> list[Record]:
 
 def existing(connection: Connection, version_ids: Collection[str], hold: bool = False) -> set[str]:
     """Those that are there and not deleted. `hold` keeps an erasure off them until the commit."""
-    found, listed = set[str](), list(version_ids)
-    for start in range(0, len(listed), _BLOBS_AT_ONCE):
-        some = versions.c.id.in_(listed[start : start + _BLOBS_AT_ONCE])
-        query = select(versions.c.id).where(some, ~versions.c.deleted)
+    found = set[str]()
+    for some in batched(version_ids, _BLOBS_AT_ONCE):
+        query = select(versions.c.id).where(versions.c.id.in_(some), ~versions.c.deleted)
         found |= set(
             connection.scalars(query.with_for_update(read=True, key_share=True) if hold else query)
         )

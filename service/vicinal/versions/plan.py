@@ -41,7 +41,7 @@ class Plan:
     warnings: list[Notice] = field(default_factory=list)
     reading: Reading | None = None
 
-    def following(self, parent: Record) -> "Plan":
+    def following(self, parent: Record) -> Plan:
         """A whole version as the one after `parent`, to which it owes no rows."""
         number, next_id = parent.number + 1, max(parent.next_id, self.record.next_id)
         record = replace(self.record, number=number, checkpoint=number, next_id=next_id)

@@ -1,7 +1,5 @@
 """From the vote settings of any request to the rule that votes, and the work that it may take."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from vicinal.dataset.description import Description
@@ -13,14 +11,12 @@ from vicinal.knn.vote import VoteRule
 from vicinal.schemas.vote import ClassWeights, VoteOptions
 from vicinal.settings import Limits
 
-Options = TypeVar("Options", bound=VoteOptions)
-
 GAMMA_WEIGHTS = ("gaussian", "exponential")
 # Keeping one neighbor costs about as much as filtering this many cells.
 _CELLS_A_NEIGHBOR = 10_000
 
 
-def with_defaults(options: Options, dataset: Description) -> Options:
+def with_defaults[Options: VoteOptions](options: Options, dataset: Description) -> Options:
     """The request's own settings win over the version's."""
     if not dataset.defaults:
         return options

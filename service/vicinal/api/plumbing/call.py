@@ -13,7 +13,7 @@ from litestar.types import Receive, Scope, Send
 from vicinal.admission import Claim
 from vicinal.api.plumbing.batching import ClassifyBatcher
 from vicinal.api.plumbing.bulk import Bulk
-from vicinal.api.plumbing.capacity import Capacity, Result
+from vicinal.api.plumbing.capacity import Capacity
 from vicinal.api.plumbing.key_lookup import KeyLookup
 from vicinal.api.plumbing.observing import Metrics
 from vicinal.errors import Invalid, Unreadable
@@ -68,7 +68,7 @@ class Call(Request[Any, Any, Any]):
         if self.hung_up:
             raise Unreadable("The client hung up.")
 
-    async def offload(self, work: Callable[..., Result], *args: Any) -> Result:
+    async def offload[Result](self, work: Callable[..., Result], *args: Any) -> Result:
         """Run blocking work on a thread. Its `progress` raises if the client hangs up."""
 
         def run() -> Result:

@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 from vicinal import machine
 from vicinal.admission import Budget
 from vicinal.settings import Settings
-
-Result = TypeVar("Result")
 
 # Enough to keep the cores busy while some wait for the database.
 _SPARE_THREADS = 6
@@ -41,7 +39,9 @@ class Capacity:
         self._n_each = machine.n_cores() + _SPARE_THREADS
         self._gates: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def on_thread(self, account_id: str, work: Callable[..., Result], *args: Any) -> Result:
+    async def on_thread[Result](
+        self, account_id: str, work: Callable[..., Result], *args: Any
+    ) -> Result:
         """An account has a few threads of its own. The rest of its requests wait without one."""
         async with self._gates.setdefault(account_id, asyncio.Semaphore(self._n_each)):
             loop = asyncio.get_running_loop()

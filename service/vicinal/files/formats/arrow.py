@@ -143,7 +143,7 @@ def _pandas_index(schema: Any, n_rows: int) -> tuple[list[str], dict[str, pl.Ser
     """The names of the index's levels, and the values of a named range, which has no column."""
     try:
         levels = list(json.loads(schema.metadata[b"pandas"])["index_columns"])
-    except (TypeError, KeyError, ValueError):
+    except TypeError, KeyError, ValueError:
         return [], {}
     match levels:
         case [{"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}]:

@@ -93,7 +93,10 @@ def from_names(names: list[str]) -> tuple[list[str], list[Declaration]] | None:
 def declare(grid: Grid, declarations: Sequence[Declaration], context: Context) -> Grid:
     if not declarations:
         return grid
-    columns = [*map(_declared, grid.columns, declarations), *grid.columns[len(declarations) :]]
+    columns = [
+        *map(_declared, grid.columns, declarations, strict=False),
+        *grid.columns[len(declarations) :],
+    ]
     outputs = [at for at, each in enumerate(declarations) if "c" in each.flags and not each.role]
     return with_outputs(replace(grid, columns=columns), outputs, context)
 

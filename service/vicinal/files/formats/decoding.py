@@ -51,7 +51,7 @@ def _codec(encoding: str) -> str | None:
     """Python's name for a character set."""
     try:
         "".encode(encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None
     name = codecs.lookup(encoding).name
     return None if name in _NOT_CHARACTER_SETS else name

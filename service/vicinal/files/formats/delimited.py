@@ -185,7 +185,7 @@ def _parse(
             null_values={str(at): word for at, word in floats.items() if word} or None,
             decimal_comma=mark == ",",
         )
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:
         return None
 
 

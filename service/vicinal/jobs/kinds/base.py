@@ -6,7 +6,7 @@ it may run twice, so the same request must give the same outcome.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 from pydantic import BaseModel
@@ -23,8 +23,6 @@ from vicinal.schemas.base import Answer, Notice
 from vicinal.service import Service
 from vicinal.settings import Limits
 from vicinal.store.access import Access
-
-Request = TypeVar("Request", bound=BaseModel)
 
 _BYTES_A_NEIGHBOR = 32
 
@@ -59,7 +57,7 @@ class Footprint(NamedTuple):
 
 
 @dataclass(frozen=True)
-class JobKind(Generic[Request]):
+class JobKind[Request: BaseModel]:
     name: str
     request: type[Request]
     check: Callable[[Request, Description, Limits], None] | None

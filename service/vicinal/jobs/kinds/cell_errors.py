@@ -82,7 +82,7 @@ def _rows(source: Version, cells: CellErrors, threshold: float) -> pl.DataFrame:
         interval=pl.when(occupied).then(pl.Series(cells.intervals).arr.to_list()),
         high_error=high_error,
         estimated_error=cells.estimated,
-        error_share=cells.errors / max(1, cells.errors.sum()),
+        error_share=cells.errors / max(1, int(cells.errors.sum())),
         other_class_distance=pl.when(distances.is_finite()).then(distances),
         cause=pl.when(bad).then(pl.Series(_CAUSE_NAMES).gather(cells.causes)),
     )

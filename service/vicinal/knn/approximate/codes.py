@@ -47,7 +47,7 @@ class Codes(NamedTuple):
     terms: SingleCube  # (n_panels, 2, 32): each offset's squared length, and its step
 
     @classmethod
-    def room(cls, n_panels: int, width: int) -> "Codes":
+    def room(cls, n_panels: int, width: int) -> Codes:
         """Writable, for `encode`."""
         terms = scratch.aligned_zeros((n_panels, 2, PANEL_ROWS), np.float32)
         terms[:, SQUARE] = np.nan
@@ -60,7 +60,7 @@ class Codes(NamedTuple):
         room = np.empty(1, np.int32), code, code.view(np.int32)
         _encode(points, centroids, cells, slots, *room, *self)
 
-    def frozen(self) -> "Codes":
+    def frozen(self) -> Codes:
         return Codes(frozen(self.panels), frozen(self.starts), frozen(self.terms))
 
 

@@ -54,7 +54,9 @@ class Promise(NamedTuple):
         return level if level < len(EFFORTS) else None
 
 
-def _spread_of(sums: Matrix, squares: Matrix, n_queries: NDArray[np.intp]) -> tuple[Matrix, Matrix]:
+def _spread_of(
+    sums: Matrix, squares: Matrix, n_queries: NDArray[np.intp] | np.intp
+) -> tuple[Matrix, Matrix]:
     """The mean recall, and its standard error as if one more query had found nothing."""
     mean = sums / n_queries
     return mean, np.sqrt(np.maximum(squares - sums * mean, 0) + 1) / n_queries

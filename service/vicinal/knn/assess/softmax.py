@@ -41,7 +41,7 @@ class Softmax:
     @classmethod
     def fitted(
         cls, evidence: Evidence, transitions: TransitionMatrix, progress: Progress
-    ) -> "Softmax":
+    ) -> Softmax:
         features, candidates = _features(evidence), evidence.candidates
         likelihoods = label_likelihoods(evidence, transitions)
         n_rows, n_classes = len(evidence), evidence.n_classes
@@ -52,7 +52,7 @@ class Softmax:
         units = np.sqrt(n_rows / sizes[free])
         n_steps = 0
 
-        def model_of(parameters: Vector) -> "Softmax":
+        def model_of(parameters: Vector) -> Softmax:
             intercepts = np.zeros(n_classes)
             intercepts[free] = parameters[_N_WEIGHTS:] * units
             return cls(parameters[:_N_WEIGHTS], intercepts)

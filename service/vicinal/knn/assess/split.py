@@ -51,7 +51,7 @@ class Split:
 
     def folds(
         self, n_folds: int, seed: int, progress: Progress
-    ) -> Iterator[tuple["Split", Progress]]:
+    ) -> Iterator[tuple[Split, Progress]]:
         """Trials whose training sets lack their test rows: this one, or else stratified folds."""
         if self.points is not None:
             yield self, progress

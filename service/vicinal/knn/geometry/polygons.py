@@ -56,7 +56,7 @@ class Polygons:
 
     def segments(self, edges: Positions) -> Matrix:
         """(n_edges, 2, 2): where each edge starts and ends."""
-        return self.points[np.column_stack([edges, self.following[edges]])]
+        return self.points.take(np.column_stack([edges, self.following[edges]]), axis=0)
 
     def areas(self, n_polygons: int) -> Vector:
         """Measured from a point of each polygon, so that a large offset costs no digits."""
@@ -102,7 +102,7 @@ class Polygons:
         of_edges = groups[self.owners]
         return np.asarray((self.twins == NO_TWIN) | (of_edges[self.twins] != of_edges))
 
-    def merged(self, groups: Ints) -> tuple["Polygons", Ints]:
+    def merged(self, groups: Ints) -> tuple[Polygons, Ints]:
         """The outlines of each group's union, holes included, and the group of each outline."""
         edges, rings = self.outline_edges(groups)
         outlines = Polygons(self.points[edges], rings, np.full(len(edges), NO_TWIN))
@@ -117,7 +117,7 @@ class Polygons:
         edges, rings = cycles(onward, seeds[np.argsort(groups[self.owners[seeds]], kind="stable")])
         return edges[on_border[edges]], rings[on_border[edges]]
 
-    def simple(self, areas: Vector) -> "Polygons":
+    def simple(self, areas: Vector) -> Polygons:
         """One outline for each polygon that has an area."""
         return self.only(areas[self.owners] > 0)
 

@@ -133,7 +133,7 @@ def _knots(cells: Vector, n_pieces: int) -> Vector:
     distinct, counts = np.unique(some, return_counts=True)
     if len(distinct) > n_pieces:
         # A value that most rows share, often 0, must leave knots for the others.
-        mass = np.cumsum(np.minimum(counts, max(1, (len(some) - counts.max()) // 4)))
+        mass = np.cumsum(np.minimum(counts, max(1, (len(some) - int(counts.max())) // 4)))
         shares = [_TAIL, *np.arange(1, n_pieces) / n_pieces, 1 - _TAIL]
         distinct = distinct[np.searchsorted(mass, mass[-1] * np.array(shares))]
     return np.union1d(distinct, ends)

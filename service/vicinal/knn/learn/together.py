@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from threading import Event, get_ident
-from typing import TypeVar
 
 from vicinal.knn.progress import Progress
 from vicinal.knn.threads import spread
-
-Result = TypeVar("Result")
 
 
 class _Stopped(Exception):
     """Another task has failed, or was cancelled."""
 
 
-def together(tasks: Sequence[Callable[[Progress], Result]], progress: Progress) -> list[Result]:
+def together[Result](
+    tasks: Sequence[Callable[[Progress], Result]], progress: Progress
+) -> list[Result]:
     """Each task's result. Only the calling thread calls `progress`."""
     results: dict[int, Result] = {}
     done, caller, stopping = [0.0] * len(tasks), get_ident(), Event()

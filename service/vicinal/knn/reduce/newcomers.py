@@ -17,7 +17,7 @@ class Newcomers(NamedTuple):
     sums: Out[Vector]
 
     @classmethod
-    def make(cls, most: int, n_columns: int) -> "Newcomers":
+    def make(cls, most: int, n_columns: int) -> Newcomers:
         panels = np.zeros((1 + most // LANES, n_columns, LANES))
         return cls(np.empty(most, np.int32), panels, np.empty(LANES))
 

@@ -68,7 +68,7 @@ class Bundle(NamedTuple):
     scratch: Out[IntMatrix]
 
     @classmethod
-    def make(cls, sketch: Sketch, k: int) -> "Bundle":
+    def make(cls, sketch: Sketch, k: int) -> Bundle:
         n_columns, keys = len(sketch.origin), np.empty((k + 1 + N_TAGS, LANES), np.float32)
         return cls(
             sketch,

@@ -20,7 +20,7 @@ class Tray(NamedTuple):
     no_duplicates: Ints
 
     @classmethod
-    def make(cls, k: int) -> "Tray":
+    def make(cls, k: int) -> Tray:
         capacity = k + 2 * LANES
         scratch = np.empty((2, 2 * capacity + 1), np.int32)
         return cls(np.empty(capacity), np.empty(capacity), scratch, frozen(np.empty(0, np.int32)))

@@ -88,7 +88,7 @@ class Words(NamedTuple):
     shorts: Out[Shorts]
 
     @classmethod
-    def make(cls, n_points: int, n_coordinates: int) -> "Words":
+    def make(cls, n_points: int, n_coordinates: int) -> Words:
         words = np.zeros((n_points, padded(n_coordinates) // 2), np.int32)
         return cls(words, words.view(np.uint8), words.view(np.int16))
 

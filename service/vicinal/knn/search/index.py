@@ -45,13 +45,13 @@ class Neighbors(NamedTuple):
     def nobody(cls, n_queries: int, k: int) -> Self:
         return cls(np.full((n_queries, k), NOBODY, np.int32), np.full((n_queries, k), np.inf))
 
-    def first(self, k: int) -> "Neighbors":
+    def first(self, k: int) -> Neighbors:
         return Neighbors(self.indices[:, :k].copy(), self.distances[:, :k].copy())
 
-    def of(self, queries: Longs | slice) -> "Neighbors":
+    def of(self, queries: Longs | slice) -> Neighbors:
         return Neighbors(self.indices[queries], self.distances[queries])
 
-    def without(self, rows: Ints | Longs) -> "Neighbors":
+    def without(self, rows: Ints | Longs) -> Neighbors:
         """One fewer each: not the query's own row, or else not the farthest."""
         others = self.indices != rows[:, None]
         others[others.all(axis=1), -1] = False  # Earlier duplicates crowded the row itself out.
@@ -74,7 +74,7 @@ class Index:
     def build(cls, values: Values, space: Space, strategy: Strategy = "auto") -> Self:
         return cls(space, (build_part(values, space, strategy),))
 
-    def without(self, dead: Ints | Longs) -> "Index":
+    def without(self, dead: Ints | Longs) -> Index:
         """As if built from the other rows alone. `dead` are positions among the parts' rows."""
         if not len(dead):
             return self
@@ -87,7 +87,7 @@ class Index:
         allowed[positions] = False
         return replace(self, deleted=Deleted.of(positions, n_rows), allowed=allowed)
 
-    def where(self, mask: Mask) -> "Index":
+    def where(self, mask: Mask) -> Index:
         """The same rows, of which only those in `mask` may be neighbors. Do not change it after.
 
         Where fewer than k are, the rest are NOBODY, at an infinite distance.

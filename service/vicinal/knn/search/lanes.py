@@ -119,7 +119,7 @@ def _lanewise(emit: Callable[..., Any], gives: Any = None) -> Any:
                 value = context.cast(builder, value, kind, wide.element if wide else types.float64)
                 return repeat(builder, value, LANES) if wide else value
 
-            return emit(builder, *map(operand, args, signature.args))
+            return emit(builder, *map(operand, args, signature.args, strict=True))
 
         return (gives or wide or types.float64)(a, b), generate
 

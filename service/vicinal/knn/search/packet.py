@@ -48,7 +48,7 @@ class Packet(NamedTuple):
     tally: Out[Longs]  # of rows filtered, and of rows measured
 
     @classmethod
-    def make(cls, n_queries: int, k: int, n_columns: int, n_coordinates: int) -> "Packet":
+    def make(cls, n_queries: int, k: int, n_columns: int, n_coordinates: int) -> Packet:
         size = min(n_queries, PACKET_QUERIES, 1 + 100_000 // k)
         capacity = 8 * k + 1024
         return cls(

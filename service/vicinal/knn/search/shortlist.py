@@ -48,7 +48,7 @@ class Shortlists(NamedTuple):
     scratch: Out[IntMatrix]
 
     @classmethod
-    def make(cls, n_members: int, k: int, capacity: int) -> "Shortlists":
+    def make(cls, n_members: int, k: int, capacity: int) -> Shortlists:
         return cls(
             k=k,
             limits=np.empty(n_members),

@@ -47,7 +47,7 @@ class Sketch(NamedTuple):
     boxes: Singles  # (n_nodes, 2 · n_columns): each column's lowest and highest
 
     @classmethod
-    def of(cls, part: Partition, panels: Cube) -> "Sketch":
+    def of(cls, part: Partition, panels: Cube) -> Sketch:
         n_nodes, n_columns = len(part.nodes), panels.shape[1]
         boxes = part.boxes[:, :, :n_columns].transpose(0, 2, 1)
         sample = np.sort(panels[:: 1 + len(panels) // 32, :, 0], axis=0)

@@ -106,7 +106,7 @@ class Space(NamedTuple):
         zeros = frozen(np.zeros_like(self.shift))
         return self._replace(shift=zeros, scale=frozen(zeros + 1), scaled=False, unit=False)
 
-    def rows(self, values: Values, noun: str = "Row") -> "Rows":
+    def rows(self, values: Values, noun: str = "Row") -> Rows:
         """Values that are ready to be prepared, or `Invalid` for the first that is not."""
         lengths = np.empty((len(values) if self.unit else 0, 1))
         rows = Rows.of(self, values, lengths)

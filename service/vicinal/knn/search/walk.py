@@ -41,7 +41,7 @@ class Trail(NamedTuple):
     splits: Out[Vector]
 
     @classmethod
-    def make(cls) -> "Trail":
+    def make(cls) -> Trail:
         return cls(
             np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH, np.int32), np.empty(MAX_DEPTH)
         )
@@ -59,7 +59,7 @@ class Walk(NamedTuple):
     lists: Shortlists
 
     @classmethod
-    def make(cls, space: Space, part: Partition, panels: Cube, k: int) -> "Walk":
+    def make(cls, space: Space, part: Partition, panels: Cube, k: int) -> Walk:
         lists, point = Shortlists.make(1, k, 2 * k + 4 * LEAF_ROWS), np.zeros((1, len(space.caps)))
         return cls(space, part, panels, point, Trail.make(), Trail.make(), lists)
 
