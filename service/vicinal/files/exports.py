@@ -113,7 +113,7 @@ def _csv_writer(column: Column, values: NDArray[np.float64]) -> Writer:
     own = list(map(decoder_of(column), used.tolist()))
     # Where most of the text looks like numbers or dates, an import would take it for them.
     n_typed = int(counts[[isinstance(cell, str) and looks_typed(cell) for cell in own]].sum())
-    n_others = counts.sum() - n_typed
+    n_others = int(counts.sum()) - n_typed
     mistakable = column.type == "categorical" and n_others <= max(1, n_typed // 10)
     texts = [mark(cell, mistakable) if isinstance(cell, str) else spell(cell) for cell in own]
     spelled = pl.Series(texts, dtype=pl.String)
