@@ -12,6 +12,7 @@ from datetime import date
 
 import numpy as np
 import polars as pl
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vicinal.errors import Fault
@@ -76,15 +77,11 @@ class Distinct:
 
 
 def distinct(cells: FileColumn, options: FileOptions) -> Distinct:
-    series = as_text(cells.series)
-    unique = series.unique(maintain_order=True)
-    positions = pl.int_range(len(unique), dtype=pl.UInt32, eager=True)
-    # In runs, since polars takes some 60 bytes a row for this, and is slow to give them back.
-    codes, step = np.empty(len(series), np.uint32), 2**16 + 8 * len(unique)
-    for start in range(0, len(series), step):
-        run = series.slice(start, step).replace_strict(unique, positions, return_dtype=pl.UInt32)
-        codes[start : start + step] = run.to_numpy()
-    written: list[str | None] = unique.to_list()
+    # Not as string views, among which pyarrow takes a null for an empty text.
+    strings = as_text(cells.series).to_arrow(compat_level=pl.CompatLevel.oldest())
+    encoded = pc.dictionary_encode(strings, null_encoding="encode")
+    codes = encoded.indices.to_numpy().view(np.uint32)
+    written: list[str | None] = encoded.dictionary.to_pylist()
     if cells.strings == "verbatim":
         return Distinct(written, codes, is_text=cells.series.dtype == pl.String)
     missing = missing_words(options)
