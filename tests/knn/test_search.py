@@ -89,6 +89,23 @@ def test_mixed_scaled_columns_with_gaps(strategy, metric, n_categories):
     assert_same(found, reference.nearest(points[:4000], points[4000:], 7, metric, (1, 3, 4)))
 
 
+@pytest.mark.parametrize("metric", ["sqeuclidean", "manhattan"])
+@pytest.mark.parametrize("n_categories", [1, 2, 3, 24, 25])
+@pytest.mark.parametrize("unseen", [-2, -1, 0, 1, 2])
+def test_categories_that_share_an_indicator_still_differ(metric, n_categories, unseen):
+    """The first rows have the query's indicators, and later ones more of its categories."""
+    rng = np.random.default_rng(n_categories)
+    values = np.hstack([rng.integers(n_categories, size=(1540, 5)), rng.random((1540, 20)) / 4])
+    values[1500:, :2] += unseen * n_categories
+    values[:200, :5] = np.resize(values[1500:, :5], (200, 5)) % min(n_categories, 24)
+    rows, queries, zeros = values[:1500], values[1500:], np.zeros(25)
+    space = Space.of(metric, np.arange(25) < 5, zeros, zeros, zeros + 1)
+    index = Index.build(rows, space, "scan")
+    for k in (1, 4, 30):
+        expected = reference.nearest(rows, queries, k, metric, tuple(range(5)))
+        assert_same(index.nearest(space.prepare(queries), k), expected)
+
+
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("n_rows", [1, 2, 8, 9, 32, 33])
 def test_tiny_sets(strategy, n_rows):

@@ -16,7 +16,7 @@ from vicinal.knn.threads import N_THREADS, even_grain, spread
 
 Part = Tree | Scan
 
-_MIN_SORTED, _GRAINS_A_RUN = 32_768, 8
+_MIN_SORTED, _GRAINS_A_RUN = 32_768, 32
 _ONLY = frozen(np.zeros(1, np.int32))
 
 

@@ -7,7 +7,7 @@ A query too far beyond the grid is first moved toward it, and the gap is account
 Rounding in float64 adds a relative error far below SLACK, and an absolute one far below MARGIN
 steps. No step is finer than MIN_STEP, so MARGIN also covers squares that underflow.
 
-Indicators can shorten a distance, so with them lower bounds hold, and upper bounds are not used.
+Shared indicators can shorten a distance, so for a query that has one only lower bounds hold.
 """
 
 from typing import Annotated, NamedTuple

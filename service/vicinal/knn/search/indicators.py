@@ -1,6 +1,7 @@
 """Points as coordinates, in which a categorical column becomes indicators.
 
-Categories past MAX_INDICATORS share them, which can only shorten a distance.
+Two categories need only one. Categories past MAX_INDICATORS, and those that no row has, share
+them, which can only shorten a distance.
 """
 
 from typing import NamedTuple, Self
@@ -24,10 +25,11 @@ class Indicators(NamedTuple):
         """For points that lie between `low` and `high`."""
         categorical = space.categorical
         caps = np.where(categorical, space.caps[: len(categorical)], 0.0)
-        # Two indicators differ in a mismatch.
-        spacings, heights = code_spacing(caps), caps / 2 if space.manhattan else np.sqrt(caps / 2)
-        n_codes = np.clip((high - low) / spacings + 2, 2, MAX_INDICATORS)
-        widths = np.where(categorical, n_codes, 1).astype(np.int32)
+        spacings = code_spacing(caps)
+        n_codes = np.minimum((high - low) / spacings + 1, MAX_INDICATORS)
+        widths = np.where(categorical & (n_codes > 2), n_codes, 1).astype(np.int32)
+        terms = caps / np.minimum(widths, 2)  # of each indicator that differs in a mismatch
+        heights = terms if space.manhattan else np.sqrt(terms)
         firsts = np.append(np.int32(0), np.cumsum(widths, dtype=np.int32))
         marks = np.column_stack([spacings, heights])
         return cls(frozen(firsts), bool(categorical.any()), frozen(marks))
@@ -35,6 +37,12 @@ class Indicators(NamedTuple):
     @property
     def n_coordinates(self) -> int:
         return int(self.first_coordinates[-1])
+
+
+@inline
+def _n_told_apart(indicators: Indicators, column: int) -> int:
+    firsts = indicators.first_coordinates
+    return int(max(firsts[column + 1] - firsts[column], 2))
 
 
 @inline
@@ -48,7 +56,18 @@ def embed(space: Space, indicators: Indicators, point: Vector, coordinates: Out[
         if space.caps[column] == np.inf:
             coordinates[first] = point[column]
         else:
-            for coordinate in range(first, stop):
-                coordinates[coordinate] = 0.0
             spacing, height = indicators.marks[column, 0], indicators.marks[column, 1]
-            coordinates[first + int(point[column] / spacing) % (stop - first)] = height
+            own = first + int(point[column] / spacing) % _n_told_apart(indicators, column)
+            for coordinate in range(first, stop):
+                coordinates[coordinate] = height * (coordinate == own)
+
+
+@inline
+def keeps_distances(space: Space, indicators: Indicators, box: Matrix, point: Vector) -> bool:
+    """Whether no category of a point shares its indicator with another that lies in the box."""
+    is_kept = True
+    for column in range(len(space.fill) if indicators.in_use else 0):
+        span = max(box[1, column] - point[column], point[column] - box[0, column])
+        period = _n_told_apart(indicators, column) * indicators.marks[column, 0]
+        is_kept &= (span < period) | (space.caps[column] == np.inf)
+    return is_kept

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.knn.compiled import IntMatrix, Ints, Longs, Matrix, Out, Vector
+from vicinal.knn.compiled import IntMatrix, Ints, Longs, Mask, Matrix, Out, Vector
 from vicinal.knn.search.grid import Grids, Packed, Words
 from vicinal.knn.search.lanes import LANES, padded
 from vicinal.knn.search.partition import MAX_DEPTH, Partition
@@ -35,6 +35,7 @@ class Packet(NamedTuple):
     found: Out[Vector]  # their distances
     points: Out[Matrix]  # padded
     coordinates: Out[Matrix]
+    are_bounded: Out[Mask]  # whether upper bounds hold
     stack: Out[IntMatrix]  # (node, depth)
     active: Out[IntMatrix]  # at each depth: a count, then the members that got this far
     # The rest is for the members that visit one leaf, in the order of their visit.
@@ -58,6 +59,7 @@ class Packet(NamedTuple):
             found=np.empty(capacity + LANES),
             points=np.zeros((size, padded(n_columns))),
             coordinates=np.zeros((size, padded(n_coordinates))),
+            are_bounded=np.empty(size, bool),
             stack=np.empty((MAX_DEPTH + 1, 2), np.int32),
             active=np.empty((MAX_DEPTH + 1, size + 1), np.int32),
             visitors=np.empty(size, np.int32),

@@ -14,7 +14,7 @@ from vicinal.knn.search.grid import (
     round_query,
     threshold,
 )
-from vicinal.knn.search.indicators import embed
+from vicinal.knn.search.indicators import embed, keeps_distances
 from vicinal.knn.search.lanes import LANES, load, lowest_bit, prefetch, splat, store
 from vicinal.knn.search.packet import STRETCH_WORDS, Leaves, Packet
 from vicinal.knn.search.partition import (
@@ -119,10 +119,11 @@ def _list_hits(
         slot = panel * PANEL_ROWS + lane
         shortlist.add(lists, member, leaves.partition, search, query, slot, bits, lower, upper)
     if lists.sizes[member] >= lists.dues[member]:
-        if not leaves.grids.indicators.in_use:
+        is_bounded = packet.are_bounded[member]
+        if is_bounded:
             shortlist.tighten(lists, member)
-        if leaves.grids.indicators.in_use or shortlist.is_crowded(lists, member):
-            _settle(leaves, search, packet, member, leaves.grids.indicators.in_use)
+        if not is_bounded or shortlist.is_crowded(lists, member):
+            _settle(leaves, search, packet, member, not is_bounded)
         _set_threshold(leaves, packet, leaf, visitor)
 
 
@@ -240,7 +241,7 @@ def _visit_others(leaves: Leaves, search: Search, packet: Packet, order: Ints, h
 
 @kernel
 def sweep(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Packet) -> int:
-    size = len(packet.points)
+    size, space, indicators = len(packet.points), leaves.rows.space, leaves.grids.indicators
     for first in range(0, len(order), size):
         if first and search.patience[0] < 0:
             return first
@@ -250,8 +251,9 @@ def sweep(leaves: Leaves, search: Search, order: Ints, homes: Ints, packet: Pack
             shortlist.clear(packet.lists, member, begin(search, query))
             for column in range(search.queries.shape[1]):
                 packet.points[member, column] = search.queries[query, column]
-            point, coordinates = packet.points[member], packet.coordinates[member]
-            embed(leaves.rows.space, leaves.grids.indicators, point, coordinates)
+            point, box = packet.points[member], leaves.partition.boxes[0]
+            embed(space, indicators, point, packet.coordinates[member])
+            packet.are_bounded[member] = keeps_distances(space, indicators, box, point)
         _visit_homes(leaves, search, packet, members, homes)
         _visit_others(leaves, search, packet, members, homes)
         for member in range(len(members)):
