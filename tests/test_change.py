@@ -3,6 +3,7 @@ import pytest
 
 from tests.versions import version_of
 from vicinal.dataset.change import Change, combine
+from vicinal.dataset.segments import Segment, Segments
 from vicinal.dataset.table import Column, Labels, Table
 from vicinal.store import codec
 
@@ -55,3 +56,21 @@ def test_appends_share_the_index_of_what_came_before_and_search_like_a_fresh_cop
     fresh = version_of(table.values, table.labels.tolist())
     found, expected = (each.training.index.nearest(queries, 3) for each in (version, fresh))
     assert all(map(np.array_equal, found, expected, strict=True))
+
+
+@pytest.mark.parametrize("kind", [np.int64, object])
+def test_ids_are_found_among_the_living_though_they_are_used_again(kind):
+    rng, spell = np.random.default_rng(0), str if kind is object else int
+
+    def segment(ids):
+        return Segment(np.zeros((len(ids), 1)), np.array(ids, kind))
+
+    everyone = [spell(number) for number in range(3000)]
+    alive = everyone[:2900]
+    segments = Segments((segment(alive),))
+    for _ in range(20):
+        gone = np.sort(rng.choice(len(alive), 30, replace=False))
+        alive = np.delete(np.array(alive, kind), gone).tolist()
+        back = rng.permutation(sorted(set(everyone) - set(alive)))[:20].tolist()
+        segments, alive = segments.without(gone).appended(segment(back)), alive + back
+        assert segments.indices_of(everyone) == {id_: index for index, id_ in enumerate(alive)}

@@ -74,7 +74,7 @@ class ClassSize:
 
     @classmethod
     def all_of(cls, labels: Labels) -> list[ClassSize]:
-        return list(map(cls, labels.classes, labels.counts().tolist(), strict=True))
+        return list(map(cls, labels.classes, labels.counts.tolist(), strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)

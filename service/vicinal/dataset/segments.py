@@ -1,8 +1,9 @@
 """A version's rows, in a few runs that never change and that later versions share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,11 +12,12 @@ from numpy.typing import NDArray
 
 from vicinal import scratch
 from vicinal.dataset.change import Positions, skipping
-from vicinal.dataset.table import STRING_BYTES, Ids
+from vicinal.dataset.table import STRING_BYTES, Ids, positions_of
 from vicinal.knn.compiled import Matrix, Values, Vector
 from vicinal.knn.flattening import Arrays
 from vicinal.knn.gathering import gathered, joined
 from vicinal.knn.search import Part
+from vicinal.terms import RowId
 
 # A segment joins the one before it once it reaches this share of that one's size.
 _MERGE_RATIO = 1 / 8
@@ -92,6 +94,15 @@ class Segments:
 
     def ids(self, indices: NDArray[Any] | None = None) -> Ids:
         return self._gather([segment.ids for segment in self.all], indices)
+
+    def indices_of(self, wanted: Collection[RowId]) -> dict[RowId, int]:
+        """The index of each wanted id that a row has. Only its last slot can be alive."""
+        if not wanted:
+            return {}
+        found = positions_of(wanted, joined([segment.ids for segment in self.all], self.dead[:0]))
+        slots = np.fromiter(found.values(), np.int64)
+        indices = (slots - self.dead.searchsorted(slots)).tolist()
+        return dict(compress(zip(found, indices, strict=True), ~np.isin(slots, self.dead)))
 
     def _gather(self, blocks: Sequence[NDArray[Any]], indices: NDArray[Any] | None) -> NDArray[Any]:
         if indices is None:

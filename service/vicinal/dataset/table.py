@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -70,6 +71,7 @@ class Labels:
         recoded = [code_of.get(label, len(classes)) for label in self.classes]
         return np.array(recoded, np.int32)[self.codes]
 
+    @cached_property
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes, minlength=len(self.classes))
 
@@ -80,9 +82,9 @@ class Labels:
         return self._of_codes(np.delete(self.codes, positions)) if len(positions) else self
 
     def _of_codes(self, codes: NDArray[np.int32]) -> Self:
-        used = np.bincount(codes, minlength=len(self.classes)) > 0
-        if used.all():
-            return type(self)(self.classes, codes)
+        labels = type(self)(self.classes, codes)
+        if (used := labels.counts > 0).all():
+            return labels
         classes = tuple(label for label, kept in zip(self.classes, used, strict=True) if kept)
         return type(self)(classes, (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes])
 

@@ -18,7 +18,7 @@ from vicinal.dataset.metadata import taken
 from vicinal.dataset.model import Distance, Model
 from vicinal.dataset.segments import Segment, Segments, Shelf
 from vicinal.dataset.signature import Signature
-from vicinal.dataset.table import STRING_BYTES, Column, Labels, Table, positions_of
+from vicinal.dataset.table import STRING_BYTES, Column, Labels, Table
 from vicinal.knn.approximate import ApproximateIndex
 from vicinal.knn.calibration import Calibration, Evidence
 from vicinal.knn.compiled import Mask
@@ -206,7 +206,7 @@ class Version:
 
         An audit makes labels agree with their neighbors, so a score on its labels is no accuracy.
         """
-        positions = positions_of(self.preaudit_labels, self.segments.ids())
+        positions = self.segments.indices_of(self.preaudit_labels)
         before = Labels.of([self.preaudit_labels[id_] for id_ in positions])
         return self.labels.relabelled(np.array(list(positions.values()), int), before)
 

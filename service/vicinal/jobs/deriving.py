@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vicinal.dataset.description import Lineage, Source
-from vicinal.dataset.table import Table, positions_of
+from vicinal.dataset.table import Table
 from vicinal.dataset.version import Version
 from vicinal.schemas.analyses import ReductionRequest
 from vicinal.service import Service
@@ -28,7 +28,7 @@ def plan_derived(
     about, next_id, kept = source.description, 0, np.empty(0, int)
     if table.ids is not None:
         next_id = get_record(service, access).next_id
-        kept = np.array([*positions_of(table.ids.tolist(), source.segments.ids()).values()])
+        kept = np.sort([*source.segments.indices_of(table.ids.tolist()).values()])
     parameters = request.model_dump(mode="json", exclude={*_NOT_LINEAGE, "where"})
     parameters |= (
         request.model_dump(mode="json", include={"where"}, exclude_unset=True)

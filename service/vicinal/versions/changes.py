@@ -13,7 +13,7 @@ from vicinal.accounts import permissions
 from vicinal.dataset import metadata
 from vicinal.dataset.change import Change, Positions
 from vicinal.dataset.description import ClassSize, Step
-from vicinal.dataset.table import Ids, Labels, Table, positions_of
+from vicinal.dataset.table import Ids, Labels, Table
 from vicinal.dataset.version import Version
 from vicinal.errors import Conflict, Fault, Invalid, repointed
 from vicinal.files.categories import Vocabulary, case_notices
@@ -155,7 +155,7 @@ def _preaudit_labels(
 
 
 def _positions(source: Version, ids: Sequence[RowId], pointer: str) -> Positions:
-    found, counts = positions_of(ids, source.segments.ids()) if ids else {}, Counter(ids)
+    found, counts = source.segments.indices_of(ids), Counter(ids)
     faults = [
         Fault(
             f"The id {id_!r} is listed twice." if id_ in found else f"No row has the id {id_!r}.",
@@ -178,7 +178,7 @@ def _check_new_ids(source: Version, ids: Ids | None, next_id: int, deleted: Posi
     if ids is None or not len(ids) or (ids.dtype != object and ids.min() >= next_id):
         return
     freed = set(deleted.tolist())
-    known = positions_of(ids.tolist(), source.segments.ids())
+    known = source.segments.indices_of(ids.tolist())
     taken = [id_ for id_, at in known.items() if at not in freed]
     if taken:
         faults = [Fault(f"A row already has the id {id_!r}.") for id_ in taken]

@@ -10,7 +10,7 @@ import numpy as np
 from vicinal import admission, scratch
 from vicinal.dataset import metadata
 from vicinal.dataset.change import Change, Positions
-from vicinal.dataset.table import Column, Table, positions_of
+from vicinal.dataset.table import Column, Table
 from vicinal.dataset.version import Version
 from vicinal.errors import Invalid
 from vicinal.knn.compiled import Mask
@@ -32,7 +32,7 @@ class Choice:
     def among(self, version: Version) -> Mask:
         chosen = np.zeros(len(version), bool)
         if self.ids:
-            chosen[list(positions_of(self.ids, version.segments.ids()).values())] = True
+            chosen[list(version.segments.indices_of(self.ids).values())] = True
         return (
             chosen | passing(version, conditions_of(self.where, version)) if self.where else chosen
         )
@@ -161,9 +161,7 @@ def _changed_without(
 
 
 def _preaudit_change(source: Version, rest: Version, change: Change) -> dict[RowId, Label | None]:
-    known = (
-        positions_of(change.preaudit_labels, rest.segments.ids()) if change.preaudit_labels else {}
-    )
+    known = rest.segments.indices_of(change.preaudit_labels)
     return {
         id_: label
         for id_, label in change.preaudit_labels.items()

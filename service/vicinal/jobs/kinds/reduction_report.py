@@ -35,7 +35,7 @@ def summary(
     after = np.bincount(derived.labels.codes_in(source.classes), minlength=len(source.classes))
     classes = [
         ClassChange(label=label, n_before=a, n_after=b)
-        for label, a, b in zip(source.classes, source.labels.counts(), after, strict=True)
+        for label, a, b in zip(source.classes, source.labels.counts, after, strict=True)
     ]
     return {
         "n_before": len(source),

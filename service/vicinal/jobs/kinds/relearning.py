@@ -27,7 +27,7 @@ def relearned_folds(
 ) -> Iterator[tuple[Split, Progress]]:
     learned, labels, values = source.model.learned, source.labels, learnable_values(source)
     assert learned is not None
-    counts, is_balanced = labels.counts(), source.model.defaults.get("class_weights") == "balanced"
+    counts, is_balanced = labels.counts, source.model.defaults.get("class_weights") == "balanced"
     learner = Learner.of(
         values,
         labels.codes,
