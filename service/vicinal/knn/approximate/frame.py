@@ -47,7 +47,9 @@ class Frame(NamedTuple):
     @classmethod
     def fit(cls, space: Space, sample: Matrix, queries: Matrix, neighbors: Cube) -> Self:
         """`neighbors` has the points of each query's nearest rows, in order."""
-        indicators = Indicators.of(space, sample.min(axis=0), sample.max(axis=0))
+        # With one code to spare, so that a query's blank is no nearer to one category than another.
+        high = sample.max(axis=0) + space.categorical / space.scale
+        indicators = Indicators.of(space, sample.min(axis=0), high)
         n_coordinates = indicators.n_coordinates
 
         def embedded(points: Matrix) -> Matrix:
