@@ -5,6 +5,7 @@ from imblearn.under_sampling import CondensedNearestNeighbour, EditedNearestNeig
 from scipy.spatial import Voronoi
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_limits
 
 from tests.benchmarks.approximate import embeddings
 from tests.benchmarks.bench import best, compare, comparisons, duration, heading, line, once
@@ -32,7 +33,10 @@ def _race(bench, case, name, kind, request, peer, work):
     rows, labels = bench.arrays(f"{name}.train")
     bench.store(rows, labels)
     ours = best(lambda: bench.job(kind, **request), 10)
-    compare(f"{case} on {name}", ours, peer, best(lambda: work(rows, labels)))
+    # Among many small searches, threads can cost a peer far more than they save.
+    with threadpool_limits(1):
+        alone = best(lambda: work(rows, labels))
+    compare(f"{case} on {name}", ours, peer, min(alone, best(lambda: work(rows, labels))))
 
 
 def wide_jobs(bench):
