@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.api.caller import Api
 from tests.faults.support import LONG, MIB, cloud, metric
-from tests.processes import Server
+from tests.processes import VICINAL, Server
 
 BUDGET = (256 if LONG else 48) * MIB
 N_CLIENTS, N_COLUMNS, N_DATASETS = 4, 30, 40
@@ -21,7 +21,8 @@ def test_ten_times_the_cache_budget_is_served_within_the_stated_overhead(tmp_pat
     file = cloud(DATASET_BYTES // (8 * N_COLUMNS), N_COLUMNS)
     names = [f"set-{number}" for number in range(N_DATASETS)]
     with (
-        Server(f"sqlite:///{tmp_path}/vicinal.db", cache_bytes=BUDGET) as server,
+        # Not forked, as such a process holds more, and counts its libraries' pages as growth.
+        Server(f"sqlite:///{tmp_path}/vicinal.db", program=[VICINAL], cache_bytes=BUDGET) as server,
         Api(server, admin=True) as api,
         ThreadPoolExecutor(N_CLIENTS) as pool,
     ):
