@@ -35,15 +35,14 @@ class ManagingTour(Tour):
         self.visitor.settle()
 
     def each(self, feature, subjects, as_json, with_client, command, place=None, on_page=None):
-        """Every run gets the next subject. The page is open before its time starts."""
+        """Every run gets the next subject."""
 
         def of_next(work):
             return work and (lambda: work(next(subjects)))
 
-        if place is not None:
-            self.go(place)
         by_command = partial(self.run, *command) if isinstance(command, tuple) else command
-        self.time(feature, *map(of_next, (as_json, None, with_client, by_command, on_page)))
+        works = map(of_next, (as_json, None, with_client, by_command, on_page))
+        self.time(feature, *works, place=place)
 
     def listings(self):
         client, own = self.client, "datasets/bench"

@@ -43,14 +43,24 @@ class Tour:
     def __post_init__(self):
         self.names = (f"copy-{number}" for number in itertools.count())
 
-    def time(self, feature, *works):
-        """In the order of WAYS. The quicker of two runs, or one that takes long."""
+    def time(self, feature, *works, place=None):
+        """In the order of WAYS. The quicker of two runs, or one that takes long.
 
-        def cell(work):
+        The page is opened at `place` just before its turn, so that what it shows is not stale.
+        """
+
+        def cell(work, way):
+            if way == "page" and place is not None:
+                self.go(place)
             first = once(work)
-            return duration(first if first > 1 else min(first, once(work)))
+            least = first if first > 1 else min(first, once(work))
+            assert not self.visitor.page.locator(".failure").count(), feature
+            return duration(least)
 
-        line(feature, *(cell(it) if it else "" for it, _ in itertools.zip_longest(works, WAYS)))
+        line(
+            feature,
+            *(cell(it, way) if it else "" for it, way in itertools.zip_longest(works, WAYS)),
+        )
 
     def json(self, route, **body):
         return partial(self.bench.post, route, content=orjson.dumps(body))
