@@ -36,6 +36,6 @@ def test_ten_times_the_cache_budget_is_served_within_the_stated_overhead(tmp_pat
         f"MiB at start: {at_start // MIB}. More at peak: {peak // MIB}, at rest: {at_rest // MIB}."
     )
     # The overheads that docs/operations.md states.
-    assert at_start < 500 * MIB
+    assert at_start < 450 * MIB
     assert at_rest < BUDGET + 100 * MIB
     assert peak < BUDGET + 100 * MIB + N_CLIENTS * 4 * DATASET_BYTES
