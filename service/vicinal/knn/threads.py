@@ -5,6 +5,7 @@ threading layer, so work is split here and the kernels only release the GIL.
 """
 
 import os
+import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -40,7 +41,8 @@ def spread(
             work(start, stop)
             report(stop / n_items)
 
-    helpers = [_pool.submit(take_runs, unwatched) for _ in range(N_THREADS - 1)]
+    # A cancelled helper stays queued behind a long job, and must not keep the work's arrays alive.
+    helpers = [_pool.submit(weakref.proxy(take_runs), unwatched) for _ in range(N_THREADS - 1)]
     try:
         take_runs(progress)
     finally:
