@@ -115,7 +115,7 @@ def kinds(bench):
         race(bench, "normal, manhattan", *_drawn(normal, *shape), metric="manhattan")
 
 
-def _table(bench, case, train, test, ks=KS):
+def _table(bench, case, train, test, **options):
     """The peers get it scaled and one-hot encoded, with the same distances."""
     bench.api.delete("/v1/datasets/bench")
     bench.api.upload("bench", train.write_csv().encode(), scaling="standard")
@@ -133,20 +133,21 @@ def _table(bench, case, train, test, ks=KS):
         test[np.arange(n_queries) % len(test)].write_parquet(buffer := BytesIO())
         return buffer.getvalue()
 
-    race(bench, case, *_split(np.ascontiguousarray(encoded), len(train)), ks=ks, encode=parquet)
+    race(bench, case, *_split(np.ascontiguousarray(encoded), len(train)), encode=parquet, **options)
 
 
 def small(bench):
     """With so few rows, carrying and reading the queries is much of a call."""
-    _heading("Small sets", ks := (1, 9))
-    for name in ("pendigits", "satimage", "optdigits"):
-        rows, queries = (bench.arrays(f"{name}.{part}")[0] for part in ("train", "test"))
-        race(bench, name, rows, queries, ks=ks)
-    for name in ("spambase", "ring", "magic", "german", "chess", "splice"):
-        table = bench.table(name).sample(fraction=1, shuffle=True, seed=0)
-        _table(bench, name, *_split(table, len(table) * 7 // 10), ks=ks)
-    for shape in [(300, 8), (300, 64), (3000, 32), (5000, 128), (1000, 384)]:
-        race(bench, "clusters", *_drawn(clusters, *shape), ks=ks)
+    for only in (None, "scikit-learn"):
+        _heading(f"Small sets, against {only or 'the fastest peer'}", ks := (1, 9))
+        for name in ("pendigits", "satimage", "optdigits"):
+            rows, queries = (bench.arrays(f"{name}.{part}")[0] for part in ("train", "test"))
+            race(bench, name, rows, queries, ks=ks, only=only)
+        for name in ("spambase", "ring", "magic", "german", "chess", "splice"):
+            table = bench.table(name).sample(fraction=1, shuffle=True, seed=0)
+            _table(bench, name, *_split(table, len(table) * 7 // 10), ks=ks, only=only)
+        for shape in [(300, 8), (300, 64), (3000, 32), (5000, 128), (1000, 384)]:
+            race(bench, "clusters", *_drawn(clusters, *shape), ks=ks, only=only)
 
 
 def _outliers(rng, shape):

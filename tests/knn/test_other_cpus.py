@@ -7,16 +7,17 @@ from pathlib import Path
 
 import pytest
 
+from tests.cpus import GENERIC, HASWELL
 from tests.knn.approximate.samples import digest_of_answers
 from vicinal.knn.search.cpu import HAS_BYTE_PRODUCT, WORDS
 
-CPUS = {"generic": ""}
+CPUS = {"generic": GENERIC}
 if WORDS > 8 or HAS_BYTE_PRODUCT:
-    CPUS["haswell"] = "+avx,+avx2,+fma,+bmi,+bmi2"
+    CPUS["haswell"] = HASWELL
 
 
 def run_on(name, *arguments):
-    environment = {**os.environ, "NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": CPUS[name]}
+    environment = os.environ | CPUS[name]
     done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True)
     assert done.returncode == 0, (done.stdout + done.stderr)[-3000:].decode()
     return done.stdout.decode()
