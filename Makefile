@@ -13,7 +13,9 @@ run: $(UV)
 setup: $(UV)
 	$(UV) sync --locked --inexact --extra server
 
-# Compile the kernels once, before the test processes all want them.
+# Compile the kernels once, before the test processes all want them. OpenBLAS's idle threads
+# must not spin there, any more than in a server.
+test: export OPENBLAS_THREAD_TIMEOUT := 18
 test: setup
 	$(BIN)/python -c "import vicinal.app"
 	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(TESTS)

@@ -63,6 +63,8 @@ def _start_up() -> Settings:
     allocator.share_arenas()
     # OpenBLAS and Arrow would go by the machine's cores, and not by a container's quota.
     os.environ.setdefault("OMP_NUM_THREADS", str(machine.n_cores()))
+    # OpenBLAS's idle threads spin for 2 ** this many cycles, on cores that others could use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     settings = _settings()
     logs.configure(settings.log_level)
     with _migrated() as database:
