@@ -212,6 +212,26 @@ def test_the_strategy_follows_the_spread_the_number_and_the_kind_of_the_rows(
     assert type(Index.build(rows, space).parts[0]).__name__ == expected
 
 
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "n_categories", "expected"),
+    [
+        (5000, 10, 2, "Tree"),
+        (5000, 30, 2, "Scan"),
+        (1000, 30, 4, "Scan"),
+        (300, 30, 2, "Tree"),
+        (1000, 30, 12, "Tree"),
+    ],
+)
+def test_a_small_table_of_categories_is_scanned_if_it_is_wide_and_they_are_few(
+    n_rows, n_columns, n_categories, expected
+):
+    rng, zeros = np.random.default_rng(5), np.zeros(n_columns)
+    rows = rng.integers(n_categories, size=(n_rows, n_columns)).astype(float)
+    rows[rng.random(rows.shape) < 0.05] = np.nan
+    space = Space.of("sqeuclidean", zeros == 0, zeros, zeros, zeros + 1)
+    assert type(Index.build(rows, space).parts[0]).__name__ == expected
+
+
 @pytest.mark.parametrize("n_columns", [20, 600])
 def test_a_scan_that_sharpens_its_filter_answers_the_same_in_the_room_that_it_asked_for(n_columns):
     rows, queries = rows_and_queries("normal", 1500, n_columns)

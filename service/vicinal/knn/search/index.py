@@ -29,6 +29,8 @@ _MAX_TREE_DIMENSIONS = 5
 # Beyond these columns it does not. Beyond the first, its copy of many rows would also be too large.
 _MAX_TREE_COLUMNS, _MAX_SMALL_TREE_COLUMNS = 15, 40
 _SMALL_ROWS = 8192
+# With fewer categories in the average column, a scan has few indicators, and wins on wide tables.
+_MIN_TREE_CATEGORIES, _FEW_CELLS = 6, 16_000
 _PROBE_ROWS, _PROBE_QUERIES, _PROBE_K = 2048, 128, 8
 
 NOTHING = frozen(np.empty(0, np.int32))
@@ -227,10 +229,20 @@ def _suits_tree(values: Values, space: Space) -> bool:
     is_small = n_rows < _SMALL_ROWS
     if n_columns > (_MAX_SMALL_TREE_COLUMNS if is_small else _MAX_TREE_COLUMNS):
         return False
+    if is_small and 2 * np.count_nonzero(space.categorical) > n_columns:
+        if n_columns <= _MAX_TREE_COLUMNS:
+            return True
+        if values.size > _FEW_CELLS and _mean_categories(values, space) < _MIN_TREE_CATEGORIES:
+            return False
     if n_columns <= _MAX_TREE_DIMENSIONS or n_rows <= _PROBE_ROWS:
         return True
     most = _MAX_TREE_DIMENSIONS + 1.5 * is_small + np.count_nonzero(space.categorical) / 2
     return _spreads_within(values[:: 1 + n_rows // _PROBE_ROWS].copy(), space, most)
+
+
+def _mean_categories(values: Values, space: Space) -> float:
+    codes = np.sort(values[:: 1 + len(values) // _PROBE_ROWS, space.categorical], axis=0)
+    return 1 + float((codes[1:] > codes[:-1]).sum(axis=0).mean())
 
 
 def _spreads_within(values: Values, space: Space, n_dimensions: float) -> bool:
