@@ -137,7 +137,6 @@ def _table(bench, case, train, test, **options):
 
 
 def small(bench):
-    """With so few rows, what each query costs apart from the filter is much of a call."""
     for only in (None, "scikit-learn"):
         _heading(f"Small sets, against {only or 'the fastest peer'}", ks := (1, 9))
         for name in ("pendigits", "satimage", "optdigits"):
